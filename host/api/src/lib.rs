@@ -1,0 +1,7 @@
+//! The `Plugin` resource, from which `crds/` is generated.
+
+mod spec;
+mod status;
+
+pub use spec::*;
+pub use status::*;

@@ -1,0 +1,100 @@
+//! What an operator asks for.
+
+use kube::CustomResource;
+use rehook_core::{grants::Grants, limits::Limits};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{PluginStatus, Revision};
+
+/// Registers a WebAssembly module with the host.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(group = "rehook.dev", version = "v1alpha1", kind = "Plugin", status = "PluginStatus")]
+#[kube(doc = "A WebAssembly module that reconciles some kinds, and the rights that it has.")]
+#[kube(printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].status"}"#)]
+#[kube(printcolumn = r#"{"name":"Version","type":"string","jsonPath":".status.active.version"}"#)]
+#[kube(printcolumn = r#"{"name":"Rollout","type":"string","jsonPath":".status.rollout.phase"}"#)]
+#[kube(printcolumn = r#"{"name":"Digest","type":"string","priority":1,"jsonPath":".status.activeDigest"}"#)]
+#[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
+#[serde(rename_all = "camelCase")]
+pub struct PluginSpec {
+    /// The code to run. A change starts a rollout.
+    pub module: Module,
+    /// Settings for the module, in the form that its schema gives. A change starts a rollout.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schemars(schema_with = "any_object")]
+    pub config: Map<String, Value>,
+    /// What the module asked for and was granted. `rehook install` rewrites this.
+    #[serde(default)]
+    pub grants: Grants,
+    /// What the operator granted on top. `rehook install` keeps this.
+    #[serde(default, skip_serializing_if = "Grants::is_empty")]
+    pub extra_grants: Grants,
+    /// Limits on each call of a hook.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
+    /// How a new module or config takes over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<RolloutPolicy>,
+}
+
+impl PluginSpec {
+    pub fn all_grants(&self) -> Grants {
+        self.grants.union(&self.extra_grants)
+    }
+
+    /// The module and config that the spec asks for.
+    pub fn revision(&self) -> Revision {
+        Revision { module: self.module.clone(), config: self.config.clone(), version: None }
+    }
+}
+
+/// A module, always pinned by digest.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Module {
+    /// The SHA-256 of the Wasm file, as `sha256:<hex>`.
+    #[schemars(regex(pattern = r"^sha256:[0-9a-f]{64}$"))]
+    pub digest: String,
+    /// `oci://…` or `https://…`. Without it, the module is the one that `rehook install` stored in the cluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = r"^(oci|https)://"))]
+    pub url: Option<String>,
+    /// The name of a pull secret in `rehook-system`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_secret: Option<String>,
+}
+
+/// How a new module or config takes over.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RolloutPolicy {
+    /// `Rehearsed` previews and moves parents in steps. `Immediate` moves them all once the module loads.
+    pub mode: RolloutMode,
+    /// The percentage of the changed parents that each step reaches. A last step of 100 is implied.
+    #[schemars(length(max = 20), inner(range(min = 1, max = 100)))]
+    pub steps: Vec<u32>,
+    /// How long a step may take before the rollout is rolled back.
+    #[schemars(range(min = 1))]
+    pub step_timeout_seconds: u32,
+    /// How many ended rollouts `status.history` keeps. Their stored modules are kept as long.
+    #[schemars(range(min = 1, max = 50))]
+    pub history_limit: u32,
+}
+
+impl Default for RolloutPolicy {
+    fn default() -> Self {
+        Self { mode: RolloutMode::Rehearsed, steps: vec![10, 50, 100], step_timeout_seconds: 300, history_limit: 10 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum RolloutMode {
+    Rehearsed,
+    Immediate,
+}
+
+pub(crate) fn any_object(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true })
+}

@@ -1,0 +1,83 @@
+//! The names that rehook leaves in a cluster. Stored objects depend on them, so they never change.
+
+use crate::digest::fingerprint;
+
+/// Where the host runs, and where modules are stored.
+pub const HOST_NAMESPACE: &str = "rehook-system";
+/// Where the plugins' ServiceAccounts live.
+pub const ACCOUNTS_NAMESPACE: &str = "rehook-plugins";
+
+/// The field manager for children that have one parent, and for status.
+pub const FIELD_MANAGER: &str = "rehook";
+/// The field manager for what `rehook install` applies.
+pub const INSTALL_MANAGER: &str = "rehook-install";
+
+/// On a child that has one parent, for people to select by. The host does not rely on it.
+pub const PARENT_UID_LABEL: &str = "rehook.dev/parent-uid";
+/// With a parent's UID appended, the annotation that holds that parent's claim on a child.
+pub const CLAIM_PREFIX: &str = "claim.rehook.dev/";
+/// On a retained object: the parent that let it go, whose namesake may take it back.
+pub const RELEASED_BY_ANNOTATION: &str = "rehook.dev/released-by";
+/// On a Secret: the rotation tokens that its generated values answer to.
+pub const GENERATED_ANNOTATION: &str = "rehook.dev/generated";
+/// On a Secret: a new value has its generated values made again.
+pub const ROTATE_ANNOTATION: &str = "rehook.dev/rotate";
+
+/// On what `install` applies: the Plugin that it belongs to.
+pub const INSTALLED_FOR_LABEL: &str = "rehook.dev/installed-for";
+/// On a Plugin: the shard whose host serves it.
+pub const SHARD_LABEL: &str = "rehook.dev/shard";
+/// On a Plugin: holds it until its parents' finalizers are released.
+pub const PLUGIN_FINALIZER: &str = "rehook.dev/release-parents";
+/// On a Plugin: the id of the rollout whose destructive changes may go ahead.
+pub const APPROVE_ANNOTATION: &str = "rehook.dev/approve";
+/// On a Plugin: the id of the rollout to stop.
+pub const ABORT_ANNOTATION: &str = "rehook.dev/abort";
+/// On a Plugin: the id of the failed rollout to try again.
+pub const RETRY_ANNOTATION: &str = "rehook.dev/retry";
+
+pub fn is_host_namespace(namespace: &str) -> bool {
+    namespace == HOST_NAMESPACE || namespace == ACCOUNTS_NAMESPACE
+}
+
+/// A Plugin's name, shortened if need be to fit a label's key or value.
+pub fn plugin_id(plugin: &str) -> String {
+    const MAX: usize = 63;
+    if plugin.len() <= MAX {
+        return plugin.to_owned();
+    }
+    let hash = fingerprint(plugin);
+    format!("{}-{hash}", &plugin[..plugin.floor_char_boundary(MAX - hash.len() - 1)])
+}
+
+/// The label that narrows a plugin's watches to its children. The name is in the key so that plugins can share a child.
+pub fn child_label(plugin: &str) -> String {
+    format!("plugin.rehook.dev/{}", plugin_id(plugin))
+}
+
+pub fn parent_finalizer(plugin: &str) -> String {
+    format!("finalizer.rehook.dev/{}", plugin_id(plugin))
+}
+
+/// The field manager for the labels and annotations that a hook sets on its parent, which may itself be a child.
+pub fn parent_manager(plugin: &str) -> String {
+    format!("rehook-parent/{}", plugin_id(plugin))
+}
+
+/// The user that the host acts as for a plugin.
+pub fn account_user(plugin: &str) -> String {
+    format!("system:serviceaccount:{ACCOUNTS_NAMESPACE}:{plugin}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::plugin_id;
+
+    #[test]
+    fn long_plugin_names_fit_a_label_and_stay_distinct() {
+        let (a, b) = (plugin_id(&"a".repeat(253)), plugin_id(&"a".repeat(252)));
+        assert_eq!((a.len(), b.len()), (63, 63));
+        assert_ne!(a, b);
+        assert_eq!(plugin_id("webapp"), "webapp");
+    }
+}

@@ -1,0 +1,151 @@
+//! How Kubernetes objects and their kinds are named.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// The API group of an `apiVersion`; empty for the core group.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// The string at a JSON pointer, or `""`.
+pub fn text_at<'a>(value: &'a Value, pointer: &str) -> &'a str {
+    value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+}
+
+/// The list at a JSON pointer, or an empty one.
+pub fn list_at<'a>(value: &'a Value, pointer: &str) -> &'a [Value] {
+    value.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+}
+
+/// A kind in one version, with the plural that paths and RBAC use.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ApiKind {
+    /// Such as `apps/v1`.
+    pub api_version: String,
+    /// Such as `Deployment`.
+    pub kind: String,
+    /// Such as `deployments`.
+    pub plural: String,
+}
+
+impl ApiKind {
+    pub fn new(api_version: &str, kind: &str, plural: &str) -> Self {
+        Self { api_version: api_version.into(), kind: kind.into(), plural: plural.into() }
+    }
+
+    pub fn group(&self) -> &str {
+        group_of(&self.api_version)
+    }
+
+    /// Whether both name the same stored objects, in whatever version.
+    pub fn same_objects(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.group() == other.group()
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.api_version == "v1" && self.kind == "Secret"
+    }
+}
+
+impl fmt::Display for ApiKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.kind, self.api_version)
+    }
+}
+
+/// A kind as the server serves it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ServedKind {
+    pub api: ApiKind,
+    pub namespaced: bool,
+    pub has_status: bool,
+}
+
+/// An object as a hook names it: the namespace may be left to default.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ObjectRef {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: Option<String>,
+    pub name: String,
+}
+
+impl ObjectRef {
+    /// The identity, once the kind's scope and the parent's namespace (empty if it has none) are known.
+    pub fn resolve(&self, namespaced: bool, parent_namespace: &str) -> ObjectId {
+        let given = self.namespace.as_deref().filter(|namespace| !namespace.is_empty());
+        ObjectId {
+            group: group_of(&self.api_version).to_owned(),
+            kind: self.kind.clone(),
+            namespace: if namespaced { given.unwrap_or(parent_namespace).to_owned() } else { String::new() },
+            name: self.name.clone(),
+        }
+    }
+
+    /// Whether this names `id`, an object whose scope is evident from its namespace.
+    pub fn names(&self, id: &ObjectId, parent_namespace: &str) -> bool {
+        self.name == id.name && self.resolve(!id.namespace.is_empty(), parent_namespace) == *id
+    }
+}
+
+/// The identity of a stored object. It has no version, since every version shows the same object.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectId {
+    pub group: String,
+    pub kind: String,
+    /// Empty for a cluster-scoped object.
+    pub namespace: String,
+    pub name: String,
+}
+
+impl ObjectId {
+    pub fn of(object: &Value) -> Self {
+        Self {
+            group: group_of(text_at(object, "/apiVersion")).to_owned(),
+            kind: text_at(object, "/kind").to_owned(),
+            namespace: text_at(object, "/metadata/namespace").to_owned(),
+            name: text_at(object, "/metadata/name").to_owned(),
+        }
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.group == group && self.kind == kind
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.is("", "Secret")
+    }
+
+    /// `group/Kind/namespace/name`: the form in which children record their parent.
+    pub fn path(&self) -> String {
+        format!("{}/{}/{}/{}", self.group, self.kind, self.namespace, self.name)
+    }
+
+    pub fn from_path(path: &str) -> Option<Self> {
+        let mut parts = path.splitn(4, '/').map(str::to_owned);
+        Some(Self { group: parts.next()?, kind: parts.next()?, namespace: parts.next()?, name: parts.next()? })
+    }
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace.as_str() {
+            "" => write!(f, "{} {}", self.kind, self.name),
+            namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
+        }
+    }
+}
+
+/// Whether an object has reached the state that its manifest asks for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Readiness {
+    Ready,
+    Pending(String),
+    Failed(String),
+}
