@@ -1,0 +1,63 @@
+//! Finds or installs the programs that local work needs.
+//!
+//! What is on the machine comes first, then pinned packages, then upstream releases. Whatever is installed
+//! goes into a cache folder, with progress on stderr. Every call blocks.
+
+mod cache;
+mod catalog;
+mod download;
+mod guest;
+mod machine;
+mod packages;
+mod process;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+pub use guest::{GUEST_TARGET, GuestToolchain};
+use machine::Machine;
+pub use process::ProcessGroup;
+
+/// The programs of a Kubernetes control plane.
+#[derive(Clone, Debug)]
+pub struct ControlPlane {
+    pub etcd: PathBuf,
+    pub kube_apiserver: PathBuf,
+    pub kube_controller_manager: PathBuf,
+    pub kubectl: PathBuf,
+}
+
+/// A program that only some tests need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Program {
+    /// The distribution project's OCI registry.
+    Registry,
+    Oras,
+    Cosign,
+}
+
+impl Program {
+    pub const ALL: [Self; 3] = [Self::Registry, Self::Oras, Self::Cosign];
+}
+
+/// Finds or installs the control plane.
+pub fn control_plane() -> Result<ControlPlane> {
+    Machine::from_env()?.control_plane()
+}
+
+/// Finds or installs one program.
+pub fn program(program: Program) -> Result<PathBuf> {
+    Machine::from_env()?.provide(&match program {
+        Program::Registry => catalog::registry(),
+        Program::Oras => catalog::oras(),
+        Program::Cosign => catalog::cosign(),
+    })
+}
+
+/// Finds or installs a Rust toolchain that can build for [`GUEST_TARGET`].
+pub fn guest_toolchain() -> Result<GuestToolchain> {
+    GuestToolchain::provide(&Machine::from_env()?)
+}
