@@ -1,0 +1,60 @@
+//! Explains why a call did not return. The text goes in status, so it is short and the same each time.
+
+use rehook_core::{Problem, limits::Limits, problem::truncate, reason};
+use wasmtime::{Error, Trap, WasmBacktrace, component::ResourceTableError};
+use wasmtime_wasi::I32Exit;
+
+use crate::{
+    budget::too_much_output,
+    guest_log::{GuestLog, printable},
+};
+
+const FRAMES_SHOWN: usize = 4;
+
+/// Parts of the names of the functions that every panic passes through.
+const PANIC_MACHINERY: &[&str] =
+    &["panicking", "rust_panic", "rust_start_panic", "rust_begin_unwind", "short_backtrace", "abort", "_failed"];
+
+pub fn explain(error: &Error, limits: &Limits, log: &GuestLog) -> Problem {
+    if let Some(problem) = error.downcast_ref::<Problem>() {
+        return problem.clone();
+    }
+    if let Some(ResourceTableError::Full) = error.downcast_ref() {
+        let message = "the hook holds too many handles at once; make it drop those that it is done with";
+        return Problem::new(reason::LIMIT_EXCEEDED, message);
+    }
+    let cause = error.root_cause().to_string();
+    // Wasmtime keeps this error's type private.
+    if cause.contains("fuel allocated for hostcalls") {
+        return too_much_output(limits);
+    }
+
+    let cause = match (error.downcast_ref::<Trap>(), error.downcast_ref::<I32Exit>()) {
+        (Some(trap), _) => trap.to_string().trim_start_matches("wasm trap: ").to_owned(),
+        (_, Some(I32Exit(code))) => format!("it exited with code {code}"),
+        _ => printable(&truncate(&cause, 300)),
+    };
+    let mut message = format!("the hook trapped ({cause})");
+    if let Some(words) = log.last_words() {
+        message += &format!(": {words}");
+    }
+    let frames = error.downcast_ref().map(top_frames).unwrap_or_default();
+    if !frames.is_empty() {
+        message += &format!("; in {}", frames.join(" < "));
+    }
+    Problem::new(reason::HOOK_TRAPPED, message + "; fix the plugin")
+}
+
+fn top_frames(backtrace: &WasmBacktrace) -> Vec<String> {
+    let mut names: Vec<_> = backtrace
+        .frames()
+        .iter()
+        .filter_map(|frame| frame.func_name())
+        .map(|name| format!("{:#}", rustc_demangle::demangle(name)))
+        .skip_while(|name| PANIC_MACHINERY.iter().any(|part| name.contains(part)))
+        .map(|name| printable(&truncate(&name, 100)))
+        .collect();
+    names.dedup();
+    names.truncate(FRAMES_SHOWN);
+    names
+}

@@ -1,0 +1,168 @@
+//! `rehook:plugin/description`.
+
+use rehook_core::{
+    Problem,
+    description::{ParentKind, Request, Subject},
+    grants::SecretAccess,
+    reason,
+};
+use serde_json::Value;
+use wasmtime::{Result, component::Resource, format_err};
+
+use super::{State, Task};
+use crate::abi::description::{self as abi, ApiKind, Descriptor};
+
+/// An index into the description's parents.
+pub struct ParentPosition(usize);
+
+/// An index into the description's requests.
+pub struct RequestPosition(usize);
+
+type This = Resource<Descriptor>;
+
+impl State {
+    fn parse(&mut self, json: String, what: &str) -> Result<Value> {
+        serde_json::from_str(&self.budget.accept(json)?).map_err(|error| {
+            let message = format!("{what} from `describe` is not JSON: {error}; fix the plugin");
+            Problem::new(reason::INVALID_DESCRIPTION, message).into()
+        })
+    }
+
+    fn add_request(&mut self, subject: Subject) -> Result<Resource<RequestPosition>> {
+        self.description.requests.push(Request::new(subject));
+        Ok(self.handles.push(RequestPosition(self.description.requests.len() - 1))?)
+    }
+
+    fn request(&mut self, handle: &Resource<RequestPosition>) -> Result<&mut Request> {
+        Ok(&mut self.description.requests[self.handles.get(handle)?.0])
+    }
+
+    fn parent_kind(&mut self, handle: &Resource<ParentPosition>) -> Result<&mut ParentKind> {
+        Ok(&mut self.description.parents[self.handles.get(handle)?.0])
+    }
+}
+
+impl abi::Host for State {}
+
+impl abi::HostDescriptor for State {
+    fn config(&mut self, _: This) -> Result<String> {
+        match &self.task {
+            Task::Describe { config } => Ok(config.to_string()),
+            Task::Hook { .. } => Err(format_err!("only `describe` has a descriptor")),
+        }
+    }
+
+    fn identify(&mut self, _: This, name: String, version: String) -> Result<()> {
+        self.description.name = self.budget.accept(name)?;
+        self.description.version = self.budget.accept(version)?;
+        Ok(())
+    }
+
+    fn set_config_schema(&mut self, _: This, schema: String) -> Result<()> {
+        self.description.config_schema = Some(self.parse(schema, "the config schema")?);
+        Ok(())
+    }
+
+    fn add_manifest(&mut self, _: This, manifest: String) -> Result<()> {
+        let manifest = self.parse(manifest, &format!("static manifest {}", self.description.manifests.len() + 1))?;
+        self.description.manifests.push(manifest);
+        Ok(())
+    }
+
+    fn serves(&mut self, _: This, kind: ApiKind) -> Result<Resource<ParentPosition>> {
+        let kind = self.budget.accept(kind)?.into();
+        self.description.parents.push(ParentKind { kind, finalize: false, attach: false });
+        Ok(self.handles.push(ParentPosition(self.description.parents.len() - 1))?)
+    }
+
+    fn manages(&mut self, _: This, kind: ApiKind) -> Result<Resource<RequestPosition>> {
+        let kind = self.budget.accept(kind)?.into();
+        self.add_request(Subject::Manages(kind))
+    }
+
+    fn contributes_to(&mut self, _: This, kind: ApiKind) -> Result<Resource<RequestPosition>> {
+        let kind = self.budget.accept(kind)?.into();
+        self.add_request(Subject::ContributesTo(kind))
+    }
+
+    fn reads(&mut self, _: This, kind: ApiKind) -> Result<Resource<RequestPosition>> {
+        let kind = self.budget.accept(kind)?.into();
+        self.add_request(Subject::Reads(kind))
+    }
+
+    fn request_rule(
+        &mut self,
+        _: This,
+        api_groups: Vec<String>,
+        resources: Vec<String>,
+        verbs: Vec<String>,
+    ) -> Result<Resource<RequestPosition>> {
+        let rule = Subject::Rule {
+            api_groups: self.budget.accept(api_groups)?,
+            resources: self.budget.accept(resources)?,
+            verbs: self.budget.accept(verbs)?,
+        };
+        self.add_request(rule)
+    }
+
+    fn request_secrets(&mut self, _: This, level: abi::SecretAccess) -> Result<()> {
+        self.description.secrets = self.description.secrets.max(match level {
+            abi::SecretAccess::UseOnly => SecretAccess::Use,
+            abi::SecretAccess::Read => SecretAccess::Read,
+        });
+        Ok(())
+    }
+
+    fn request_cross_namespace(&mut self, _: This) -> Result<()> {
+        self.description.cross_namespace = true;
+        Ok(())
+    }
+
+    fn request_registry(&mut self, _: This, host: String) -> Result<()> {
+        self.description.registries.push(self.budget.accept(host)?);
+        Ok(())
+    }
+
+    fn drop(&mut self, _: This) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl abi::HostParentKind for State {
+    fn finalize(&mut self, this: Resource<ParentPosition>) -> Result<()> {
+        self.parent_kind(&this)?.finalize = true;
+        Ok(())
+    }
+
+    fn attach(&mut self, this: Resource<ParentPosition>) -> Result<()> {
+        self.parent_kind(&this)?.attach = true;
+        Ok(())
+    }
+
+    fn drop(&mut self, this: Resource<ParentPosition>) -> Result<()> {
+        self.release(this)
+    }
+}
+
+impl abi::HostAccess for State {
+    fn in_namespaces(&mut self, this: Resource<RequestPosition>, namespaces: Vec<String>) -> Result<()> {
+        let namespaces = self.budget.accept(namespaces)?;
+        self.request(&this)?.namespaces.extend(namespaces);
+        Ok(())
+    }
+
+    fn named(&mut self, this: Resource<RequestPosition>, names: Vec<String>) -> Result<()> {
+        let names = self.budget.accept(names)?;
+        self.request(&this)?.names.extend(names);
+        Ok(())
+    }
+
+    fn optional(&mut self, this: Resource<RequestPosition>) -> Result<()> {
+        self.request(&this)?.optional = true;
+        Ok(())
+    }
+
+    fn drop(&mut self, this: Resource<RequestPosition>) -> Result<()> {
+        self.release(this)
+    }
+}

@@ -1,0 +1,87 @@
+//! `rehook:plugin/input`.
+
+use rehook_core::{object::ObjectRef, ports::ObservedChild};
+use wasmtime::{Result, component::Resource};
+
+use super::State;
+use crate::abi::{input as abi, types};
+
+/// An index into the input's children.
+pub struct ObservedPosition(usize);
+
+type This = Resource<abi::Observed>;
+type Child = Resource<ObservedPosition>;
+
+impl State {
+    fn observed_child(&self, handle: &Child) -> Result<&ObservedChild> {
+        Ok(&self.input()?.children[self.handles.get(handle)?.0])
+    }
+}
+
+impl abi::Host for State {}
+
+impl abi::HostObserved for State {
+    fn parent(&mut self, _: This) -> Result<String> {
+        Ok(self.input()?.parent.to_string())
+    }
+
+    fn children(&mut self, _: This) -> Result<Vec<Child>> {
+        self.read_children = true;
+        (0..self.input()?.children.len()).map(|index| Ok(self.handles.push(ObservedPosition(index))?)).collect()
+    }
+
+    fn child(&mut self, _: This, target: types::ObjectRef) -> Result<Option<Child>> {
+        self.read_children = true;
+        let input = self.input()?;
+        let target = ObjectRef::from(target);
+        let found = [true, false].into_iter().find_map(|namespaced| {
+            let id = target.resolve(namespaced, &input.parent_id.namespace);
+            input.children.binary_search_by(|child| child.id.cmp(&id)).ok()
+        });
+        Ok(found.map(|index| self.handles.push(ObservedPosition(index))).transpose()?)
+    }
+
+    fn config(&mut self, _: This) -> Result<String> {
+        Ok(self.input()?.config.to_string())
+    }
+
+    fn server_version(&mut self, _: This) -> Result<String> {
+        Ok(self.input()?.server_version.to_string())
+    }
+
+    fn now(&mut self, _: This) -> Result<u64> {
+        Ok(self.input()?.now.as_second().try_into().unwrap_or_default())
+    }
+
+    fn drop(&mut self, _: This) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl abi::HostObservedChild for State {
+    fn reference(&mut self, this: Child) -> Result<types::ObjectRef> {
+        let ObservedChild { id, api_version, .. } = self.observed_child(&this)?;
+        Ok(types::ObjectRef {
+            api_version: api_version.clone(),
+            kind: id.kind.clone(),
+            namespace: (!id.namespace.is_empty()).then(|| id.namespace.clone()),
+            name: id.name.clone(),
+        })
+    }
+
+    fn object(&mut self, this: Child) -> Result<String> {
+        Ok(self.observed_child(&this)?.object.to_string())
+    }
+
+    fn state(&mut self, this: Child) -> Result<types::Readiness> {
+        Ok(self.observed_child(&this)?.readiness.clone().into())
+    }
+
+    fn created_at_generation(&mut self, this: Child) -> Result<Option<u64>> {
+        Ok(self.observed_child(&this)?.created_at_generation)
+    }
+
+    fn drop(&mut self, this: Child) -> Result<()> {
+        self.release(this)
+    }
+}

@@ -1,0 +1,169 @@
+//! A loaded module, and the calls into it.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+use rehook_core::{
+    Problem,
+    description::Description,
+    desired::Desired,
+    limits::{Limits, exceeded},
+    ports::{Call, Ending, Hook, Hooks, Input, Reader},
+    problem::truncate,
+    reason,
+};
+use wasmtime::{
+    PoolConcurrencyLimitError, Result, Store, UpdateDeadline,
+    component::{Component, Instance, Resource},
+};
+
+use crate::{
+    abi::types::Failure,
+    budget::mib,
+    contract::{self, Linked},
+    fault,
+    guest_log::printable,
+    host::{AnswerPending, State, Task},
+    runtime::Runtime,
+    wasm::invalid,
+};
+
+pub struct Module {
+    runtime: Arc<Runtime>,
+    /// In the pool, if there is one and the module fits it.
+    usual: Linked,
+    /// Outside the pool. Made when the pool is first found full.
+    overflow: OnceLock<Result<Linked, Problem>>,
+}
+
+impl Module {
+    /// The outer error means that this engine cannot run the code; the inner, that it is not a plugin.
+    ///
+    /// # Safety
+    /// `code` is run as it is, so it must be the compile worker's output, unaltered.
+    pub unsafe fn from_compiled(runtime: &Arc<Runtime>, code: &[u8]) -> Result<Result<Self, Problem>> {
+        // SAFETY: the caller vouches for `code`.
+        let load = |linker: &wasmtime::component::Linker<State>| {
+            unsafe { Component::deserialize(linker.engine(), code) }.map(|component| contract::link(linker, &component))
+        };
+        let linked = match runtime.pooled.as_ref().map(load) {
+            Some(Ok(linked)) => linked,
+            Some(Err(_)) | None => load(&runtime.on_demand)?,
+        };
+        Ok(linked.map(|usual| Self { runtime: runtime.clone(), usual, overflow: OnceLock::new() }))
+    }
+
+    fn overflow(&self) -> Result<&Linked> {
+        let linked = self.overflow.get_or_init(|| {
+            let linker = &self.runtime.on_demand;
+            let code = self.usual.pre.component().serialize();
+            // SAFETY: wasmtime has just written these bytes.
+            let component = code.and_then(|code| unsafe { Component::deserialize(linker.engine(), code) });
+            let component = component.map_err(|error| {
+                Problem::new(reason::UNAVAILABLE, format!("cannot run the module outside the pool: {error:#}"))
+            })?;
+            contract::link(linker, &component)
+        });
+        linked.as_ref().map_err(|problem| problem.clone().into())
+    }
+
+    /// Runs `export` on a fresh instance, which is gone by the time this returns.
+    fn run<T>(
+        &self,
+        task: Task,
+        limits: &Limits,
+        export: impl FnOnce(&Linked, &Instance, &mut Store<State>) -> Result<T>,
+    ) -> (Result<T>, State) {
+        let _running = self.runtime.ticker.enter();
+        let mut store = new_store(&self.usual, task.clone(), limits);
+        let outcome = match self.usual.pre.instantiate(&mut store) {
+            Ok(instance) => export(&self.usual, &instance, &mut store),
+            Err(error) if error.is::<PoolConcurrencyLimitError>() => self.overflow().and_then(|linked| {
+                store = new_store(linked, task, limits);
+                export(linked, &linked.pre.instantiate(&mut store)?, &mut store)
+            }),
+            Err(error) => Err(error),
+        };
+        (outcome, store.into_data())
+    }
+}
+
+/// Every limit is in place before instantiation, which can run guest code.
+fn new_store(linked: &Linked, task: Task, limits: &Limits) -> Store<State> {
+    let mut store = Store::new(linked.pre.engine(), State::new(task, limits));
+    store.limiter(|state| &mut state.budget);
+    store.set_hostcall_fuel(mib(limits.output_mib));
+    let millis = limits.time_millis;
+    let deadline = Instant::now() + Duration::from_millis(millis.into());
+    store.set_epoch_deadline(1);
+    store.epoch_deadline_callback(move |_| {
+        if Instant::now() < deadline {
+            return Ok(UpdateDeadline::Continue(1));
+        }
+        Err(exceeded("the hook ran for too long", "timeMillis", millis).into())
+    });
+    store
+}
+
+/// The state holds one of each resource that an export borrows, so the handle carries nothing.
+fn borrowed<T: 'static>() -> Resource<T> {
+    Resource::new_borrow(0)
+}
+
+impl Hooks for Module {
+    fn contract_version(&self) -> &str {
+        &self.usual.version
+    }
+
+    fn exports(&self, hook: Hook) -> bool {
+        match hook {
+            Hook::Reconcile => true,
+            Hook::Finalize => self.usual.finalize.is_some(),
+        }
+    }
+
+    fn describe(&self, config: &str, limits: &Limits) -> Result<Description, Problem> {
+        let (outcome, state) = self.run(Task::Describe { config: config.into() }, limits, |linked, instance, store| {
+            linked.describe.load(&mut *store, instance)?.call_describe(store, borrowed())
+        });
+        state.log.emit(&printable(&truncate(&state.description.name, 63)), None);
+        match outcome {
+            Ok(Ok(())) => Ok(state.description),
+            Ok(Err(refusal)) => {
+                let message = format!("the plugin refused its config: {}", printable(&truncate(&refusal, 1024)));
+                Err(Problem::new(reason::INVALID_CONFIG, message))
+            }
+            Err(error) => Err(fault::explain(&error, limits, &state.log).about("describe")),
+        }
+    }
+
+    fn call(&self, hook: Hook, input: Arc<Input>, reader: Arc<dyn Reader>, limits: &Limits) -> Call {
+        let task = Task::Hook { input: input.clone(), reader };
+        let (outcome, state) = self.run(task, limits, |linked, instance, store| match (hook, &linked.finalize) {
+            (Hook::Reconcile, _) => {
+                linked.reconcile.load(&mut *store, instance)?.call_reconcile(store, borrowed(), borrowed())
+            }
+            (Hook::Finalize, Some(finalize)) => {
+                finalize.load(&mut *store, instance)?.call_finalize(store, borrowed(), borrowed())
+            }
+            (Hook::Finalize, None) => Err(invalid("the module does not export `finalize`; add that hook").into()),
+        });
+        let ending = match outcome {
+            Ok(Ok(())) => Ending::Success,
+            Ok(Err(Failure::Retryable(problem))) => Ending::Failure { problem: problem.into(), permanent: false },
+            Ok(Err(Failure::Permanent(problem))) => Ending::Failure { problem: problem.into(), permanent: true },
+            Err(error) if error.is::<AnswerPending>() => Ending::Pending,
+            Err(error) => Ending::Fault(fault::explain(&error, limits, &state.log)),
+        };
+        if ending != Ending::Pending {
+            state.log.emit(&input.plugin, Some(&input.parent_id));
+        }
+        let desired = match ending {
+            Ending::Success | Ending::Failure { .. } => state.desired,
+            Ending::Fault(_) | Ending::Pending => Desired::default(),
+        };
+        Call { desired, ending, read_children: state.read_children }
+    }
+}

@@ -1,0 +1,74 @@
+//! The engines that all modules share.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use wasmtime::{Config, Engine, PoolingAllocationConfig, Result, component::Linker};
+
+use crate::{
+    budget::MAX_TABLE_ELEMENTS,
+    host::{self, State},
+    ticker::Ticker,
+};
+
+/// How linear memory is laid out. Compiled code is tied to one layout.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// 4 GiB of address space for each memory, which makes bounds checks needless.
+    Reserved,
+    /// Little more than what is used, for a process that is short of address space.
+    Compact,
+}
+
+impl Layout {
+    pub fn config(self) -> Config {
+        let mut config = Config::new();
+        config.epoch_interruption(true).generate_address_map(false).wasm_backtrace_max_frames(32.try_into().ok());
+        if self == Self::Compact {
+            config.memory_reservation(0).memory_reservation_for_growth(32 << 20).memory_guard_size(64 << 10);
+        }
+        config
+    }
+}
+
+/// Each linker carries its engine. Both engines run the same compiled code.
+pub struct Runtime {
+    pub layout: Layout,
+    pub pooled: Option<Linker<State>>,
+    pub on_demand: Linker<State>,
+    pub ticker: Ticker,
+}
+
+impl Runtime {
+    pub fn new(concurrency: usize) -> Result<Self> {
+        let pooled = Engine::new(Layout::Reserved.config().allocation_strategy(pool(concurrency)))
+            .inspect_err(|error| tracing::info!("no room for an instance pool, so calls will be slower: {error:#}"))
+            .ok();
+        let layout = if pooled.is_some() { Layout::Reserved } else { Layout::Compact };
+        let on_demand = Engine::new(&layout.config())?;
+        Ok(Self {
+            layout,
+            pooled: pooled.as_ref().map(host::linker).transpose()?,
+            on_demand: host::linker(&on_demand)?,
+            ticker: Ticker::start(pooled.into_iter().chain([on_demand]).collect())?,
+        })
+    }
+
+    /// Differs between engines that cannot run each other's compiled code.
+    pub fn compatibility(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.on_demand.engine().precompile_compatibility_hash().hash(&mut hasher);
+        hasher.finish()
+    }
+}
+
+fn pool(concurrency: usize) -> PoolingAllocationConfig {
+    let slots = u32::try_from(concurrency.max(1)).unwrap_or(u32::MAX);
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(slots)
+        .total_memories(slots)
+        .total_core_instances(slots.saturating_mul(64))
+        .total_tables(slots.saturating_mul(4))
+        .max_tables_per_module(4)
+        .table_elements(MAX_TABLE_ELEMENTS);
+    pool
+}

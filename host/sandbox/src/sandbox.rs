@@ -1,0 +1,122 @@
+//! Loads modules: from those in use, else from the cache, else by compiling.
+
+use std::{
+    collections::HashMap,
+    ffi::OsString,
+    path::PathBuf,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use anyhow::{Context, ensure};
+use rehook_core::{
+    Digest, Problem,
+    ports::{BoxFuture, Compiler, Hooks},
+    reason,
+};
+use tokio::sync::{Mutex, Semaphore};
+
+use crate::{cache::Cache, compile::compile, module::Module, runtime::Runtime, wasm};
+
+/// More than one, so that a slow module does not hold up the rest.
+const COMPILES_AT_ONCE: usize = 2;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Created if missing. If other users can write to it, nothing is cached.
+    pub cache_dir: PathBuf,
+    /// A program, with its arguments, that runs [`compile_worker`](crate::compile_worker).
+    pub compile_command: Vec<OsString>,
+    pub compile_timeout: Duration,
+    pub compile_memory_mib: u32,
+    /// How many calls the instance pool holds. More still run, a little slower.
+    pub concurrency: usize,
+}
+
+/// Locked while its module loads, so that the same digest loads once.
+type Slot = Arc<Mutex<Weak<Module>>>;
+
+pub struct Sandbox {
+    options: Options,
+    runtime: Arc<Runtime>,
+    cache: Option<Arc<Cache>>,
+    compiles: Semaphore,
+    slots: parking_lot::Mutex<HashMap<Digest, Slot>>,
+}
+
+impl Sandbox {
+    pub fn new(options: Options) -> anyhow::Result<Self> {
+        ensure!(!options.compile_command.is_empty(), "the compile command is empty");
+        let runtime = Runtime::new(options.concurrency).map_err(anyhow::Error::from);
+        let runtime = Arc::new(runtime.context("cannot start the Wasm engine")?);
+        let cache = Cache::open(&options.cache_dir, runtime.compatibility())
+            .inspect_err(|error| {
+                tracing::warn!("not caching compiled code in {}: {error}", options.cache_dir.display())
+            })
+            .ok()
+            .map(Arc::new);
+        Ok(Self { options, runtime, cache, compiles: Semaphore::new(COMPILES_AT_ONCE), slots: Default::default() })
+    }
+
+    fn slot(&self, digest: &Digest) -> Slot {
+        let mut slots = self.slots.lock();
+        slots.retain(|_, slot| {
+            Arc::strong_count(slot) > 1 || slot.try_lock().is_ok_and(|module| module.strong_count() > 0)
+        });
+        slots.entry(digest.clone()).or_default().clone()
+    }
+
+    async fn load_cached(&self, digest: &Digest) -> Result<Option<Module>, Problem> {
+        let (runtime, cache, digest) = (self.runtime.clone(), self.cache.clone(), digest.clone());
+        blocking(move || {
+            let code = cache.and_then(|cache| cache.read(&digest));
+            // SAFETY: only the worker's output is cached, and the cache checked its owner and checksum.
+            code.and_then(|code| unsafe { Module::from_compiled(&runtime, &code) }.ok()).transpose()
+        })
+        .await
+    }
+
+    async fn load_afresh(&self, digest: Digest, wasm: Vec<u8>) -> Result<Module, Problem> {
+        let code = {
+            let _permit = self.compiles.acquire().await;
+            tracing::debug!(%digest, "compiling");
+            compile(&self.options, self.runtime.layout, &wasm).await?
+        };
+        let (runtime, cache) = (self.runtime.clone(), self.cache.clone());
+        blocking(move || {
+            // SAFETY: the code comes straight from the worker.
+            let module = unsafe { Module::from_compiled(&runtime, &code) }.map_err(|error| {
+                let message = format!("cannot load the compiled module: {error:#}; if rehook was upgraded, restart it");
+                Problem::new(reason::MODULE_UNAVAILABLE, message)
+            })?;
+            if let Some(Err(error)) = cache.map(|cache| cache.write(&digest, &code)) {
+                tracing::warn!(%digest, "cannot cache the compiled module: {error}");
+            }
+            module
+        })
+        .await
+    }
+}
+
+impl Compiler for Sandbox {
+    fn load(&self, wasm: Vec<u8>) -> BoxFuture<'_, Result<Arc<dyn Hooks>, Problem>> {
+        Box::pin(async move {
+            let (digest, wasm) = blocking(move || wasm::inspect(&wasm).map(|()| (Digest::of(&wasm), wasm))).await?;
+            let mut loaded = self.slot(&digest).lock_owned().await;
+            let module = match loaded.upgrade() {
+                Some(module) => module,
+                None => Arc::new(match self.load_cached(&digest).await? {
+                    Some(module) => module,
+                    None => self.load_afresh(digest, wasm).await?,
+                }),
+            };
+            *loaded = Arc::downgrade(&module);
+            Ok(module as Arc<dyn Hooks>)
+        })
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Problem> + Send + 'static) -> Result<T, Problem> {
+    let interrupted = |error| Problem::new(reason::MODULE_UNAVAILABLE, format!("loading was interrupted: {error}"));
+    tokio::task::spawn_blocking(work).await.map_err(interrupted)?
+}

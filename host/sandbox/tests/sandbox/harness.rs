@@ -1,0 +1,114 @@
+//! A sandbox with its own cache, and the inputs for a call.
+
+use std::{fs, path::PathBuf, sync::Arc, time::Duration};
+
+use rehook_core::{
+    Problem,
+    limits::Limits,
+    object::{ObjectId, ObjectRef, ServedKind},
+    ports::{ArtifactQuery, Call, Compiler, Ending, Hook, Hooks, Input, ListQuery, Reader, Unanswered},
+};
+use rehook_sandbox::{Options, Sandbox};
+use tempfile::TempDir;
+
+use crate::guest::Guest;
+
+pub const WORKER: &str = env!("CARGO_BIN_EXE_sandbox-test-worker");
+pub const PARENT: &str = r#"{"kind":"Widget"}"#;
+pub const NOW: i64 = 1_700_000_000;
+
+pub struct Harness {
+    pub options: Options,
+    pub root: TempDir,
+}
+
+impl Harness {
+    pub fn new() -> Self {
+        let root = tempfile::tempdir().unwrap();
+        let options = Options {
+            cache_dir: root.path().join("cache"),
+            compile_command: vec![WORKER.into()],
+            compile_timeout: Duration::from_secs(300),
+            compile_memory_mib: 1024,
+            concurrency: 1,
+        };
+        Self { options, root }
+    }
+
+    pub fn sandbox(&self) -> Sandbox {
+        Sandbox::new(self.options.clone()).unwrap()
+    }
+
+    /// Each load is in a new sandbox, as after a restart.
+    pub fn load(&self, wasm: Vec<u8>) -> Result<Arc<dyn Hooks>, Problem> {
+        block_on(self.sandbox().load(wasm))
+    }
+
+    pub fn cached(&self) -> Vec<PathBuf> {
+        fs::read_dir(&self.options.cache_dir).unwrap().map(|entry| entry.unwrap().path()).collect()
+    }
+}
+
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(future)
+}
+
+pub fn load(guest: Guest) -> Arc<dyn Hooks> {
+    Harness::new().load(guest.build()).unwrap()
+}
+
+pub fn input(parent_uid: &str) -> Arc<Input> {
+    Arc::new(Input {
+        plugin: "test".into(),
+        parent_id: ObjectId::from_path("example.com/Widget/default/one").unwrap(),
+        parent_uid: parent_uid.into(),
+        parent: PARENT.into(),
+        children: Vec::new(),
+        config: "{}".into(),
+        server_version: "v1.34.3".into(),
+        now: jiff::Timestamp::from_second(NOW).unwrap(),
+    })
+}
+
+/// The defaults, with time enough for a busy machine.
+pub fn limits() -> Limits {
+    Limits { time_millis: 300_000, ..Limits::default() }
+}
+
+pub fn reconcile(hooks: &Arc<dyn Hooks>, limits: Limits) -> Call {
+    hooks.call(Hook::Reconcile, input("uid"), Arc::new(Unanswering(|| Unanswered::Pending)), &limits)
+}
+
+pub fn fault(call: Call) -> Problem {
+    assert!(call.desired.children.is_empty());
+    match call.ending {
+        Ending::Fault(problem) => problem,
+        other => panic!("expected a fault, not {other:?}"),
+    }
+}
+
+#[track_caller]
+pub fn assert_says(problem: &Problem, reason: &str, parts: &[&str]) {
+    assert!(problem.reason == reason && parts.iter().all(|part| problem.message.contains(part)), "{problem:?}");
+}
+
+/// Meets every read with what its function returns.
+pub struct Unanswering<F>(pub F);
+
+impl<F: Fn() -> Unanswered + Send + Sync> Reader for Unanswering<F> {
+    fn get(&self, _: &ObjectRef) -> Result<Option<Arc<str>>, Unanswered> {
+        Err(self.0())
+    }
+
+    fn list(&self, _: &ListQuery) -> Result<Vec<Arc<str>>, Unanswered> {
+        Err(self.0())
+    }
+
+    fn find_kind(&self, _: &str, _: &str) -> Result<Option<ServedKind>, Unanswered> {
+        Err(self.0())
+    }
+
+    fn artifact(&self, _: &ArtifactQuery) -> Result<Option<Arc<[u8]>>, Unanswered> {
+        Err(self.0())
+    }
+}

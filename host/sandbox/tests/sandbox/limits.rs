@@ -1,0 +1,95 @@
+//! Each limit ends the call, and is named.
+
+use rehook_core::{limits::Limits, ports::Ending, reason::LIMIT_EXCEEDED};
+
+use crate::{
+    guest::Guest,
+    harness::{assert_says, fault, limits, load, reconcile},
+};
+
+#[track_caller]
+fn assert_exceeds(guest: Guest, limits: Limits, named: &str) {
+    assert_says(&fault(reconcile(&load(guest), limits)), LIMIT_EXCEEDED, &[named]);
+}
+
+#[test]
+fn a_loop_in_the_hook() {
+    let hooks = load(Guest::reconciling("(loop (br 0))"));
+    // The second call has to wake the ticker again.
+    for _ in 0..2 {
+        let problem = fault(reconcile(&hooks, Limits { time_millis: 50, ..limits() }));
+        assert_says(&problem, LIMIT_EXCEEDED, &["timeMillis is 50"]);
+    }
+}
+
+#[test]
+fn a_loop_in_the_start_function() {
+    let hooks = load(Guest { items: "(func $spin (loop (br 0))) (start $spin)", ..Guest::default() });
+    let problem = hooks.describe("{}", &Limits { time_millis: 50, ..limits() }).unwrap_err();
+    assert_says(&problem, LIMIT_EXCEEDED, &["describe", "timeMillis is 50"]);
+}
+
+#[test]
+fn a_memory_hog_that_aborts_when_refused() {
+    let guest = Guest::reconciling("(loop (br_if 0 (i32.ne (memory.grow (i32.const 1)) (i32.const -1)))) unreachable");
+    assert_exceeds(guest, Limits { memory_mib: 4, ..limits() }, "memoryMiB is 4");
+}
+
+/// Two memories do not fit the pool, so this also runs outside it.
+#[test]
+fn memories_count_together() {
+    let hooks = load(Guest { items: "(memory 48) (memory 48)", ..Guest::default() });
+    assert_eq!(reconcile(&hooks, Limits { memory_mib: 7, ..limits() }).ending, Ending::Success);
+    assert_says(&fault(reconcile(&hooks, Limits { memory_mib: 4, ..limits() })), LIMIT_EXCEEDED, &["memoryMiB is 4"]);
+}
+
+#[test]
+fn tables_count_as_memory() {
+    let reconcile = "(drop (table.grow $t (ref.null func) (i32.const 500000)))";
+    let guest = Guest { items: "(table $t 0 funcref)", reconcile, ..Guest::default() };
+    assert_exceeds(guest, Limits { memory_mib: 1, ..limits() }, "memoryMiB is 1");
+}
+
+#[test]
+fn output_is_a_running_total() {
+    let guest =
+        Guest::reconciling("(loop (call $set-status (local.get $wanted) (i32.const 0) (i32.const 9000)) (br 0))");
+    assert_exceeds(guest, Limits { output_mib: 1, ..limits() }, "outputMiB is 1");
+}
+
+#[test]
+fn a_large_result_is_fine() {
+    let guest = Guest::reconciling(
+        "(drop (memory.grow (i32.const 80))) (drop (call $apply (local.get $wanted) (i32.const 0) (i32.const 0x500000)))",
+    );
+    assert_eq!(reconcile(&load(guest), limits()).desired.children.len(), 1);
+}
+
+#[test]
+fn ten_thousand_strings_that_share_one_buffer() {
+    let describe = "
+        (drop (memory.grow (i32.const 32)))
+        (loop
+            (i32.store offset=0x100004 (local.get $i) (i32.const 0x100000))
+            (br_if 0 (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 8))) (i32.const 80000))))
+        (drop (call $request-rule (local.get $plugin) (i32.const 0x100000) (i32.const 10000)
+            (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0)))";
+    let problem = load(Guest { describe, ..Guest::default() }).describe("{}", &limits()).unwrap_err();
+    assert_says(&problem, LIMIT_EXCEEDED, &["outputMiB is 32"]);
+}
+
+#[test]
+fn children_are_counted_exactly() {
+    let hooks = load(Guest::reconciling(
+        "(drop (call $apply (local.get $wanted) (i32.const 0) (i32.const 0)))
+         (drop (call $apply (local.get $wanted) (i32.const 0) (i32.const 0)))",
+    ));
+    assert_eq!(reconcile(&hooks, Limits { children: 2, ..limits() }).ending, Ending::Success);
+    assert_says(&fault(reconcile(&hooks, Limits { children: 1, ..limits() })), LIMIT_EXCEEDED, &["children is 1"]);
+}
+
+#[test]
+fn handles_that_are_never_dropped() {
+    let guest = Guest::reconciling("(loop (drop (call $artifact (i32.const 0) (i32.const 0))) (br 0))");
+    assert_exceeds(guest, limits(), "too many handles");
+}

@@ -1,0 +1,8 @@
+//! Small guests, written in WAT, run through the public interface.
+
+mod calls;
+mod compiling;
+mod guest;
+mod harness;
+mod limits;
+mod refusals;
