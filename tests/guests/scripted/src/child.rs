@@ -1,0 +1,139 @@
+//! One entry of a script's `children`.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use rehook_sdk::{self as sdk, ChildOptions, prelude::*};
+use serde_json::value::RawValue;
+
+use crate::{
+    invalid,
+    read::Answers,
+    terms::{self, CertificateUsage, KeyAlgorithm, Ref, WriteOutcome},
+};
+
+/// It has one of `apply`, `keep` and `contribute`. A manifest that is given as a string is sent on as that JSON text.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Child {
+    apply: Option<Value>,
+    keep: Option<Ref>,
+    contribute: Option<Value>,
+
+    stage: u32,
+    ready_when: Option<ReadyWhen>,
+    disposal: Option<terms::Disposal>,
+    share: bool,
+    owned_by: Option<Ref>,
+    also_owned_by: Vec<Ref>,
+    adopt: bool,
+    emit_on: Vec<(WriteOutcome, terms::Event)>,
+    /// Lengths, by key.
+    passwords: BTreeMap<String, u32>,
+    key_pairs: Vec<KeyPair>,
+    certificate: Option<Certificate>,
+    rotate_on: Option<String>,
+}
+
+/// The last three are the hook's own verdicts.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum ReadyWhen {
+    Applied,
+    Condition(String),
+    Ready,
+    Pending(String),
+    Failed(String),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct KeyPair {
+    private_key: String,
+    public_key: String,
+    algorithm: KeyAlgorithm,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Certificate {
+    usage: CertificateUsage,
+    common_name: String,
+    #[serde(default)]
+    dns_names: Vec<String>,
+    issuer: Option<String>,
+    valid_seconds: Option<u64>,
+    algorithm: Option<KeyAlgorithm>,
+}
+
+impl Child {
+    pub fn add_to(mut self, wanted: &mut Desired, answers: &Answers) -> Result {
+        let text = |manifest| match answers.fill_in(manifest) {
+            Value::String(text) => RawValue::from_string(text).map_err(invalid("InvalidScript")),
+            manifest => serde_json::value::to_raw_value(&manifest).map_err(invalid("InvalidScript")),
+        };
+        let options = match (self.apply.take(), self.keep.take(), self.contribute.take()) {
+            (Some(manifest), None, None) => wanted.apply(text(manifest)?),
+            (None, Some(target), None) => wanted.keep(target.into()),
+            (None, None, Some(manifest)) => wanted.contribute(text(manifest)?),
+            _ => return Err(Failure::permanent("InvalidScript", "a child needs one of apply, keep and contribute")),
+        };
+        self.set_options(options);
+        Ok(())
+    }
+
+    fn set_options(self, child: &mut ChildOptions) {
+        child.in_stage(self.stage);
+        if let Some(ready_when) = self.ready_when {
+            match ready_when {
+                ReadyWhen::Applied => child.ready_when_applied(),
+                ReadyWhen::Condition(type_) => child.ready_when_condition(type_),
+                ReadyWhen::Ready => child.set_readiness(Readiness::Ready),
+                ReadyWhen::Pending(why) => child.set_readiness(Readiness::Pending(why)),
+                ReadyWhen::Failed(why) => child.set_readiness(Readiness::Failed(why)),
+            };
+        }
+        if let Some(how) = self.disposal {
+            child.set_disposal(how.into());
+        }
+        if self.share {
+            child.share();
+        }
+        if let Some(owner) = self.owned_by {
+            child.owned_by(owner.into());
+        }
+        for owner in self.also_owned_by {
+            child.also_owned_by(owner.into());
+        }
+        if self.adopt {
+            child.adopt();
+        }
+        for (outcome, event) in self.emit_on {
+            child.emit_on(outcome.into(), event.into());
+        }
+        for (key, length) in self.passwords {
+            child.generate_password(key, length);
+        }
+        for pair in self.key_pairs {
+            child.generate_key_pair(pair.private_key, pair.public_key, pair.algorithm.into());
+        }
+        if let Some(certificate) = self.certificate {
+            child.generate_certificate(certificate.into());
+        }
+        if let Some(token) = self.rotate_on {
+            child.rotate_on(token);
+        }
+    }
+}
+
+impl From<Certificate> for sdk::Certificate {
+    fn from(wanted: Certificate) -> Self {
+        let defaults = Self::new(wanted.usage.into(), wanted.common_name);
+        Self {
+            dns_names: wanted.dns_names,
+            issuer: wanted.issuer,
+            valid_for: wanted.valid_seconds.map_or(defaults.valid_for, Duration::from_secs),
+            algorithm: wanted.algorithm.map_or(defaults.algorithm, Into::into),
+            ..defaults
+        }
+    }
+}

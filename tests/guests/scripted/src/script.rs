@@ -1,0 +1,104 @@
+//! What a hook does for one parent.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use rehook_sdk::{log::Level, prelude::*};
+
+use crate::{
+    child::Child,
+    misbehaviour::Misbehaviour,
+    read::{Answers, Read},
+    terms::{self, Ref},
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Script {
+    /// Each answer goes to `status.answers.NAME`, and replaces the string `$NAME` in manifests.
+    reads: BTreeMap<String, Read>,
+    /// Keeps the answers out of the status.
+    hide_answers: bool,
+    children: Vec<Child>,
+    offer: Vec<Ref>,
+    dispose: Vec<(Ref, terms::Disposal)>,
+    wait: Option<terms::Problem>,
+    allow_empty: bool,
+    status: Option<Value>,
+    conditions: Vec<terms::Condition>,
+    labels: BTreeMap<String, String>,
+    annotations: BTreeMap<String, String>,
+    events: Vec<terms::Event>,
+    run_again_seconds: Option<u64>,
+    /// Such as `[{ info: hello }]`.
+    log: Vec<Line>,
+    /// Happens after all of the above.
+    misbehave: Option<Misbehaviour>,
+    /// Ends the hook, after all of the above.
+    fail: Option<terms::Problem>,
+    /// Whether `fail` is permanent.
+    permanent: bool,
+
+    /// The script of the `finalize` hook.
+    pub finalize: Option<Box<Script>>,
+    /// Whole scripts, one of which the config's `variant` may choose.
+    pub variants: BTreeMap<String, Script>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Line {
+    Debug(String),
+    Info(String),
+    Warn(String),
+    Error(String),
+}
+
+impl Script {
+    pub fn run(mut self, seen: &Observed, wanted: &mut Desired) -> Result {
+        let answers = Answers::to(self.reads, seen)?;
+        self.children.into_iter().try_for_each(|child| child.add_to(wanted, &answers))?;
+        self.offer.into_iter().for_each(|target| wanted.offer(target.into()));
+        self.dispose.into_iter().for_each(|(target, how)| wanted.dispose(target.into(), how.into()));
+        if let Some(cause) = self.wait {
+            wanted.wait(cause.reason, cause.message);
+        }
+        if self.allow_empty {
+            wanted.allow_empty();
+        }
+
+        if !answers.0.is_empty() && !self.hide_answers {
+            self.status.get_or_insert_default()["answers"] = answers.0.into();
+        }
+        if let Some(status) = self.status {
+            wanted.set_status(status);
+        }
+        self.conditions.into_iter().for_each(|condition| wanted.set_condition(condition.into()));
+        self.labels.into_iter().for_each(|(key, value)| wanted.set_label(key, value));
+        self.annotations.into_iter().for_each(|(key, value)| wanted.set_annotation(key, value));
+        self.events.into_iter().for_each(|event| wanted.emit(event.into()));
+        if let Some(seconds) = self.run_again_seconds {
+            wanted.run_again_after(Duration::from_secs(seconds));
+        }
+        self.log.into_iter().for_each(Line::write);
+
+        if let Some(misbehaviour) = self.misbehave {
+            misbehaviour.commit(wanted);
+        }
+        match self.fail {
+            Some(cause) if self.permanent => Err(Failure::permanent(cause.reason, cause.message)),
+            Some(cause) => Err(Failure::retryable(cause.reason, cause.message)),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Line {
+    fn write(self) {
+        match self {
+            Self::Debug(text) => log::write(Level::Debug, text),
+            Self::Info(text) => log::write(Level::Info, text),
+            Self::Warn(text) => log::write(Level::Warn, text),
+            Self::Error(text) => log::write(Level::Error, text),
+        }
+    }
+}
