@@ -1,0 +1,93 @@
+//! Write rehook plugins in Rust: implement [`Plugin`], and name the type in [`export!`].
+//!
+//! Build a plugin as a `cdylib` for `wasm32-unknown-unknown`. Its hooks also run natively, through [`testing`].
+
+#![warn(missing_docs)]
+
+mod artifact;
+mod child;
+mod crd;
+mod descriptor;
+mod desired;
+mod failure;
+mod host;
+mod json;
+pub mod log;
+mod object;
+mod observed;
+mod report;
+mod schema;
+mod secret;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod testing;
+#[cfg(target_arch = "wasm32")]
+mod wasm;
+
+pub use artifact::Artifact;
+pub use child::{ChildOptions, Disposal, ReadyWhen, WriteOutcome};
+pub use crd::Crd;
+pub use descriptor::{Access, Descriptor, ParentKind, Right, SecretAccess};
+pub use desired::Desired;
+pub use failure::{Failure, Problem, Result};
+pub use json::short_hash;
+pub use k8s_openapi;
+pub use object::{ApiKind, Object, ObjectRef, Readiness, ServedKind};
+pub use observed::{Observed, ObservedChild};
+pub use report::{Condition, Event, Truth};
+pub use schemars;
+pub use secret::{Certificate, CertificateUsage, Generated, KeyAlgorithm};
+pub use serde_json::{self, json};
+
+/// What most plugins need. To derive `Deserialize` or `Serialize`, a plugin also depends on `serde`.
+pub mod prelude {
+    pub use schemars::{self, JsonSchema};
+    pub use serde::{Deserialize, Serialize};
+    pub use serde_json::{self, Value, json};
+
+    pub use crate::{
+        ApiKind, Condition, Crd, Descriptor, Desired, Disposal, Event, Failure, Object, ObjectRef, Observed, Plugin,
+        Problem, Readiness, Result, Truth, k8s_openapi, log, short_hash,
+    };
+}
+
+/// A plugin: functions from what was observed to what is desired. Each call runs in a fresh instance.
+pub trait Plugin {
+    /// Says what the plugin serves and what it needs. It runs once for each module and config, and cannot read the
+    /// cluster. A failure refuses that config.
+    fn describe(plugin: &mut Descriptor) -> Result;
+
+    /// Runs when the parent, a child or anything else that the last call read has changed. On success the host applies
+    /// the children stage by stage, and then prunes those that were left out.
+    fn reconcile(seen: &Observed, wanted: &mut Desired) -> Result;
+
+    /// Runs in place of `reconcile` for a parent that is being deleted, if its kind asked for that with
+    /// [`ParentKind::finalize`].
+    ///
+    /// While the hook calls [`Desired::wait`], the children that it returns are applied and nothing is removed. Once it
+    /// does not, the host removes all children in reverse stage order, and lets the parent go.
+    fn finalize(_seen: &Observed, _wanted: &mut Desired) -> Result {
+        Ok(())
+    }
+}
+
+/// Makes a type that implements [`Plugin`] the module's entry point. Use it once in a module.
+#[macro_export]
+macro_rules! export {
+    ($plugin:ty) => {
+        #[cfg_attr(target_arch = "wasm32", unsafe(no_mangle))]
+        #[used]
+        static REHOOK_EXPORTED_PLUGIN: $crate::Hooks = $crate::Hooks {
+            describe: <$plugin as $crate::Plugin>::describe,
+            reconcile: <$plugin as $crate::Plugin>::reconcile,
+            finalize: <$plugin as $crate::Plugin>::finalize,
+        };
+    };
+}
+
+/// How [`export!`] hands a plugin to the bindings, which stay private that way.
+#[doc(hidden)]
+pub struct Hooks {
+    pub describe: fn(&mut Descriptor) -> Result,
+    pub reconcile: fn(&Observed, &mut Desired) -> Result,
+    pub finalize: fn(&Observed, &mut Desired) -> Result,
+}

@@ -1,0 +1,159 @@
+//! How the host treats one child.
+
+use crate::{Certificate, Event, Generated, KeyAlgorithm, ObjectRef, Readiness};
+
+/// What becomes of a child that is left out, or whose parent is deleted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Disposal {
+    /// It is deleted. This is the default, except for Namespaces, CRDs and PersistentVolumeClaims.
+    Delete,
+    /// It stays, and is no longer a child.
+    Retain,
+}
+
+/// How the host's attempt to write a child ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WriteOutcome {
+    /// It was created.
+    Created,
+    /// It was changed.
+    Updated,
+    /// It could not be created.
+    CreateFailed,
+    /// It could not be changed.
+    UpdateFailed,
+}
+
+/// When a child counts as ready.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum ReadyWhen {
+    /// By the host's rules for its kind.
+    #[default]
+    BuiltIn,
+    /// As soon as it has been applied.
+    Applied,
+    /// When this condition is true for its current generation.
+    Condition(String),
+    /// When the hook says so.
+    Judged(Readiness),
+}
+
+/// Options for one child. Hooks chain the methods, and tests read the fields.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ChildOptions {
+    /// See [`Self::in_stage`].
+    pub stage: u32,
+    /// When it counts as ready.
+    pub ready_when: ReadyWhen,
+    /// See [`Self::set_disposal`].
+    pub disposal: Option<Disposal>,
+    /// See [`Self::share`].
+    pub shared: bool,
+    /// See [`Self::owned_by`].
+    pub controller: Option<ObjectRef>,
+    /// See [`Self::also_owned_by`].
+    pub other_owners: Vec<ObjectRef>,
+    /// See [`Self::adopt`].
+    pub adopt: bool,
+    /// See [`Self::emit_on`].
+    pub events: Vec<(WriteOutcome, Event)>,
+    /// The values that the host is to generate.
+    pub generated: Vec<Generated>,
+    /// See [`Self::rotate_on`].
+    pub rotation_token: Option<String>,
+}
+
+impl ChildOptions {
+    /// Stages go in rising order, each once all before it are ready, and are removed in reverse. The default is 0.
+    pub fn in_stage(&mut self, stage: u32) -> &mut Self {
+        self.stage = stage;
+        self
+    }
+
+    /// It is ready as soon as it has been applied.
+    pub fn ready_when_applied(&mut self) -> &mut Self {
+        self.ready_when = ReadyWhen::Applied;
+        self
+    }
+
+    /// It is ready when this condition is true for its current generation.
+    pub fn ready_when_condition(&mut self, type_: impl Into<String>) -> &mut Self {
+        self.ready_when = ReadyWhen::Condition(type_.into());
+        self
+    }
+
+    /// The hook's own verdict.
+    pub fn set_readiness(&mut self, verdict: Readiness) -> &mut Self {
+        self.ready_when = ReadyWhen::Judged(verdict);
+        self
+    }
+
+    /// What becomes of it later. This is recorded on the child, so clean-up needs no hook.
+    pub fn set_disposal(&mut self, how: Disposal) -> &mut Self {
+        self.disposal = Some(how);
+        self
+    }
+
+    /// Other parents may return it too. Each is a plain owner, and it goes with the last of them.
+    pub fn share(&mut self) -> &mut Self {
+        self.shared = true;
+        self
+    }
+
+    /// Its controller is an earlier child of this result, not the parent. It is shared if that child is.
+    pub fn owned_by(&mut self, owner: ObjectRef) -> &mut Self {
+        self.controller = Some(owner);
+        self
+    }
+
+    /// Adds a plain owner, which keeps the child alive after the parent is deleted. It must be one of the parent's own
+    /// owners, an earlier child, or an object that this call looked up.
+    pub fn also_owned_by(&mut self, owner: ObjectRef) -> &mut Self {
+        self.other_owners.push(owner);
+        self
+    }
+
+    /// It may be taken over if it exists and has no controller, or if its parent offers it.
+    pub fn adopt(&mut self) -> &mut Self {
+        self.adopt = true;
+        self
+    }
+
+    /// Emits this event whenever a write ends so. After a failure, the server's message is appended.
+    pub fn emit_on(&mut self, outcome: WriteOutcome, event: Event) -> &mut Self {
+        self.events.push((outcome, event));
+        self
+    }
+
+    /// For a Secret: fills `key` with this many random letters and digits, once.
+    pub fn generate_password(&mut self, key: impl Into<String>, length: u32) -> &mut Self {
+        self.generated.push(Generated::Password { key: key.into(), length });
+        self
+    }
+
+    /// For a Secret: fills two keys with a PEM key pair, once.
+    pub fn generate_key_pair(
+        &mut self,
+        private_key: impl Into<String>,
+        public_key: impl Into<String>,
+        algorithm: KeyAlgorithm,
+    ) -> &mut Self {
+        let (private_key, public_key) = (private_key.into(), public_key.into());
+        self.generated.push(Generated::KeyPair { private_key, public_key, algorithm });
+        self
+    }
+
+    /// For a Secret: fills `tls.crt`, `tls.key` and `ca.crt`. They are issued again before they expire, and when the
+    /// names or the issuer change.
+    pub fn generate_certificate(&mut self, certificate: Certificate) -> &mut Self {
+        self.generated.push(Generated::Certificate(certificate));
+        self
+    }
+
+    /// For a Secret: generates its values again whenever this token changes.
+    pub fn rotate_on(&mut self, token: impl Into<String>) -> &mut Self {
+        self.rotation_token = Some(token.into());
+        self
+    }
+}

@@ -1,0 +1,209 @@
+//! What a plugin says of itself.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{ApiKind, Crd, Result, json::parse_config, schema::structural};
+
+/// The description under construction. `rehook install` shows it to the operator, and makes the plugin's RBAC from it.
+/// Plugins call the methods, and tests read the fields.
+#[derive(Clone, Debug, Default)]
+pub struct Descriptor {
+    /// The name and version from [`Self::identify`].
+    pub identity: Option<(String, String)>,
+    /// The schema that the config must fit.
+    pub config_schema: Option<Value>,
+    /// What `install` applies, CRDs included.
+    pub manifests: Vec<Value>,
+    /// The kinds that the hooks run for.
+    pub parents: Vec<ParentKind>,
+    /// The rights that it asks for.
+    pub requests: Vec<Access>,
+    /// See [`Self::request_secrets`].
+    pub secrets: Option<SecretAccess>,
+    /// See [`Self::request_cross_namespace`].
+    pub cross_namespace: bool,
+    /// See [`Self::request_registry`].
+    pub registries: Vec<String>,
+    config: String,
+}
+
+impl Descriptor {
+    /// Runs a `describe` hook. The contract takes only the message of its failure.
+    pub(crate) fn collect(config: String, hook: impl FnOnce(&mut Self) -> Result) -> Result<Self, String> {
+        let mut plugin = Self { config, ..Self::default() };
+        hook(&mut plugin).map_err(|failure| failure.problem().message.clone())?;
+        Ok(plugin)
+    }
+
+    /// The Plugin's default name, a DNS label, and the plugin's own version. Required.
+    pub fn identify(&mut self, name: impl Into<String>, version: impl Into<String>) {
+        self.identity = Some((name.into(), version.into()));
+    }
+
+    /// Declares the type of the Plugin's `spec.config`, and reads it. A config that does not fit is refused.
+    pub fn config<T: DeserializeOwned + JsonSchema>(&mut self) -> Result<T> {
+        self.set_config_schema(structural::<T>());
+        parse_config(&self.config)
+    }
+
+    /// An OpenAPI v3 schema for the config, in place of the one that [`Self::config`] derived.
+    pub fn set_config_schema(&mut self, schema: Value) {
+        self.config_schema = Some(schema);
+    }
+
+    /// Installs this CRD, with the status that the host writes, and runs the hooks for each of its objects.
+    pub fn serves_crd(&mut self, crd: Crd) -> &mut ParentKind {
+        self.add_manifest(crd.parent_manifest());
+        self.serves(crd.kind)
+    }
+
+    /// Runs the hooks for each object of a kind that is defined elsewhere.
+    pub fn serves(&mut self, kind: ApiKind) -> &mut ParentKind {
+        self.parents.push_mut(ParentKind { kind, finalize: false, attach: false })
+    }
+
+    /// Installs the CRD of a kind that the hooks do not run for. Rights on it are asked for separately.
+    pub fn add_crd(&mut self, crd: Crd) {
+        self.add_manifest(crd.plain_manifest());
+    }
+
+    /// An object for `install` to apply. Allowed are CRDs, Namespaces, unaggregated ClusterRoles, and
+    /// ValidatingAdmissionPolicies (with bindings) on the plugin's own kinds.
+    pub fn add_manifest(&mut self, manifest: Value) {
+        self.manifests.push(manifest);
+    }
+
+    /// Asks to create, change and delete children of this kind.
+    pub fn manages(&mut self, kind: ApiKind) -> &mut Access {
+        self.request(Right::Manage(kind))
+    }
+
+    /// Asks to contribute fields to objects of this kind.
+    pub fn contributes_to(&mut self, kind: ApiKind) -> &mut Access {
+        self.request(Right::Contribute(kind))
+    }
+
+    /// Asks to look up objects of this kind.
+    pub fn reads(&mut self, kind: ApiKind) -> &mut Access {
+        self.request(Right::Read(kind))
+    }
+
+    /// Asks for any other RBAC rule, such as `bind` or a wildcard.
+    pub fn request_rule(&mut self, api_groups: &[&str], resources: &[&str], verbs: &[&str]) -> &mut Access {
+        self.request(Right::Rule { api_groups: owned(api_groups), resources: owned(resources), verbs: owned(verbs) })
+    }
+
+    /// Asks to see Secrets' data, or to log in with Secrets. The highest level asked for counts.
+    pub fn request_secrets(&mut self, level: SecretAccess) {
+        self.secrets = self.secrets.max(Some(level));
+    }
+
+    /// Asks that a namespaced parent may read and write in other namespaces, and have cluster-scoped children.
+    pub fn request_cross_namespace(&mut self) {
+        self.cross_namespace = true;
+    }
+
+    /// Asks to read from a registry: `host`, `host:port`, `*.domain` or `*`.
+    pub fn request_registry(&mut self, host: impl Into<String>) {
+        self.registries.push(host.into());
+    }
+
+    fn request(&mut self, right: Right) -> &mut Access {
+        self.requests.push_mut(Access { right, namespaces: Vec::new(), names: Vec::new(), optional: false })
+    }
+}
+
+/// How much of a Secret a plugin may know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SecretAccess {
+    /// The host generates Secrets and logs in with them. The hook sees only certificates and public keys.
+    UseOnly,
+    /// The hook sees the data too.
+    Read,
+}
+
+/// A kind of parent, and its options.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ParentKind {
+    /// The kind.
+    pub kind: ApiKind,
+    /// See [`Self::finalize`].
+    pub finalize: bool,
+    /// See [`Self::attach`].
+    pub attach: bool,
+}
+
+impl ParentKind {
+    /// Holds each parent until the `finalize` hook has finished with it.
+    pub fn finalize(&mut self) -> &mut Self {
+        self.finalize = true;
+        self
+    }
+
+    /// The kind has a controller of its own: the host leaves its status alone, and reports by events.
+    pub fn attach(&mut self) -> &mut Self {
+        self.attach = true;
+        self
+    }
+}
+
+/// What a request for rights is for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Right {
+    /// Children of this kind.
+    Manage(ApiKind),
+    /// Contributions to this kind.
+    Contribute(ApiKind),
+    /// Look-ups of this kind.
+    Read(ApiKind),
+    /// An RBAC rule.
+    Rule {
+        /// Its `apiGroups`.
+        api_groups: Vec<String>,
+        /// Its `resources`.
+        resources: Vec<String>,
+        /// Its `verbs`.
+        verbs: Vec<String>,
+    },
+}
+
+/// A request for rights, which its methods narrow.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Access {
+    /// What it is for.
+    pub right: Right,
+    /// Empty means all.
+    pub namespaces: Vec<String>,
+    /// Empty means all.
+    pub names: Vec<String>,
+    /// See [`Self::optional`].
+    pub optional: bool,
+}
+
+impl Access {
+    /// Only in these namespaces.
+    pub fn in_namespaces(&mut self, namespaces: impl IntoIterator<Item: AsRef<str>>) -> &mut Self {
+        self.namespaces = owned(namespaces);
+        self
+    }
+
+    /// Only objects with these names. Kubernetes cannot limit `create` by name, so this is not for children.
+    pub fn named(&mut self, names: impl IntoIterator<Item: AsRef<str>>) -> &mut Self {
+        self.names = owned(names);
+        self
+    }
+
+    /// The plugin may start on a cluster that does not serve the kind.
+    pub fn optional(&mut self) -> &mut Self {
+        self.optional = true;
+        self
+    }
+}
+
+fn owned(texts: impl IntoIterator<Item: AsRef<str>>) -> Vec<String> {
+    texts.into_iter().map(|text| text.as_ref().to_owned()).collect()
+}

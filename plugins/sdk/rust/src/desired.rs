@@ -1,0 +1,130 @@
+//! What a hook hands back.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::Serialize;
+
+use crate::{ChildOptions, Condition, Disposal, Event, Failure, ObjectRef, Problem, Result, host::whole_seconds};
+
+/// The result under construction. Nothing happens until the hook has returned and the host has validated all of it.
+#[derive(Debug, Default)]
+pub struct Desired {
+    pub(crate) children: Vec<(Write, ChildOptions)>,
+    pub(crate) offered: Vec<ObjectRef>,
+    pub(crate) disposals: Vec<(ObjectRef, Disposal)>,
+    pub(crate) wait: Option<Problem>,
+    pub(crate) allow_empty: bool,
+    pub(crate) status: Option<String>,
+    pub(crate) conditions: Vec<Condition>,
+    pub(crate) labels: BTreeMap<String, String>,
+    pub(crate) annotations: BTreeMap<String, String>,
+    pub(crate) events: Vec<Event>,
+    pub(crate) run_again_after: Option<u32>,
+    /// The first value that had no JSON form. It fails the call, so that no setter needs a `?`.
+    unwritable: Option<Failure>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Write {
+    Apply(String),
+    Contribute(String),
+    Keep(ObjectRef),
+}
+
+impl Desired {
+    /// A child to create or update: a k8s-openapi value or plain JSON, with `apiVersion`, `kind` and `metadata.name`.
+    /// The namespace defaults to the parent's. Owner references are the host's to write.
+    pub fn apply(&mut self, manifest: impl Serialize) -> &mut ChildOptions {
+        let manifest = self.encode("a child", manifest).unwrap_or_default();
+        self.add(Write::Apply(manifest))
+    }
+
+    /// Leaves a child as it is, if it exists. Of its options, only the stage and readiness count.
+    pub fn keep(&mut self, target: ObjectRef) -> &mut ChildOptions {
+        self.add(Write::Keep(target))
+    }
+
+    /// Applies fields to an object that exists and is never created or deleted. They are released once they are left
+    /// out. Of its options, only the stage, readiness and events count.
+    pub fn contribute(&mut self, manifest: impl Serialize) -> &mut ChildOptions {
+        let manifest = self.encode("a contribution", manifest).unwrap_or_default();
+        self.add(Write::Contribute(manifest))
+    }
+
+    /// Leaves a child as it is, but gives up control, so that another parent can adopt it with no gap.
+    pub fn offer(&mut self, target: ObjectRef) {
+        self.offered.push(target);
+    }
+
+    /// For a child that this result leaves out, overrides the disposal that it was applied with.
+    pub fn dispose(&mut self, target: ObjectRef, how: Disposal) {
+        self.disposals.push((target, how));
+    }
+
+    /// Marks the result as incomplete: its children are applied, nothing is pruned, and `Synced` says why.
+    /// The first cause is the one that is reported.
+    pub fn wait(&mut self, reason: impl Into<String>, message: impl Into<String>) {
+        self.wait.get_or_insert_with(|| Problem::new(reason, message));
+    }
+
+    /// Lets a result with no children prune. Without this it is refused, as it is more often a bug.
+    pub fn allow_empty(&mut self) {
+        self.allow_empty = true;
+    }
+
+    /// The parent's status, apart from `conditions` and `observedGeneration`. Fields that are left out are removed.
+    pub fn set_status(&mut self, fields: impl Serialize) {
+        self.status = self.encode("the status", fields);
+    }
+
+    /// Sets a condition, in place of any earlier one of its type. If `Ready` is not set, it follows the children.
+    pub fn set_condition(&mut self, condition: Condition) {
+        match self.conditions.iter_mut().find(|earlier| earlier.type_ == condition.type_) {
+            Some(earlier) => *earlier = condition,
+            None => self.conditions.push(condition),
+        }
+    }
+
+    /// Sets a label on the parent. It is removed once a complete result leaves it out.
+    pub fn set_label(&mut self, key: impl Into<String>, value: impl Into<String>) {
+        self.labels.insert(key.into(), value.into());
+    }
+
+    /// Sets an annotation on the parent. It is removed once a complete result leaves it out.
+    pub fn set_annotation(&mut self, key: impl Into<String>, value: impl Into<String>) {
+        self.annotations.insert(key.into(), value.into());
+    }
+
+    /// Emits an event, unless the call before this one returned the same.
+    pub fn emit(&mut self, event: Event) {
+        self.events.push(event);
+    }
+
+    /// Runs the hook again after this long, in whole seconds, even if nothing changes. The shortest request wins.
+    pub fn run_again_after(&mut self, delay: Duration) {
+        self.run_again_after = Some(whole_seconds(delay).min(self.run_again_after.unwrap_or(u32::MAX)));
+    }
+
+    /// Runs a hook. What it reported outlives a failure; its children do not.
+    pub(crate) fn collect(hook: impl FnOnce(&mut Self) -> Result) -> (Self, Result) {
+        let mut wanted = Self::default();
+        let result = hook(&mut wanted).and(wanted.unwritable.take().map_or(Ok(()), Err));
+        if result.is_err() {
+            wanted.children.clear();
+        }
+        (wanted, result)
+    }
+
+    fn add(&mut self, write: Write) -> &mut ChildOptions {
+        &mut self.children.push_mut((write, ChildOptions::default())).1
+    }
+
+    fn encode(&mut self, what: &str, value: impl Serialize) -> Option<String> {
+        serde_json::to_string(&value)
+            .map_err(|error| {
+                let message = format!("the plugin returned {what} that has no JSON form: {error}");
+                self.unwritable.get_or_insert(Failure::permanent("InvalidResult", message));
+            })
+            .ok()
+    }
+}

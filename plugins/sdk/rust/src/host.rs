@@ -1,0 +1,40 @@
+//! What a hook can ask. The real host answers in Wasm, and a test's scenario answers natively.
+
+use crate::{Artifact, ObjectRef, ObservedChild, Problem, Readiness, ServedKind};
+
+pub(crate) type Answer<T> = Result<T, Problem>;
+
+pub(crate) trait Host {
+    fn parent(&self) -> String;
+    fn children(&self) -> Vec<ObservedChild>;
+    fn child(&self, target: &ObjectRef) -> Option<ObservedChild>;
+    fn config(&self) -> String;
+    fn server_version(&self) -> String;
+    fn now(&self) -> u64;
+    fn get(&self, target: &ObjectRef) -> Answer<Option<String>>;
+    fn list(&self, api_version: &str, kind: &str, namespace: Option<&str>, selector: &str) -> Answer<Vec<String>>;
+    fn find_kind(&self, api_version: &str, kind: &str) -> Answer<Option<ServedKind>>;
+    fn artifact(&self, reference: &str) -> Artifact;
+}
+
+pub(crate) trait HostChild {
+    fn reference(&self) -> ObjectRef;
+    fn object(&self) -> String;
+    fn state(&self) -> Readiness;
+    fn created_at_generation(&self) -> Option<u64>;
+}
+
+pub(crate) trait HostArtifact {
+    fn log_in_with(&self, namespace: Option<&str>, secret: &str);
+    fn refresh_every(&self, seconds: u32);
+    fn cached_only(&self);
+    fn digest(&self) -> Answer<String>;
+    fn manifest(&self) -> Answer<String>;
+    fn layer(&self, digest: &str) -> Answer<Vec<u8>>;
+    fn file(&self, layer: Option<&str>, path: &str) -> Answer<Option<Vec<u8>>>;
+}
+
+/// The contract counts whole seconds. Rounding up means that a short wait never becomes none.
+pub(crate) fn whole_seconds(duration: std::time::Duration) -> u32 {
+    duration.as_nanos().div_ceil(1_000_000_000).try_into().unwrap_or(u32::MAX)
+}

@@ -1,0 +1,126 @@
+//! What a hook is given.
+
+use std::cell::OnceCell;
+
+use k8s_openapi::{Resource, jiff::Timestamp};
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use crate::{
+    Artifact, Failure, Object, ObjectRef, Problem, Readiness, Result, ServedKind,
+    host::{Host, HostChild},
+    json::{parse_config, parse_object},
+};
+
+/// The state of one parent, and the way to everything else that a hook may read.
+///
+/// Nothing is fetched until it is asked for. The host runs the hook again when something that it read changes, so ask
+/// only for what you need.
+pub struct Observed<'a> {
+    host: &'a dyn Host,
+    parent: OnceCell<String>,
+}
+
+impl<'a> Observed<'a> {
+    pub(crate) fn new(host: &'a dyn Host) -> Self {
+        Self { host, parent: OnceCell::new() }
+    }
+
+    /// The parent, as an [`Object`], a k8s-openapi type or plain JSON.
+    /// One that does not fit is a permanent failure that names the field.
+    pub fn parent<T: DeserializeOwned>(&self) -> Result<T> {
+        parse_object(self.parent.get_or_init(|| self.host.parent()))
+            .map_err(|problem| Failure::permanent("InvalidParent", problem.message))
+    }
+
+    /// The parent's identity. A plugin that serves several kinds chooses by its `kind`.
+    pub fn parent_ref(&self) -> Result<ObjectRef> {
+        Ok(self.parent::<Object<IgnoredAny>>()?.reference())
+    }
+
+    /// The Plugin's `spec.config`. One that does not fit is a permanent failure that names the field.
+    pub fn config<T: DeserializeOwned>(&self) -> Result<T> {
+        parse_config(&self.host.config())
+    }
+
+    /// Every live object that the parent owns, shares, offers or contributes to.
+    pub fn children(&self) -> Vec<ObservedChild> {
+        self.host.children()
+    }
+
+    /// The child with this identity, if it exists.
+    pub fn child(&self, target: &ObjectRef) -> Option<ObservedChild> {
+        self.host.child(target)
+    }
+
+    /// The API server's version, such as `v1.34.3`.
+    pub fn server_version(&self) -> String {
+        self.host.server_version()
+    }
+
+    /// The time, fixed for the call.
+    pub fn now(&self) -> Timestamp {
+        i64::try_from(self.host.now()).ok().and_then(|now| Timestamp::from_second(now).ok()).unwrap_or(Timestamp::MAX)
+    }
+
+    /// Looks up an object of a k8s-openapi type, in the parent's namespace.
+    pub fn get<K: Resource + DeserializeOwned>(&self, name: &str) -> Result<Option<K>, Problem> {
+        self.get_object(&ObjectRef::of::<K>(name))
+    }
+
+    /// Looks up any object. Absent if it does not exist, or if its kind is not served.
+    pub fn get_object<T: DeserializeOwned>(&self, target: &ObjectRef) -> Result<Option<T>, Problem> {
+        self.host.get(target)?.as_deref().map(parse_object).transpose()
+    }
+
+    /// Lists objects of a k8s-openapi type, in the parent's namespace, by a label selector in kubectl's syntax.
+    pub fn list<K: Resource + DeserializeOwned>(&self, selector: &str) -> Result<Vec<K>, Problem> {
+        self.list_objects(K::API_VERSION, K::KIND, None, selector)
+    }
+
+    /// Lists objects of any kind. The namespace defaults to the parent's, and `*` is every namespace.
+    /// An empty selector matches all.
+    pub fn list_objects<T: DeserializeOwned>(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: Option<&str>,
+        selector: &str,
+    ) -> Result<Vec<T>, Problem> {
+        self.host.list(api_version, kind, namespace, selector)?.iter().map(|json| parse_object(json)).collect()
+    }
+
+    /// Absent if the server does not serve this kind in this version. Needs no grant.
+    pub fn find_kind(&self, api_version: &str, kind: &str) -> Result<Option<ServedKind>, Problem> {
+        self.host.find_kind(api_version, kind)
+    }
+
+    /// An OCI artifact: `registry/repository:tag` or `registry/repository@digest`. Nothing is fetched yet.
+    pub fn artifact(&self, reference: &str) -> Artifact {
+        self.host.artifact(reference)
+    }
+}
+
+/// A live child.
+pub struct ObservedChild(pub(crate) Box<dyn HostChild>);
+
+impl ObservedChild {
+    /// Its identity. The namespace is absent exactly if the kind is cluster-scoped.
+    pub fn reference(&self) -> ObjectRef {
+        self.0.reference()
+    }
+
+    /// The object, as an [`Object`], a k8s-openapi type or plain JSON.
+    pub fn object<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        parse_object(&self.0.object())
+    }
+
+    /// Its readiness by the host's built-in rules.
+    pub fn readiness(&self) -> Readiness {
+        self.0.state()
+    }
+
+    /// The generation that the parent had when it created this child. Absent if the child was there before.
+    pub fn created_at_generation(&self) -> Option<u64> {
+        self.0.created_at_generation()
+    }
+}

@@ -1,0 +1,57 @@
+//! Hands a description to the host.
+
+use super::wit::description as wit;
+use crate::{Access, Descriptor, Right, SecretAccess};
+
+pub(super) fn send(plugin: &Descriptor, to: &wit::Descriptor) {
+    if let Some((name, version)) = &plugin.identity {
+        to.identify(name, version);
+    }
+    if let Some(schema) = &plugin.config_schema {
+        to.set_config_schema(&schema.to_string());
+    }
+    for manifest in &plugin.manifests {
+        to.add_manifest(&manifest.to_string());
+    }
+    for parent in &plugin.parents {
+        let options = to.serves(&parent.kind);
+        if parent.finalize {
+            options.finalize();
+        }
+        if parent.attach {
+            options.attach();
+        }
+    }
+    for access in &plugin.requests {
+        send_access(access, to);
+    }
+    match plugin.secrets {
+        Some(SecretAccess::UseOnly) => to.request_secrets(wit::SecretAccess::UseOnly),
+        Some(SecretAccess::Read) => to.request_secrets(wit::SecretAccess::Read),
+        None => {}
+    }
+    if plugin.cross_namespace {
+        to.request_cross_namespace();
+    }
+    for host in &plugin.registries {
+        to.request_registry(host);
+    }
+}
+
+fn send_access(access: &Access, to: &wit::Descriptor) {
+    let options = match &access.right {
+        Right::Manage(kind) => to.manages(kind),
+        Right::Contribute(kind) => to.contributes_to(kind),
+        Right::Read(kind) => to.reads(kind),
+        Right::Rule { api_groups, resources, verbs } => to.request_rule(api_groups, resources, verbs),
+    };
+    if !access.namespaces.is_empty() {
+        options.in_namespaces(&access.namespaces);
+    }
+    if !access.names.is_empty() {
+        options.named(&access.names);
+    }
+    if access.optional {
+        options.optional();
+    }
+}

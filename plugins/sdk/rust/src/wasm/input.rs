@@ -1,0 +1,97 @@
+//! Passes a hook's questions to the host.
+
+use super::wit::{cluster, input, oci};
+use crate::{
+    Artifact, ObjectRef, ObservedChild, Readiness, ServedKind,
+    host::{Answer, Host, HostArtifact, HostChild},
+};
+
+impl Host for input::Observed {
+    fn parent(&self) -> String {
+        self.parent()
+    }
+
+    fn children(&self) -> Vec<ObservedChild> {
+        self.children().into_iter().map(|child| ObservedChild(Box::new(child))).collect()
+    }
+
+    fn child(&self, target: &ObjectRef) -> Option<ObservedChild> {
+        self.child(target).map(|child| ObservedChild(Box::new(child)))
+    }
+
+    fn config(&self) -> String {
+        self.config()
+    }
+
+    fn server_version(&self) -> String {
+        self.server_version()
+    }
+
+    fn now(&self) -> u64 {
+        self.now()
+    }
+
+    fn get(&self, target: &ObjectRef) -> Answer<Option<String>> {
+        cluster::get_object(target)
+    }
+
+    fn list(&self, api_version: &str, kind: &str, namespace: Option<&str>, selector: &str) -> Answer<Vec<String>> {
+        cluster::list_objects(api_version, kind, namespace, selector)
+    }
+
+    fn find_kind(&self, api_version: &str, kind: &str) -> Answer<Option<ServedKind>> {
+        cluster::find_kind(api_version, kind)
+    }
+
+    fn artifact(&self, reference: &str) -> Artifact {
+        Artifact(Box::new(oci::Artifact::new(reference)))
+    }
+}
+
+impl HostChild for input::ObservedChild {
+    fn reference(&self) -> ObjectRef {
+        self.reference()
+    }
+
+    fn object(&self) -> String {
+        self.object()
+    }
+
+    fn state(&self) -> Readiness {
+        self.state()
+    }
+
+    fn created_at_generation(&self) -> Option<u64> {
+        self.created_at_generation()
+    }
+}
+
+impl HostArtifact for oci::Artifact {
+    fn log_in_with(&self, namespace: Option<&str>, secret: &str) {
+        self.log_in_with(namespace, secret);
+    }
+
+    fn refresh_every(&self, seconds: u32) {
+        self.refresh_every(seconds);
+    }
+
+    fn cached_only(&self) {
+        self.cached_only();
+    }
+
+    fn digest(&self) -> Answer<String> {
+        self.digest()
+    }
+
+    fn manifest(&self) -> Answer<String> {
+        self.manifest()
+    }
+
+    fn layer(&self, digest: &str) -> Answer<Vec<u8>> {
+        self.layer(digest)
+    }
+
+    fn file(&self, layer: Option<&str>, path: &str) -> Answer<Option<Vec<u8>>> {
+        self.file(layer, path)
+    }
+}

@@ -1,0 +1,86 @@
+//! The module's exports, on the generated bindings.
+
+mod description;
+mod input;
+mod output;
+
+use self::bindings::{
+    exports::rehook::plugin::{describe, finalize, reconcile},
+    rehook::plugin as wit,
+};
+use crate::{Descriptor, Desired, Hooks, Observed, Result, log::Level};
+
+mod bindings {
+    // Records and variants that the SDK has in the same shape are used as they are, with no copy.
+    wit_bindgen::generate!({
+        path: "../../../wit",
+        world: "plugin",
+        with: {
+            "rehook:plugin/cluster@0.1.0/served-kind": crate::ServedKind,
+            "rehook:plugin/description@0.1.0/api-kind": crate::ApiKind,
+            "rehook:plugin/output@0.1.0/event": crate::Event,
+            "rehook:plugin/types@0.1.0/failure": crate::Failure,
+            "rehook:plugin/types@0.1.0/object-ref": crate::ObjectRef,
+            "rehook:plugin/types@0.1.0/problem": crate::Problem,
+            "rehook:plugin/types@0.1.0/readiness": crate::Readiness,
+        },
+    });
+
+    use super::Exports;
+    export!(Exports);
+}
+
+// SAFETY: `export!` defines this symbol, with this type.
+unsafe extern "Rust" {
+    safe static REHOOK_EXPORTED_PLUGIN: Hooks;
+}
+
+struct Exports;
+
+impl describe::Guest for Exports {
+    fn describe(plugin: &wit::description::Descriptor) -> Result<(), String> {
+        log_panics();
+        description::send(&Descriptor::collect(plugin.config(), REHOOK_EXPORTED_PLUGIN.describe)?, plugin);
+        Ok(())
+    }
+}
+
+impl reconcile::Guest for Exports {
+    fn reconcile(seen: &wit::input::Observed, wanted: &wit::output::Desired) -> Result {
+        run(REHOOK_EXPORTED_PLUGIN.reconcile, seen, wanted)
+    }
+}
+
+impl finalize::Guest for Exports {
+    fn finalize(seen: &wit::input::Observed, wanted: &wit::output::Desired) -> Result {
+        run(REHOOK_EXPORTED_PLUGIN.finalize, seen, wanted)
+    }
+}
+
+fn run(hook: fn(&Observed, &mut Desired) -> Result, seen: &wit::input::Observed, to: &wit::output::Desired) -> Result {
+    log_panics();
+    let (wanted, result) = Desired::collect(|wanted| hook(&Observed::new(seen), wanted));
+    output::send(wanted, to);
+    result
+}
+
+/// This target has no standard error, so a panic would otherwise be a bare trap.
+fn log_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        let message = panic.payload_as_str().unwrap_or("no message");
+        match panic.location() {
+            Some(location) => crate::log::error(format_args!("panicked at {location}: {message}")),
+            None => crate::log::error(format_args!("panicked: {message}")),
+        }
+    }));
+}
+
+pub(crate) fn write_log(level: Level, message: &str) {
+    let level = match level {
+        Level::Debug => wit::log::Level::Debug,
+        Level::Info => wit::log::Level::Info,
+        Level::Warn => wit::log::Level::Warn,
+        Level::Error => wit::log::Level::Error,
+    };
+    wit::log::write(level, message);
+}

@@ -1,0 +1,120 @@
+//! Hands a hook's result to the host.
+
+use super::wit::output as wit;
+use crate::{
+    CertificateUsage, ChildOptions, Condition, Desired, Disposal, Generated, KeyAlgorithm, ReadyWhen, Truth,
+    WriteOutcome, desired::Write,
+};
+
+pub(super) fn send(wanted: Desired, to: &wit::Desired) {
+    for (write, options) in wanted.children {
+        let child = match &write {
+            Write::Apply(manifest) => to.apply(manifest),
+            Write::Contribute(manifest) => to.contribute(manifest),
+            Write::Keep(target) => to.keep(target),
+        };
+        send_options(options, &child);
+    }
+    wanted.offered.iter().for_each(|target| to.offer(target));
+    wanted.disposals.iter().for_each(|(target, how)| to.dispose(target, disposal(*how)));
+    if let Some(cause) = &wanted.wait {
+        to.wait(cause);
+    }
+    if wanted.allow_empty {
+        to.allow_empty();
+    }
+    if let Some(fields) = &wanted.status {
+        to.set_status(fields);
+    }
+    wanted.conditions.into_iter().for_each(|value| to.set_condition(&condition(value)));
+    wanted.labels.iter().for_each(|(key, value)| to.set_label(key, value));
+    wanted.annotations.iter().for_each(|(key, value)| to.set_annotation(key, value));
+    wanted.events.iter().for_each(|event| to.emit(event));
+    if let Some(seconds) = wanted.run_again_after {
+        to.run_again_after(seconds);
+    }
+}
+
+fn send_options(options: ChildOptions, to: &wit::Child) {
+    if options.stage != 0 {
+        to.in_stage(options.stage);
+    }
+    match &options.ready_when {
+        ReadyWhen::BuiltIn => {}
+        ReadyWhen::Applied => to.ready_when_applied(),
+        ReadyWhen::Condition(type_) => to.ready_when_condition(type_),
+        ReadyWhen::Judged(verdict) => to.set_readiness(verdict),
+    }
+    if let Some(how) = options.disposal {
+        to.set_disposal(disposal(how));
+    }
+    if options.shared {
+        to.share();
+    }
+    if let Some(owner) = &options.controller {
+        to.owned_by(owner);
+    }
+    options.other_owners.iter().for_each(|owner| to.also_owned_by(owner));
+    if options.adopt {
+        to.adopt();
+    }
+    options.events.iter().for_each(|(outcome, event)| to.emit_on(write_outcome(*outcome), event));
+    options.generated.into_iter().for_each(|request| send_generated(request, to));
+    if let Some(token) = &options.rotation_token {
+        to.rotate_on(token);
+    }
+}
+
+fn send_generated(request: Generated, to: &wit::Child) {
+    match request {
+        Generated::Password { key, length } => to.generate_password(&key, length),
+        Generated::KeyPair { private_key, public_key, algorithm } => {
+            to.generate_key_pair(&private_key, &public_key, key_algorithm(algorithm));
+        }
+        Generated::Certificate(certificate) => to.generate_certificate(&wit::Certificate {
+            usage: match certificate.usage {
+                CertificateUsage::Authority => wit::CertificateUsage::Authority,
+                CertificateUsage::Server => wit::CertificateUsage::Server,
+                CertificateUsage::Client => wit::CertificateUsage::Client,
+            },
+            common_name: certificate.common_name,
+            dns_names: certificate.dns_names,
+            issuer: certificate.issuer,
+            valid_seconds: certificate.valid_for.as_secs(),
+            algorithm: key_algorithm(certificate.algorithm),
+        }),
+    }
+}
+
+fn condition(Condition { type_, status, reason, message }: Condition) -> wit::Condition {
+    let status = match status {
+        Truth::True => wit::Truth::Yes,
+        Truth::False => wit::Truth::No,
+        Truth::Unknown => wit::Truth::Unknown,
+    };
+    wit::Condition { type_, status, reason, message }
+}
+
+fn disposal(how: Disposal) -> wit::Disposal {
+    match how {
+        Disposal::Delete => wit::Disposal::Delete,
+        Disposal::Retain => wit::Disposal::Retain,
+    }
+}
+
+fn write_outcome(outcome: WriteOutcome) -> wit::WriteOutcome {
+    match outcome {
+        WriteOutcome::Created => wit::WriteOutcome::Created,
+        WriteOutcome::Updated => wit::WriteOutcome::Updated,
+        WriteOutcome::CreateFailed => wit::WriteOutcome::CreateFailed,
+        WriteOutcome::UpdateFailed => wit::WriteOutcome::UpdateFailed,
+    }
+}
+
+fn key_algorithm(algorithm: KeyAlgorithm) -> wit::KeyAlgorithm {
+    match algorithm {
+        KeyAlgorithm::EcdsaP256 => wit::KeyAlgorithm::EcdsaP256,
+        KeyAlgorithm::Ed25519 => wit::KeyAlgorithm::Ed25519,
+        KeyAlgorithm::Rsa2048 => wit::KeyAlgorithm::Rsa2048,
+    }
+}
