@@ -1,1 +1,83 @@
-fn main() {}
+//! Set-up, demo, tests and release builds.
+
+mod demo;
+mod dist;
+mod plugins;
+mod workspace;
+
+use std::{env, process::ExitCode};
+
+use anyhow::{Result, bail};
+use rehook_tools::{GuestToolchain, Program};
+
+use workspace::{Profile, Workspace, announce, cargo, run};
+
+const USAGE: &str = "\
+Usage: cargo xtask TASK
+
+  demo [--keep]  Show the main job on a local cluster; --keep leaves it running until Ctrl-C
+  test [ARGS]    Run the tests; ARGS go to `cargo test`
+  plugins        Build the plugins and the test guests into target/plugins
+  dist           Build the optimised binary and the bundled plugins into target/dist
+  setup          Find or install every program that the other tasks need";
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    match dispatch(&arguments.iter().map(String::as_str).collect::<Vec<_>>()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn dispatch(arguments: &[&str]) -> Result<()> {
+    match arguments {
+        ["demo"] => demo::run(&Workspace::load()?, false),
+        ["demo", "--keep"] => demo::run(&Workspace::load()?, true),
+        ["test", rest @ ..] => test(&Workspace::load()?, rest),
+        ["plugins"] => build_all(&Workspace::load()?),
+        ["dist"] => dist::run(&Workspace::load()?),
+        ["setup"] => setup(),
+        [] | ["help" | "--help" | "-h"] | [_, "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => bail!("`{}` is not a task\n\n{USAGE}", arguments.join(" ")),
+    }
+}
+
+fn setup() -> Result<()> {
+    announce("Finding or installing tools");
+    let plane = rehook_tools::control_plane()?;
+    for program in [plane.etcd, plane.kube_apiserver, plane.kube_controller_manager, plane.kubectl] {
+        eprintln!("{}", program.display());
+    }
+    for program in Program::ALL {
+        eprintln!("{}", rehook_tools::program(program)?.display());
+    }
+    match rehook_tools::guest_toolchain()? {
+        GuestToolchain::Default => eprintln!("The Rust on PATH builds plugins"),
+        GuestToolchain::Cached(bin) => eprintln!("{}", bin.join("cargo").display()),
+    }
+    Ok(())
+}
+
+fn build_all(workspace: &Workspace) -> Result<()> {
+    let [rehook] = workspace.build(Profile::Dev, ["rehook"])?;
+    plugins::build(workspace, &rehook, &workspace.guests.iter().collect::<Vec<_>>())
+}
+
+fn test(workspace: &Workspace, arguments: &[&str]) -> Result<()> {
+    setup()?;
+    build_all(workspace)?;
+    announce("Running the tests");
+    let mut tests = cargo();
+    if env::var_os("RUST_TEST_THREADS").is_none() {
+        // Cluster tests mostly wait, so their number need not follow the number of cores.
+        tests.env("RUST_TEST_THREADS", "4");
+    }
+    let defaults = ["--workspace", "--no-fail-fast"].into_iter().filter(|flag| !arguments.contains(flag));
+    run(tests.arg("test").args(defaults).args(arguments))
+}

@@ -1,0 +1,66 @@
+//! The main job, step by step, with the real programs on a local cluster.
+
+mod cluster;
+mod deletion;
+mod drift;
+mod host;
+mod install;
+mod stage;
+mod swap;
+mod webapp;
+
+use std::{thread, time::Duration};
+
+use anyhow::{Context, Result};
+
+use crate::{
+    plugins,
+    workspace::{Profile, Workspace, announce},
+};
+use cluster::Cluster;
+use stage::Stage;
+
+type Chapter = (&'static str, fn(&mut Stage) -> Result<()>);
+
+/// Each begins where the one before it ended.
+const CHAPTERS: &[Chapter] = &[
+    ("Start the host, under its own minimal role", host::start),
+    ("Install a plugin", install::plugin),
+    ("A WebApp gets its children and becomes Ready", install::first_webapp),
+    ("Drift is repaired", drift::repair),
+    ("Swap to v2 while the host runs", swap::upgrade),
+    ("A broken module is refused", swap::broken_module),
+    ("Deleting the WebApp deletes its children", deletion::delete),
+];
+
+pub fn run(workspace: &Workspace, keep: bool) -> Result<()> {
+    announce("Finding or installing tools");
+    rehook_tools::control_plane()?;
+    rehook_tools::guest_toolchain()?;
+    let [rehook, local_cluster] = workspace.build(Profile::Dev, ["rehook", "rehook-local-cluster"])?;
+    plugins::build(workspace, &rehook, &workspace.guests.iter().filter(|guest| guest.is_bundled).collect::<Vec<_>>())?;
+
+    announce("Starting etcd, kube-apiserver and kube-controller-manager (no container runs: Pods are marked ready)");
+    let modules = plugins::folder(workspace);
+    let modules = modules.strip_prefix(&workspace.root).unwrap_or(&modules).to_owned();
+    let mut stage = Stage::new(Cluster::start(&local_cluster)?, rehook, modules)?;
+    for (number, (title, chapter)) in (1..).zip(CHAPTERS) {
+        println!("\n== {number}. {title}");
+        let outcome = chapter(&mut stage).and_then(|()| stage.check_host());
+        outcome.inspect_err(|_| stage.print_host_log()).with_context(|| format!("step {number} failed"))?;
+    }
+    println!("\nAll {} steps passed.", CHAPTERS.len());
+    if keep { stay_up(&mut stage) } else { Ok(()) }
+}
+
+fn stay_up(stage: &mut Stage) -> Result<()> {
+    println!("\nThe cluster and the host run until you press Ctrl-C. In another terminal:\n");
+    println!("export KUBECONFIG={}", stage.cluster.kubeconfig.display());
+    let folders = [&stage.rehook, &stage.cluster.kubectl].map(|program| program.parent().unwrap_or(program).display());
+    println!("export PATH=\"{}:{}:$PATH\"", folders[0], folders[1]);
+    println!("tail -f {}", stage.host_log().display());
+    loop {
+        stage.check_host().inspect_err(|_| stage.print_host_log())?;
+        thread::sleep(Duration::from_secs(1));
+    }
+}
