@@ -76,7 +76,7 @@ impl LocalCluster {
     /// Writes a new kubeconfig that logs in as a ServiceAccount, which must exist.
     pub async fn service_account_kubeconfig(&self, namespace: &str, name: &str) -> Result<PathBuf> {
         let spec = TokenRequestSpec { expiration_seconds: Some(TOKEN_SECONDS), ..Default::default() };
-        let request = TokenRequest { spec: spec.into(), ..Default::default() };
+        let request = TokenRequest { spec, ..Default::default() };
         let granted = Api::<ServiceAccount>::namespaced(self.client(), namespace)
             .create_token_request(name, &PostParams::default(), &request)
             .await

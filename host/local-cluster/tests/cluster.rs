@@ -2,7 +2,7 @@
 
 use std::{
     env, fs,
-    io::{self, BufRead, BufReader, Write},
+    io::{self, BufRead, BufReader},
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
@@ -179,6 +179,6 @@ fn own_a_cluster() {
     assert!(events.iter().all(|event| event["user"]["username"] == AUDITED_USER));
     assert_eq!(events.iter().filter(|event| event["verb"] == "create").count(), 1);
 
-    writeln!(io::stdout(), "{FOLDER_LINE}{}", cluster.folder().display()).unwrap();
+    println!("{FOLDER_LINE}{}", cluster.folder().display());
     io::copy(&mut io::stdin(), &mut io::sink()).unwrap();
 }
