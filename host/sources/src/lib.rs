@@ -1,0 +1,86 @@
+//! Everything that is fetched from outside the cluster: modules from OCI registries and over HTTPS, their
+//! signatures, and the artifacts that hooks read. `docs/registries.md` describes the rules.
+
+mod archive;
+mod artifact;
+mod auth;
+mod cache;
+mod credentials;
+mod http;
+mod images;
+mod keys;
+mod module;
+mod network;
+mod options;
+mod policy;
+mod push;
+mod reference;
+mod registry;
+mod signature;
+
+use rehook_core::{
+    Problem,
+    ports::{ArtifactRequest, BoxFuture, ModuleRequest, Sources},
+};
+
+use crate::{auth::Authorizations, cache::Cache, http::Transport, keys::Keys, policy::AllowedSources};
+pub use crate::{
+    credentials::user_docker_configs,
+    module::Pinned,
+    options::{Mirror, Options},
+};
+
+const MODULE_CACHE_BYTES: u64 = 1 << 30;
+const ARTIFACT_CACHE_BYTES: u64 = 1 << 30;
+
+/// The host's way out of the cluster.
+pub struct Remote {
+    transport: Transport,
+    authorizations: Authorizations,
+    mirrors: Vec<Mirror>,
+    allowed: AllowedSources,
+    keys: Keys,
+    /// Apart from `artifacts`, so that no hook's reads can evict a module that a restart will need.
+    modules: Cache,
+    artifacts: Cache,
+}
+
+impl Remote {
+    /// Checks the options and reads the files that they name. It opens no connection and writes nothing.
+    pub fn new(options: Options) -> anyhow::Result<Self> {
+        Ok(Self {
+            transport: Transport::new(&options)?,
+            authorizations: Authorizations::default(),
+            allowed: AllowedSources::new(&options.allowed_sources)?,
+            keys: Keys::load(&options.cosign_keys)?,
+            modules: Cache::new(options.cache_dir.join("downloads"), MODULE_CACHE_BYTES),
+            artifacts: Cache::new(options.cache_dir.join("artifacts"), ARTIFACT_CACHE_BYTES),
+            mirrors: options.mirrors,
+        })
+    }
+}
+
+impl Sources for Remote {
+    fn admit_stored(&self) -> Result<(), Problem> {
+        self.allowed.admit_stored()?;
+        self.admit_unsigned()
+    }
+
+    fn module(&self, request: ModuleRequest) -> BoxFuture<'_, Result<Vec<u8>, Problem>> {
+        Box::pin(self.fetch_module(request))
+    }
+
+    fn artifact(&self, request: ArtifactRequest) -> BoxFuture<'_, Result<Option<Vec<u8>>, Problem>> {
+        Box::pin(artifact::read(self, request))
+    }
+}
+
+/// Keeps disk work, hashing and unpacking off the threads that serve everyone else.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and drops this task next.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}

@@ -1,0 +1,231 @@
+//! HTTP with deadlines, size limits, and every redirect judged before it is followed.
+
+use std::{collections::HashMap, error::Error, fs, io, iter, time::Duration};
+
+use anyhow::{Context, ensure};
+use parking_lot::Mutex;
+use rehook_core::{Problem, reason};
+use reqwest::{
+    Certificate, Client, Method, Request, Response, StatusCode,
+    header::{AUTHORIZATION, LOCATION},
+    redirect,
+};
+use tokio::time::{Instant, timeout_at};
+use url::Url;
+
+use crate::{
+    Options,
+    network::{self, Addresses, NoPublicAddress, PublicOnly, Reach},
+    reference::{authority, registry_name},
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
+const MAX_REDIRECTS: usize = 5;
+
+/// The connection pools, each built when it is first needed.
+pub struct Transport {
+    plain_http: Vec<String>,
+    extra_roots: Vec<Certificate>,
+    timeout: Duration,
+    clients: Mutex<HashMap<Route, Client>>,
+}
+
+/// Routes share no connections, so one to a private address is never reused under a wildcard.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Route {
+    addresses: Addresses,
+    tls: bool,
+    proxied: bool,
+}
+
+/// The requests of one fetch, which share a grant and a deadline.
+pub struct Fetch<'a> {
+    transport: &'a Transport,
+    reach: Reach,
+    deadline: Instant,
+}
+
+impl Transport {
+    pub fn new(options: &Options) -> anyhow::Result<Self> {
+        ensure!(!options.timeout.is_zero(), "--fetch-timeout must be more than 0");
+        let host = |text: &String| {
+            registry_name(text).with_context(|| format!("--plain-http {text:?} is not a host; write host or host:port"))
+        };
+        let mut extra_roots = Vec::new();
+        if let Some(path) = &options.ca_file {
+            let flag = format!("--registry-ca {}", path.display());
+            let pem = fs::read(path).with_context(|| format!("cannot read {flag}"))?;
+            extra_roots = Certificate::from_pem_bundle(&pem).unwrap_or_default();
+            ensure!(!extra_roots.is_empty(), "{flag} holds no PEM certificate");
+        }
+        Ok(Self {
+            plain_http: options.plain_http.iter().map(host).collect::<Result<_, _>>()?,
+            extra_roots,
+            timeout: options.timeout.min(LONGEST_TIMEOUT),
+            clients: Mutex::default(),
+        })
+    }
+
+    pub fn begin(&self, reach: Reach) -> Fetch<'_> {
+        Fetch { transport: self, reach, deadline: Instant::now() + self.timeout }
+    }
+
+    pub fn is_plain(&self, authority: &str) -> bool {
+        let same_host = |rest: &str| rest.is_empty() || rest.starts_with(':');
+        self.plain_http.iter().any(|host| authority.strip_prefix(host.as_str()).is_some_and(same_host))
+    }
+
+    fn client(&self, route: Route) -> Result<Client, Problem> {
+        let mut clients = self.clients.lock();
+        if let Some(client) = clients.get(&route) {
+            return Ok(client.clone());
+        }
+        let mut builder = Client::builder()
+            .user_agent(concat!("rehook/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT);
+        builder =
+            if route.tls { builder.tls_certs_merge(self.extra_roots.clone()) } else { builder.tls_certs_only([]) };
+        if route.addresses == Addresses::Public {
+            builder = builder.dns_resolver(PublicOnly);
+        }
+        if !route.proxied {
+            builder = builder.no_proxy();
+        }
+        let client = builder.build().map_err(|error| {
+            let remedy = "install the system's CA certificates or pass --registry-ca";
+            Problem::new(reason::UNAVAILABLE, format!("cannot set up TLS: {}; {remedy}", root_cause(&error)))
+        })?;
+        clients.insert(route, client.clone());
+        Ok(client)
+    }
+}
+
+impl Fetch<'_> {
+    /// Sends a request and follows its redirects. Its login and body stay with the first host.
+    pub async fn send(&self, mut request: Request) -> Result<Response, Problem> {
+        let first = request.url().clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let again = request.try_clone();
+            let elsewhere = request.url().origin() != first.origin();
+            let response = self.send_once(request).await.map_err(|problem| {
+                if elsewhere {
+                    problem.about(format_args!("after a redirect from {}", authority(&first)))
+                } else {
+                    problem
+                }
+            })?;
+            let redirected = matches!(response.status().as_u16(), 301..=303 | 307 | 308);
+            let (true, Some(target), Some(again)) = (redirected, location(&response), again) else {
+                return Ok(response);
+            };
+            request = again;
+            if target.origin() != first.origin() {
+                if request.method() != Method::GET {
+                    return Ok(response);
+                }
+                request.headers_mut().remove(AUTHORIZATION);
+            }
+            *request.url_mut() = target;
+        }
+        let message = format!("{} redirected more than {MAX_REDIRECTS} times; check the server", authority(&first));
+        Err(Problem::new(reason::UNAVAILABLE, message))
+    }
+
+    async fn send_once(&self, request: Request) -> Result<Response, Problem> {
+        let host = authority(request.url());
+        let addresses = self.reach.judge(&host)?;
+        let tls = request.url().scheme() == "https";
+        if !(tls || request.url().scheme() == "http" && self.transport.is_plain(&host)) {
+            let message = format!("{host} would be reached without HTTPS; if that is meant, pass --plain-http {host}");
+            return Err(Problem::new(reason::UNAVAILABLE, message));
+        }
+        // A proxy resolves names itself, so it cannot serve a wildcard.
+        let local = request.url().host_str() == Some("localhost")
+            || network::literal_address(&host).is_some_and(|address| address.is_loopback());
+        let client =
+            self.transport.client(Route { addresses, tls, proxied: tls && !local && addresses == Addresses::Any })?;
+        // An upload is silent for as long as it takes.
+        let deadline = if request.body().is_some() { self.deadline } else { self.idle_deadline() };
+        timeout_at(deadline, client.execute(request)).await.map_err(|_| too_slow(&host))?.map_err(|e| failed(&host, &e))
+    }
+
+    /// The body, or `None` as soon as it is known to be longer than `limit`.
+    pub async fn read(&self, mut response: Response, limit: u64) -> Result<Option<Vec<u8>>, Problem> {
+        if response.content_length().is_some_and(|length| length > limit) {
+            return Ok(None);
+        }
+        let host = authority(response.url());
+        let mut body = Vec::new();
+        loop {
+            let chunk = timeout_at(self.idle_deadline(), response.chunk()).await.map_err(|_| too_slow(&host))?;
+            let Some(chunk) = chunk.map_err(|error| failed(&host, &error))? else { return Ok(Some(body)) };
+            if (body.len() + chunk.len()) as u64 > limit {
+                return Ok(None);
+            }
+            body.extend_from_slice(&chunk);
+        }
+    }
+
+    fn idle_deadline(&self) -> Instant {
+        self.deadline.min(Instant::now() + IDLE_TIMEOUT)
+    }
+}
+
+pub fn location(response: &Response) -> Option<Url> {
+    response.url().join(response.headers().get(LOCATION)?.to_str().ok()?).ok()
+}
+
+/// Turns a failure status into a problem. The body is left out: it may hold request ids or repeat a login.
+pub fn successful(response: Response) -> Result<Response, Problem> {
+    let status = response.status();
+    let (reason, remedy) = match status {
+        _ if status.is_success() => return Ok(response),
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+            (reason::LOGIN_REFUSED, "check the name, and that a pull secret holds a valid login for this host")
+        }
+        StatusCode::NOT_FOUND | StatusCode::GONE => (reason::NOT_FOUND, "check the name"),
+        StatusCode::TOO_MANY_REQUESTS => (reason::UNAVAILABLE, "log in or use a mirror"),
+        _ => (reason::UNAVAILABLE, "check the server"),
+    };
+    Err(Problem::new(reason, format!("{} answered {status}; {remedy}", authority(response.url()))))
+}
+
+fn too_slow(host: &str) -> Problem {
+    let message = format!("{host} timed out; check the server, or raise --fetch-timeout if it is only slow");
+    Problem::new(reason::UNAVAILABLE, message)
+}
+
+fn failed(host: &str, error: &reqwest::Error) -> Problem {
+    if causes(error).any(|cause| cause.is::<NoPublicAddress>()) {
+        return network::not_public(host);
+    }
+    if error.is_timeout() {
+        return too_slow(host);
+    }
+    let cause = root_cause(error);
+    let remedy = if cause.contains("certificate") {
+        "check its certificate, or pass its CA with --registry-ca"
+    } else if cause.contains("corrupt message") {
+        "if it has no TLS, pass --plain-http"
+    } else {
+        "check the name and the server"
+    };
+    Problem::new(reason::UNAVAILABLE, format!("the connection to {host} failed: {cause}; {remedy}"))
+}
+
+fn causes<'a>(error: &'a reqwest::Error) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    iter::successors(error.source(), |&cause| match cause.downcast_ref::<io::Error>() {
+        Some(io) => io.get_ref().map(|inner| inner as &dyn Error),
+        None => cause.source(),
+    })
+}
+
+/// The innermost cause. The outer ones repeat the URL, whose query may be signed.
+fn root_cause(error: &reqwest::Error) -> String {
+    let text = causes(error).last().map_or_else(|| "the request is invalid".to_owned(), ToString::to_string);
+    // The text for a certificate that is out of date goes on with the present time.
+    text.split(": verification time").next().unwrap_or_default().to_owned()
+}

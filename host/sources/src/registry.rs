@@ -1,0 +1,157 @@
+//! The distribution API of one repository, under one login.
+
+use rehook_core::{Digest, Problem, reason};
+use reqwest::{
+    Method, Request, Response, StatusCode,
+    header::{ACCEPT, AUTHORIZATION, HeaderValue},
+};
+use serde_json::json;
+use url::Url;
+
+use crate::{
+    Remote,
+    auth::{Authorizations, Challenge},
+    blocking,
+    credentials::{self, Login},
+    http::{Fetch, successful},
+    network::{Addresses, Reach},
+    options::mirrored,
+    reference::{Repository, Version},
+};
+
+const MAX_MANIFEST_BYTES: u64 = 4 << 20;
+const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
+    application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
+
+pub struct Registry<'a> {
+    fetch: Fetch<'a>,
+    authorizations: &'a Authorizations,
+    /// Ends with `/v2/<repository>/`.
+    base: Url,
+    login: Login,
+    scope: String,
+    /// Stands for all that decides what this caller may see: the repository, the login and the grant's kind.
+    pub viewer: Digest,
+}
+
+impl<'a> Registry<'a> {
+    /// Reads through a mirror if there is one. `grant` is `None` when the operator chose the repository.
+    pub fn reader(
+        remote: &'a Remote,
+        repository: &Repository,
+        docker_configs: &[Vec<u8>],
+        grant: Option<Vec<String>>,
+    ) -> Result<Self, Problem> {
+        let mirror = mirrored(&remote.mirrors, repository);
+        let (addresses, reach) = match grant {
+            None => (Addresses::Any, Reach::Anywhere),
+            Some(registries) => (
+                Reach::Granted { registries: registries.clone(), mirror: None }.judge(&repository.registry)?,
+                Reach::Granted { registries, mirror: mirror.as_ref().map(|mirror| mirror.registry.clone()) },
+            ),
+        };
+        let location = mirror.as_ref().unwrap_or(repository);
+        Self::new(remote, repository, location, docker_configs, reach, addresses, "pull")
+    }
+
+    pub fn writer(remote: &'a Remote, repository: &Repository, docker_configs: &[Vec<u8>]) -> Result<Self, Problem> {
+        Self::new(remote, repository, repository, docker_configs, Reach::Anywhere, Addresses::Any, "pull,push")
+    }
+
+    /// `location` is where the repository called `name` is really served. Only a login for that place is used.
+    fn new(
+        remote: &'a Remote,
+        name: &Repository,
+        location: &Repository,
+        docker_configs: &[Vec<u8>],
+        reach: Reach,
+        addresses: Addresses,
+        actions: &str,
+    ) -> Result<Self, Problem> {
+        let scheme = if remote.transport.is_plain(&location.registry) { "http" } else { "https" };
+        let base = Url::parse(&format!("{scheme}://{}/v2/{}/", location.api_host(), location.path))
+            .map_err(|error| Problem::new(reason::INVALID_REQUEST, format!("{location} makes no URL: {error}")))?;
+        let login = credentials::find(docker_configs, location)?;
+        Ok(Self {
+            fetch: remote.transport.begin(reach),
+            authorizations: &remote.authorizations,
+            base,
+            scope: format!("repository:{}:{actions}", location.path),
+            viewer: hash(json!([name.to_string(), login, addresses == Addresses::Public])),
+            login,
+        })
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> Request {
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}{path}", self.base.path()));
+        Request::new(method, url)
+    }
+
+    /// Sends a request, logs in if the registry asks for that, and accepts only success.
+    pub async fn send(&self, mut request: Request) -> Result<Response, Problem> {
+        // An upload may be pointed at another host, which gets no login.
+        if request.url().origin() != self.base.origin() {
+            return successful(self.fetch.send(request).await?);
+        }
+        let key = hash(json!([self.base.as_str(), self.scope, self.login]));
+        let again = request.try_clone();
+        request.headers_mut().extend(self.authorizations.get(&key).map(|known| (AUTHORIZATION, known.header)));
+        let response = self.fetch.send(request).await?;
+        // A host that a redirect led to may not say where the login goes.
+        let challenged = response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == self.base.origin();
+        let (true, Some(challenge), Some(mut again)) = (challenged, Challenge::of(response.headers()), again) else {
+            return successful(response);
+        };
+        let Some(authorization) = challenge.answer(&self.fetch, &self.login, &self.scope).await? else {
+            return successful(response);
+        };
+        again.headers_mut().insert(AUTHORIZATION, authorization.header.clone());
+        self.authorizations.remember(key, authorization);
+        successful(self.fetch.send(again).await?)
+    }
+
+    /// A manifest or an index. Its digest is that of these bytes, whatever the headers say.
+    pub async fn manifest(&self, version: &Version) -> Result<Vec<u8>, Problem> {
+        let bytes = self.document(&format!("manifests/{version}")).await?;
+        if let Version::Digest(digest) = version {
+            digest.verify(&bytes, "the manifest that the registry sent")?;
+        }
+        Ok(bytes)
+    }
+
+    /// The index of manifests whose subject is `digest`, from the referrers API or else from its fallback tag.
+    pub async fn referrers(&self, digest: &Digest) -> Result<Vec<u8>, Problem> {
+        match self.document(&format!("referrers/{digest}")).await {
+            Err(problem) if problem.reason == reason::NOT_FOUND => {
+                self.manifest(&Version::Tag(format!("sha256-{}", digest.hex()))).await
+            }
+            answer => answer,
+        }
+    }
+
+    async fn document(&self, path: &str) -> Result<Vec<u8>, Problem> {
+        let mut request = self.request(Method::GET, path);
+        request.headers_mut().insert(ACCEPT, HeaderValue::from_static(MANIFEST_TYPES));
+        self.fetch.read(self.send(request).await?, MAX_MANIFEST_BYTES).await?.ok_or_else(|| {
+            let message = format!("the manifest is larger than {} MiB; check the image", MAX_MANIFEST_BYTES >> 20);
+            Problem::new(reason::LIMIT_EXCEEDED, message)
+        })
+    }
+
+    /// Reads no more than the `size` that the manifest gave.
+    pub async fn blob(&self, digest: &Digest, size: u64) -> Result<Vec<u8>, Problem> {
+        let response = self.send(self.request(Method::GET, &format!("blobs/{digest}"))).await?;
+        let bytes = self.fetch.read(response, size).await?.ok_or_else(|| {
+            let message =
+                format!("the layer {digest} is longer than the {size} bytes that its manifest says; push it again");
+            Problem::new(reason::DIGEST_MISMATCH, message)
+        })?;
+        let digest = digest.clone();
+        blocking(move || digest.verify(&bytes, "the layer that the registry sent").map(|()| bytes)).await
+    }
+}
+
+fn hash(parts: serde_json::Value) -> Digest {
+    Digest::of(parts.to_string().as_bytes())
+}
