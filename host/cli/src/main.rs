@@ -1,1 +1,15 @@
-fn main() {}
+//! The `rehook` binary: the host, and the commands that operate it.
+
+mod cluster;
+mod commands;
+mod console;
+mod host_options;
+mod installation;
+mod module;
+mod offline;
+mod settings;
+mod yaml;
+
+fn main() -> std::process::ExitCode {
+    commands::main()
+}

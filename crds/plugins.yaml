@@ -1,0 +1,642 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: plugins.rehook.dev
+spec:
+  group: rehook.dev
+  names:
+    kind: Plugin
+    plural: plugins
+    singular: plugin
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].status"
+      name: Ready
+      type: string
+    - jsonPath: ".status.active.version"
+      name: Version
+      type: string
+    - jsonPath: ".status.rollout.phase"
+      name: Rollout
+      type: string
+    - jsonPath: ".status.activeDigest"
+      name: Digest
+      priority: 1
+      type: string
+    - jsonPath: ".metadata.creationTimestamp"
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A WebAssembly module that reconciles some kinds, and the rights that it has.
+        properties:
+          spec:
+            description: Registers a WebAssembly module with the host.
+            properties:
+              config:
+                description: Settings for the module, in the form that its schema gives. A change starts a rollout.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              extraGrants:
+                description: What the operator granted on top. `rehook install` keeps this.
+                properties:
+                  crossNamespace:
+                    default: false
+                    description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
+                    type: boolean
+                  registries:
+                    description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
+                    items:
+                      type: string
+                    type: array
+                  rules:
+                    description: RBAC rules. The plugin's ServiceAccount must be bound to the same.
+                    items:
+                      description: An RBAC rule, and where it holds.
+                      properties:
+                        apiGroups:
+                          default: []
+                          description: API groups; `""` is the core group.
+                          items:
+                            type: string
+                          type: array
+                        namespaces:
+                          description: If any, only in these namespaces.
+                          items:
+                            type: string
+                          type: array
+                        resourceNames:
+                          description: If any, only objects with these names.
+                          items:
+                            type: string
+                          type: array
+                        resources:
+                          default: []
+                          description: Plurals, or `plural/subresource`.
+                          items:
+                            type: string
+                          type: array
+                        verbs:
+                          default: []
+                          description: What may be done to them.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: array
+                  secrets:
+                    default: none
+                    description: With `use`, the host generates Secrets and logs in with them. With `read`, the hook also sees their data.
+                    enum:
+                    - none
+                    - use
+                    - read
+                    type: string
+                type: object
+              grants:
+                default:
+                  crossNamespace: false
+                  secrets: none
+                description: What the module asked for and was granted. `rehook install` rewrites this.
+                properties:
+                  crossNamespace:
+                    default: false
+                    description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
+                    type: boolean
+                  registries:
+                    description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
+                    items:
+                      type: string
+                    type: array
+                  rules:
+                    description: RBAC rules. The plugin's ServiceAccount must be bound to the same.
+                    items:
+                      description: An RBAC rule, and where it holds.
+                      properties:
+                        apiGroups:
+                          default: []
+                          description: API groups; `""` is the core group.
+                          items:
+                            type: string
+                          type: array
+                        namespaces:
+                          description: If any, only in these namespaces.
+                          items:
+                            type: string
+                          type: array
+                        resourceNames:
+                          description: If any, only objects with these names.
+                          items:
+                            type: string
+                          type: array
+                        resources:
+                          default: []
+                          description: Plurals, or `plural/subresource`.
+                          items:
+                            type: string
+                          type: array
+                        verbs:
+                          default: []
+                          description: What may be done to them.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: array
+                  secrets:
+                    default: none
+                    description: With `use`, the host generates Secrets and logs in with them. With `read`, the hook also sees their data.
+                    enum:
+                    - none
+                    - use
+                    - read
+                    type: string
+                type: object
+              limits:
+                description: Limits on each call of a hook.
+                nullable: true
+                properties:
+                  artifactMiB:
+                    default: 200
+                    description: One layer or file that a hook reads from a registry, in MiB.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  children:
+                    default: 5000
+                    description: Children in one result.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  logKiB:
+                    default: 64
+                    description: Log text from one call, in KiB. The rest is dropped.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  memoryMiB:
+                    default: 512
+                    description: Linear memory of one instance, in MiB.
+                    format: uint32
+                    maximum: 4096.0
+                    minimum: 1.0
+                    type: integer
+                  outputMiB:
+                    default: 32
+                    description: Everything that one call hands to the host, in MiB.
+                    format: uint32
+                    minimum: 1.0
+                    type: integer
+                  timeMillis:
+                    default: 10000
+                    description: Running time of one call, in milliseconds.
+                    format: uint32
+                    minimum: 1.0
+                    type: integer
+                type: object
+              module:
+                description: The code to run. A change starts a rollout.
+                properties:
+                  digest:
+                    description: The SHA-256 of the Wasm file, as `sha256:<hex>`.
+                    pattern: "^sha256:[0-9a-f]{64}$"
+                    type: string
+                  pullSecret:
+                    description: The name of a pull secret in `rehook-system`.
+                    nullable: true
+                    type: string
+                  url:
+                    description: "`oci://…` or `https://…`. Without it, the module is the one that `rehook install` stored in the cluster."
+                    nullable: true
+                    pattern: "^(oci|https)://"
+                    type: string
+                required:
+                - digest
+                type: object
+              rollout:
+                description: How a new module or config takes over.
+                nullable: true
+                properties:
+                  historyLimit:
+                    default: 10
+                    description: How many ended rollouts `status.history` keeps. Their stored modules are kept as long.
+                    format: uint32
+                    maximum: 50.0
+                    minimum: 1.0
+                    type: integer
+                  mode:
+                    default: Rehearsed
+                    description: "`Rehearsed` previews and moves parents in steps. `Immediate` moves them all once the module loads."
+                    enum:
+                    - Rehearsed
+                    - Immediate
+                    type: string
+                  stepTimeoutSeconds:
+                    default: 300
+                    description: How long a step may take before the rollout is rolled back.
+                    format: uint32
+                    minimum: 1.0
+                    type: integer
+                  steps:
+                    default:
+                    - 10
+                    - 50
+                    - 100
+                    description: The percentage of the changed parents that each step reaches. A last step of 100 is implied.
+                    items:
+                      format: uint32
+                      maximum: 100.0
+                      minimum: 1.0
+                      type: integer
+                    maxItems: 20
+                    type: array
+                type: object
+            required:
+            - module
+            type: object
+          status:
+            description: What the host reports.
+            nullable: true
+            properties:
+              active:
+                description: The serving module and its config.
+                nullable: true
+                properties:
+                  config:
+                    description: Its settings.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  module:
+                    description: The code.
+                    properties:
+                      digest:
+                        description: The SHA-256 of the Wasm file, as `sha256:<hex>`.
+                        pattern: "^sha256:[0-9a-f]{64}$"
+                        type: string
+                      pullSecret:
+                        description: The name of a pull secret in `rehook-system`.
+                        nullable: true
+                        type: string
+                      url:
+                        description: "`oci://…` or `https://…`. Without it, the module is the one that `rehook install` stored in the cluster."
+                        nullable: true
+                        pattern: "^(oci|https)://"
+                        type: string
+                    required:
+                    - digest
+                    type: object
+                  version:
+                    description: The version that the module gives itself, once it has loaded.
+                    nullable: true
+                    type: string
+                required:
+                - module
+                type: object
+              activeDigest:
+                description: The digest of the serving module.
+                nullable: true
+                type: string
+              attachedKinds:
+                description: Those of `parentKinds` whose status it leaves to another controller.
+                items:
+                  description: A kind in one version, with the plural that paths and RBAC use.
+                  properties:
+                    apiVersion:
+                      description: Such as `apps/v1`.
+                      type: string
+                    kind:
+                      description: Such as `Deployment`.
+                      type: string
+                    plural:
+                      description: Such as `deployments`.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - plural
+                  type: object
+                type: array
+              childKinds:
+                description: Every kind that the plugin has written, so that a later module can prune what an earlier one made.
+                items:
+                  description: A kind in one version, with the plural that paths and RBAC use.
+                  properties:
+                    apiVersion:
+                      description: Such as `apps/v1`.
+                      type: string
+                    kind:
+                      description: Such as `Deployment`.
+                      type: string
+                    plural:
+                      description: Such as `deployments`.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - plural
+                  type: object
+                type: array
+              conditions:
+                description: "`Ready`: a module is serving. `Synced`: it is the one that the spec names, or else why not."
+                items:
+                  description: Condition contains details for one aspect of the current state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition transitioned from one status to another. This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation that the condition was set based upon. For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating the reason for the condition's last transition. Producers of specific condition types may define expected values and meanings for this field, and whether the values are considered a guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              history:
+                description: Ended rollouts, newest first.
+                items:
+                  description: A rollout that has ended.
+                  properties:
+                    endedAt:
+                      description: When it ended.
+                      format: date-time
+                      type: string
+                    number:
+                      description: Its number.
+                      format: uint32
+                      minimum: 0.0
+                      type: integer
+                    phase:
+                      description: How it ended.
+                      enum:
+                      - Loading
+                      - Rehearsing
+                      - Held
+                      - Progressing
+                      - Promoted
+                      - Rejected
+                      - RolledBack
+                      - Aborted
+                      - Superseded
+                      type: string
+                    problem:
+                      description: Why it failed.
+                      nullable: true
+                      properties:
+                        message:
+                          description: The cause and the remedy.
+                          type: string
+                        reason:
+                          description: One CamelCase word for programs to match.
+                          type: string
+                      required:
+                      - message
+                      - reason
+                      type: object
+                    revision:
+                      description: What it rolled out.
+                      properties:
+                        config:
+                          description: Its settings.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        module:
+                          description: The code.
+                          properties:
+                            digest:
+                              description: The SHA-256 of the Wasm file, as `sha256:<hex>`.
+                              pattern: "^sha256:[0-9a-f]{64}$"
+                              type: string
+                            pullSecret:
+                              description: The name of a pull secret in `rehook-system`.
+                              nullable: true
+                              type: string
+                            url:
+                              description: "`oci://…` or `https://…`. Without it, the module is the one that `rehook install` stored in the cluster."
+                              nullable: true
+                              pattern: "^(oci|https)://"
+                              type: string
+                          required:
+                          - digest
+                          type: object
+                        version:
+                          description: The version that the module gives itself, once it has loaded.
+                          nullable: true
+                          type: string
+                      required:
+                      - module
+                      type: object
+                  required:
+                  - endedAt
+                  - number
+                  - phase
+                  - revision
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation of the spec that the rest describes.
+                format: int64
+                nullable: true
+                type: integer
+              parentKinds:
+                description: The kinds whose objects may carry this plugin's finalizer.
+                items:
+                  description: A kind in one version, with the plural that paths and RBAC use.
+                  properties:
+                    apiVersion:
+                      description: Such as `apps/v1`.
+                      type: string
+                    kind:
+                      description: Such as `Deployment`.
+                      type: string
+                    plural:
+                      description: Such as `deployments`.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - plural
+                  type: object
+                type: array
+              rollout:
+                description: The latest rollout, running or ended.
+                nullable: true
+                properties:
+                  canary:
+                    description: The canary, once it has begun.
+                    nullable: true
+                    properties:
+                      step:
+                        description: The step under way, from 1.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                      steps:
+                        description: All the steps.
+                        items:
+                          description: One step of a canary.
+                          properties:
+                            cutoff:
+                              description: The highest rank that it reaches, in hex.
+                              type: string
+                            parents:
+                              description: How many of the changed parents have moved once it has begun.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            startedAt:
+                              description: When it began. A parent that was already unready then need not become ready.
+                              format: date-time
+                              nullable: true
+                              type: string
+                          required:
+                          - cutoff
+                          - parents
+                          type: object
+                        type: array
+                    required:
+                    - step
+                    - steps
+                    type: object
+                  candidate:
+                    description: What is being rolled out.
+                    properties:
+                      config:
+                        description: Its settings.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      module:
+                        description: The code.
+                        properties:
+                          digest:
+                            description: The SHA-256 of the Wasm file, as `sha256:<hex>`.
+                            pattern: "^sha256:[0-9a-f]{64}$"
+                            type: string
+                          pullSecret:
+                            description: The name of a pull secret in `rehook-system`.
+                            nullable: true
+                            type: string
+                          url:
+                            description: "`oci://…` or `https://…`. Without it, the module is the one that `rehook install` stored in the cluster."
+                            nullable: true
+                            pattern: "^(oci|https)://"
+                            type: string
+                        required:
+                        - digest
+                        type: object
+                      version:
+                        description: The version that the module gives itself, once it has loaded.
+                        nullable: true
+                        type: string
+                    required:
+                    - module
+                    type: object
+                  id:
+                    description: Names this attempt, in the annotations `rehook.dev/approve`, `rehook.dev/abort` and `rehook.dev/retry`.
+                    type: string
+                  number:
+                    description: Counts the Plugin's rollouts, from 1.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  phase:
+                    description: How far it has come.
+                    enum:
+                    - Loading
+                    - Rehearsing
+                    - Held
+                    - Progressing
+                    - Promoted
+                    - Rejected
+                    - RolledBack
+                    - Aborted
+                    - Superseded
+                    type: string
+                  problem:
+                    description: Why it is held, or why it failed.
+                    nullable: true
+                    properties:
+                      message:
+                        description: The cause and the remedy.
+                        type: string
+                      reason:
+                        description: One CamelCase word for programs to match.
+                        type: string
+                    required:
+                    - message
+                    - reason
+                    type: object
+                  rehearsal:
+                    description: What the rehearsal found.
+                    nullable: true
+                    properties:
+                      changed:
+                        default: 0
+                        description: Parents that would see a write, but lose nothing.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                      destructive:
+                        default: 0
+                        description: Parents that would lose a child.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                      examples:
+                        description: A few findings, the worst first.
+                        items:
+                          type: string
+                        type: array
+                      failing:
+                        default: 0
+                        description: Parents that fail under the candidate, and not under the serving module.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                      unchanged:
+                        default: 0
+                        description: Parents that would see no write.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                      unchecked:
+                        default: 0
+                        description: Among the changed and destructive, those with a child that the server could not try yet.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                    type: object
+                required:
+                - candidate
+                - id
+                - number
+                - phase
+                type: object
+            type: object
+        required:
+        - spec
+        title: Plugin
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,138 @@
+//! The command line. Each command has a file of its own.
+
+mod componentize;
+mod crds;
+mod install;
+mod manifest;
+mod render;
+mod run;
+mod uninstall;
+
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use crate::{
+    cluster::{Cluster, Target},
+    console::{self, ClosedPipe, Console, Format},
+};
+
+/// A Kubernetes controller that hosts WebAssembly reconcile hooks.
+#[derive(Parser)]
+#[command(name = "rehook", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the Pod's account]
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+    /// The namespace of a parent that names none
+    #[arg(short, long, global = true)]
+    namespace: Option<String>,
+    /// Print the result as objects; progress then goes to stderr
+    #[arg(short, long, global = true, value_name = "FORMAT")]
+    output: Option<Format>,
+}
+
+impl Global {
+    fn target(&self) -> Target<'_> {
+        Target { kubeconfig: self.kubeconfig.as_deref(), context: self.context.as_deref() }
+    }
+
+    async fn cluster(&self) -> Result<Cluster> {
+        Cluster::new(self.target().config().await?)
+    }
+
+    fn console(&self) -> Console {
+        Console { format: self.output }
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the host
+    Run(run::Run),
+    /// Print the host's own CRDs
+    Crds,
+    /// Install a plugin or swap its module, and wait for the result
+    Install(install::Install),
+    /// Print what `install` would apply, for `kubectl apply --server-side`
+    Manifest(manifest::Manifest),
+    /// Remove a plugin, and leave its parents and children
+    Uninstall(uninstall::Uninstall),
+    /// Print the children that a module wants for a parent, with no cluster
+    Render(render::Render),
+    /// Turn a core module that carries its WIT metadata into a component
+    #[command(hide = true)]
+    Componentize(componentize::Componentize),
+    /// The child process in which the sandbox compiles
+    #[command(hide = true)]
+    CompileModule,
+}
+
+/// What a shell reports for a process that SIGPIPE ended.
+const CLOSED_PIPE: u8 = 141;
+
+pub fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    let result = match command {
+        Command::CompileModule => return rehook_sandbox::compile_worker(),
+        Command::Componentize(command) => command.execute(),
+        Command::Crds => crds::execute(&global),
+        Command::Run(command) => block_on("info", command.execute(&global)),
+        Command::Render(command) => block_on("info", command.execute(&global)),
+        Command::Install(command) => block_on(QUIET, command.execute(&global)),
+        Command::Manifest(command) => block_on(QUIET, command.execute(&global)),
+        Command::Uninstall(command) => block_on(QUIET, command.execute(&global)),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<ClosedPipe>() => ExitCode::from(CLOSED_PIPE),
+        Err(error) => {
+            console::note(format!("error: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// The client's own logs would repeat each error that a command reports.
+const QUIET: &str = "warn,kube_client=off";
+
+fn block_on(default_filter: &str, command: impl Future<Output = Result<()>>) -> Result<()> {
+    let filter = std::env::var("REHOOK_LOG").unwrap_or_else(|_| default_filter.to_owned());
+    let filter = EnvFilter::try_new(filter).context("REHOOK_LOG must be a filter such as `debug`")?;
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
+    logs.with_ansi(io::stderr().is_terminal()).log_internal_errors(false).init();
+
+    let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime")?;
+    let result = runtime.block_on(command);
+    // A hook that is still running must not hold up an abort.
+    runtime.shutdown_background();
+    result
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_flags_are_consistent() {
+        super::Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,60 @@
+//! `rehook run`
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use rehook_controller::Host;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::Global;
+use crate::{
+    host_options::{SandboxOptions, SourceOptions},
+    settings::parse_shard,
+};
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// How many parents are reconciled at once
+    #[arg(long, env = "REHOOK_WORKERS", value_name = "N", default_value_t = 16)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
+    workers: u16,
+    /// Serve only the Plugins that were installed with this shard
+    #[arg(long, env = "REHOOK_SHARD", value_name = "NAME", value_parser = parse_shard)]
+    shard: Option<String>,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
+    #[command(flatten)]
+    sources: SourceOptions,
+}
+
+impl Run {
+    pub async fn execute(self, global: &Global) -> Result<()> {
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let config = global.target().config().await?;
+        let cache = self.sandbox.cache()?;
+        let workers = usize::from(self.workers);
+        let host = Host {
+            config,
+            compiler: Arc::new(self.sandbox.open(&cache, workers)?),
+            sources: Arc::new(self.sources.open(&cache)?),
+            shard: self.shard.filter(|shard| !shard.is_empty()),
+            workers,
+        };
+
+        let shutdown = CancellationToken::new();
+        let mut running = std::pin::pin!(rehook_controller::run(host, shutdown.clone()));
+        loop {
+            tokio::select! {
+                result = &mut running => return result,
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+            }
+            if shutdown.is_cancelled() {
+                bail!("aborted by a second signal; the next host picks up the unfinished work");
+            }
+            tracing::info!("finishing the work in flight; signal again to abort");
+            shutdown.cancel();
+        }
+    }
+}

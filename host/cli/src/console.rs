@@ -1,0 +1,96 @@
+//! All that the commands print or ask. Unlike `println!`, nothing here panics on a closed pipe.
+
+use std::{
+    fmt,
+    io::{self, IsTerminal, Write},
+};
+
+use anyhow::{Context, Result, bail};
+use rehook_core::Problem;
+use serde_json::{Value, json};
+
+use crate::yaml;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Json,
+    Yaml,
+}
+
+/// The reader of stdout has gone, as `head` does. That needs no message.
+#[derive(Debug)]
+pub struct ClosedPipe;
+
+impl fmt::Display for ClosedPipe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("stdout was closed")
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Console {
+    pub format: Option<Format>,
+}
+
+impl Console {
+    /// Reports progress. Work goes on if nobody is reading.
+    pub fn say(self, text: impl AsRef<str>) {
+        match self.format {
+            Some(_) => note(text),
+            None => drop(writeln!(io::stdout(), "{}", printable(text.as_ref()))),
+        }
+    }
+
+    /// Prints as [`Self::print_list`] does, but a lone object needs no `List`.
+    pub fn print_objects(self, objects: &[Value]) -> Result<()> {
+        match (self.format, objects) {
+            (Some(Format::Json), [object]) => print(&format!("{object:#}\n")),
+            _ => self.print_list(objects),
+        }
+    }
+
+    /// Prints YAML documents, or a JSON `List`.
+    pub fn print_list(self, objects: &[Value]) -> Result<()> {
+        print(&match self.format {
+            Some(Format::Json) => format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": objects})),
+            _ => objects.iter().map(yaml::to_string).collect::<Vec<_>>().join("---\n"),
+        })
+    }
+}
+
+fn print(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => bail!(ClosedPipe),
+        result => result.context("cannot write to stdout"),
+    }
+}
+
+/// Writes a line to stderr.
+pub fn note(text: impl AsRef<str>) {
+    drop(writeln!(io::stderr(), "{}", printable(text.as_ref())));
+}
+
+/// Modules write part of what is shown, and an escape sequence of theirs could hide a right from the operator.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+}
+
+/// A problem with its reason, which is what `docs/reasons.md` is ordered by.
+pub fn explain(problem: &Problem) -> String {
+    format!("{}: {}", problem.reason, problem.message)
+}
+
+/// Succeeds only if the user answers yes.
+pub fn confirm(question: &str) -> Result<()> {
+    if !io::stdin().is_terminal() {
+        bail!("there is no terminal to ask on, so nothing was changed; pass --yes to go ahead");
+    }
+    write!(io::stderr(), "{question} [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).context("cannot read the answer")?;
+    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+        bail!("declined; nothing was changed");
+    }
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! The flags that set up the sandbox and the sources.
+
+use std::{
+    env,
+    fs::DirBuilder,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use clap::value_parser;
+use rehook_sandbox::Sandbox;
+use rehook_sources::{Mirror, Remote};
+use tempfile::TempDir;
+
+#[derive(clap::Args)]
+pub struct SandboxOptions {
+    /// Where compiled and fetched modules are kept [default: rehook in the user's cache folder]
+    #[arg(long, env = "REHOOK_CACHE_DIR", value_name = "DIR")]
+    cache_dir: Option<PathBuf>,
+    /// How long compiling one module may take, in seconds
+    #[arg(long, env = "REHOOK_COMPILE_TIMEOUT", value_name = "SECS", default_value_t = 300)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    compile_timeout: u32,
+    /// How much memory compiling one module may take, in MiB
+    #[arg(long, env = "REHOOK_COMPILE_MEMORY", value_name = "MIB", default_value_t = 4096)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    compile_memory: u32,
+}
+
+pub enum Cache {
+    Lasting(PathBuf),
+    Temporary(TempDir),
+}
+
+impl Cache {
+    fn folder(&self, name: &str) -> PathBuf {
+        match self {
+            Self::Lasting(path) => path.join(name),
+            Self::Temporary(folder) => folder.path().join(name),
+        }
+    }
+}
+
+fn make_writable(path: &Path) -> std::io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    tempfile::tempfile_in(path).map(drop)
+}
+
+impl SandboxOptions {
+    pub fn cache(&self) -> Result<Cache> {
+        if let Some(path) = &self.cache_dir {
+            make_writable(path).with_context(|| format!("--cache-dir {} is no writable folder", path.display()))?;
+            return Ok(Cache::Lasting(path.clone()));
+        }
+        let absolute = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+        let user_cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+        match user_cache.map(|path| path.join("rehook")).filter(|path| make_writable(path).is_ok()) {
+            Some(path) => Ok(Cache::Lasting(path)),
+            None => {
+                let folder = TempDir::with_prefix("rehook-");
+                folder.map(Cache::Temporary).context("there is no writable folder for the cache; pass --cache-dir")
+            }
+        }
+    }
+
+    pub fn open(&self, cache: &Cache, concurrency: usize) -> Result<Sandbox> {
+        let program = env::current_exe().context("cannot find the rehook binary, which compiles modules")?;
+        Ok(Sandbox::new(rehook_sandbox::Options {
+            cache_dir: cache.folder("compiled"),
+            compile_command: vec![program.into(), "compile-module".into()],
+            compile_timeout: Duration::from_secs(self.compile_timeout.into()),
+            compile_memory_mib: self.compile_memory,
+            concurrency,
+        })?)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sources")]
+pub struct SourceOptions {
+    /// Fetch from TO what is named FROM
+    #[arg(long, env = "REHOOK_REGISTRY_MIRROR", value_name = "FROM=TO", value_delimiter = ',')]
+    registry_mirror: Vec<Mirror>,
+    /// Reach this registry without TLS
+    #[arg(long, env = "REHOOK_PLAIN_HTTP", value_name = "HOST", value_delimiter = ',')]
+    plain_http: Vec<String>,
+    /// Also trust the certificates in this PEM file
+    #[arg(long, env = "REHOOK_REGISTRY_CA", value_name = "FILE")]
+    registry_ca: Option<PathBuf>,
+    /// Load only modules whose URL starts with one of these; `stored` allows those that `install` stores
+    #[arg(long, env = "REHOOK_ALLOW_SOURCE", value_name = "PREFIX", value_delimiter = ',')]
+    allow_source: Vec<String>,
+    /// Load only modules that are signed by one of these public keys
+    #[arg(long, env = "REHOOK_COSIGN_KEY", value_name = "FILE", value_delimiter = ',')]
+    cosign_key: Vec<PathBuf>,
+    /// How long one fetch may take, in seconds
+    #[arg(long, env = "REHOOK_FETCH_TIMEOUT", value_name = "SECS", default_value_t = 120)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    fetch_timeout: u32,
+}
+
+impl SourceOptions {
+    pub fn open(&self, cache: &Cache) -> Result<Remote> {
+        Remote::new(rehook_sources::Options {
+            cache_dir: cache.folder("sources"),
+            mirrors: self.registry_mirror.clone(),
+            plain_http: self.plain_http.clone(),
+            ca_file: self.registry_ca.clone(),
+            allowed_sources: self.allow_source.clone(),
+            cosign_keys: self.cosign_key.clone(),
+            timeout: Duration::from_secs(self.fetch_timeout.into()),
+        })
+    }
+}

@@ -1,0 +1,151 @@
+//! What it takes to have a module served: the objects, and the steps that put them into a cluster.
+
+mod crds;
+pub mod outcome;
+pub mod review;
+pub mod rights;
+pub mod statics;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, anyhow};
+use rehook_api::{Plugin, PluginSpec, RolloutMode};
+use rehook_core::{
+    description::Description,
+    names::{ACCOUNTS_NAMESPACE, HOST_NAMESPACE, INSTALLED_FOR_LABEL, SHARD_LABEL, plugin_id},
+};
+use serde_json::{Map, Value};
+
+use crate::{
+    cluster::kinds,
+    console,
+    module::{LoadedModule, ModuleArgs},
+    settings::{ConfigArgs, GrantArgs, parse_plugin_name, parse_shard},
+};
+
+// The flags that decide what is installed.
+#[derive(clap::Args)]
+pub struct Shape {
+    /// The Plugin's name [default: the one that the module gives itself]
+    #[arg(long, value_parser = parse_plugin_name)]
+    name: Option<String>,
+    #[command(flatten)]
+    config: ConfigArgs,
+    #[command(flatten)]
+    grants: GrantArgs,
+    /// Have the host of this shard serve it; an empty name means the host with no shard
+    #[arg(long, value_name = "NAME", value_parser = parse_shard)]
+    shard: Option<String>,
+    /// Swap without a rehearsal or a canary, now and later; --immediate=false turns that off
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    immediate: Option<bool>,
+    #[command(flatten)]
+    pub module: ModuleArgs,
+}
+
+impl Shape {
+    pub fn name(&self, module: &LoadedModule) -> Result<String> {
+        if let Some(name) = &self.name {
+            return Ok(name.clone());
+        }
+        let config = self.config.over(&Map::new())?;
+        match parse_plugin_name(&module.own_name(&config)?) {
+            Ok(name) => Ok(name),
+            // The full check says what is wrong.
+            Err(_) => Ok(module.describe(&config, &Default::default())?.name),
+        }
+    }
+}
+
+/// A plugin as it should be once its module serves.
+pub struct Installation {
+    pub name: String,
+    pub description: Description,
+    pub spec: PluginSpec,
+    /// The ConfigMaps that store the module.
+    pub pieces: Vec<Value>,
+    shard: Option<String>,
+}
+
+impl Installation {
+    /// What the flags do not mention stays as it is in `live`.
+    pub fn new(name: String, shape: &Shape, module: &LoadedModule, live: Option<&Plugin>) -> Result<Self> {
+        let mut spec = live.map(|live| live.spec.clone()).unwrap_or_default();
+        spec.module = module.reference.clone();
+        spec.config = shape.config.over(&spec.config)?;
+        let description = module.describe(&spec.config, &spec.limits.unwrap_or_default())?;
+        spec.grants = description.grants();
+        spec.extra_grants = spec.extra_grants.union(&shape.grants.grants());
+        if let Some(immediate) = shape.immediate {
+            let mode = if immediate { RolloutMode::Immediate } else { RolloutMode::Rehearsed };
+            spec.rollout.get_or_insert_default().mode = mode;
+        }
+        let pieces = rehook_controller::stored::pieces(&name, &module.wasm);
+        let pieces = pieces.map_err(|problem| anyhow!(console::explain(&problem)))?;
+        Ok(Self { name, description, spec, pieces, shard: shape.shard.clone() })
+    }
+
+    /// Sets the Plugin's labels.
+    pub fn label(&self, labels: &mut Option<BTreeMap<String, String>>) {
+        match self.shard.as_deref() {
+            None => {}
+            Some("") => drop(labels.as_mut().map(|labels| labels.remove(SHARD_LABEL))),
+            Some(shard) => drop(labels.get_or_insert_default().insert(SHARD_LABEL.into(), shard.into())),
+        }
+    }
+
+    pub fn plugin(&self) -> Result<Value> {
+        let mut plugin = Plugin::new(&self.name, self.spec.clone());
+        self.label(&mut plugin.metadata.labels);
+        Ok(serde_json::to_value(plugin)?)
+    }
+
+    /// The module's static manifests, marked as this plugin's.
+    fn statics(&self) -> Vec<Value> {
+        let mark = |manifest: &Value| {
+            let manifest = mark_owner(manifest.clone(), &self.name);
+            let is_policy = kinds::POLICY.matches(&manifest) || kinds::POLICY_BINDING.matches(&manifest);
+            if is_policy { manifest } else { never_prune(manifest) }
+        };
+        let mut manifests: Vec<Value> = self.description.manifests.iter().map(mark).collect();
+        kinds::sort(&mut manifests);
+        manifests
+    }
+
+    /// Everything, in an order in which it can be applied.
+    pub fn objects(&self) -> Result<Vec<Value>> {
+        let mut objects = host_namespaces().to_vec();
+        objects.extend(self.statics());
+        objects.extend(rights::objects(&self.name, &self.spec.all_grants()));
+        objects.extend(self.pieces.iter().cloned());
+        objects.push(self.plugin()?);
+        kinds::sort(&mut objects);
+        Ok(objects)
+    }
+}
+
+pub fn host_namespaces() -> [Value; 2] {
+    [HOST_NAMESPACE, ACCOUNTS_NAMESPACE].map(|name| never_prune(kinds::NAMESPACE.object("", name)))
+}
+
+/// The label selector for what was installed for a plugin.
+pub fn owned_by(plugin: &str) -> String {
+    format!("{INSTALLED_FOR_LABEL}={}", plugin_id(plugin))
+}
+
+fn mark_owner(mut object: Value, plugin: &str) -> Value {
+    object["metadata"]["labels"][INSTALLED_FOR_LABEL] = plugin_id(plugin).into();
+    object
+}
+
+/// Pruning a CRD or a Namespace destroys workloads, and pruning rights strands the parents' finalizers.
+fn never_prune(mut object: Value) -> Value {
+    for (key, value) in [
+        ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
+        ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
+        ("helm.sh/resource-policy", "keep"),
+    ] {
+        object["metadata"]["annotations"][key] = value.into();
+    }
+    object
+}

@@ -1,0 +1,101 @@
+//! What the operator is shown before granting anything.
+
+use rehook_api::Plugin;
+use rehook_core::{
+    grants::{Grants, Rule, SecretAccess},
+    object::{ObjectId, list_at},
+    risk::{self, Severity},
+};
+use serde_json::Value;
+
+use super::{
+    Installation,
+    statics::{Action, Static},
+};
+use crate::cluster::kinds;
+
+pub fn summary(new: &Installation, live: Option<&Plugin>, statics: &[Static]) -> String {
+    let grants = new.spec.all_grants();
+    let served: Vec<String> = new.description.parents.iter().map(|parent| parent.kind.to_string()).collect();
+    let mut lines = vec![
+        format!("Plugin {} {} ({})", new.name, new.description.version, new.spec.module.digest),
+        format!("Serves: {}", served.join(", ")),
+        "Rights:".to_owned(),
+    ];
+    lines.extend(in_words(&grants).iter().map(|right| format!("  {right}")));
+    if let Some(live) = live {
+        lines.extend(changes(&live.spec.all_grants(), &grants));
+    }
+    if !statics.is_empty() {
+        lines.push("Static manifests, applied with your credentials:".to_owned());
+        lines.extend(statics.iter().flat_map(static_lines));
+    }
+    lines.extend(warnings(&grants));
+    lines.join("\n")
+}
+
+/// One line for each right.
+pub fn in_words(grants: &Grants) -> Vec<String> {
+    let mut lines: Vec<String> = grants.rules.iter().map(Rule::to_string).collect();
+    match grants.secrets {
+        SecretAccess::None => {}
+        SecretAccess::Use => lines.push("use Secrets, without seeing their data".into()),
+        SecretAccess::Read => lines.push("read the data of Secrets".into()),
+    }
+    if grants.cross_namespace {
+        lines.push("reach beyond a parent's own namespace".into());
+    }
+    lines.extend(grants.registries.iter().map(|host| format!("read from the registry {host}")));
+    lines
+}
+
+pub fn changes(old: &Grants, new: &Grants) -> Vec<String> {
+    let added = in_words(&new.beyond(old)).into_iter().map(|right| format!("  + {right}"));
+    let removed = in_words(&old.beyond(new)).into_iter().map(|right| format!("  - {right} (once it serves)"));
+    let mut lines: Vec<String> = added.chain(removed).collect();
+    lines.insert(0, if lines.is_empty() { "Change in rights: none" } else { "Change in rights:" }.to_owned());
+    lines
+}
+
+pub fn warnings(grants: &Grants) -> Vec<String> {
+    let line = |risk: risk::Risk| match risk.severity {
+        Severity::Admin => format!("WARNING: this amounts to admin: {}\n         {}", risk.grant, risk.why),
+        Severity::Note => format!("Note: {}\n      {}", risk.grant, risk.why),
+    };
+    risk::assess(grants).into_iter().map(line).collect()
+}
+
+fn static_lines(Static { manifest, action }: &Static) -> Vec<String> {
+    let action = match action {
+        Action::Create => "create".to_owned(),
+        Action::Update => "update".to_owned(),
+        Action::Leave(owner) => format!("left alone: it exists, and belongs to {owner}"),
+    };
+    let mut lines = vec![format!("  {} ({action})", ObjectId::of(manifest))];
+    if kinds::CLUSTER_ROLE.matches(manifest) {
+        lines.extend(list_at(manifest, "/rules").iter().map(|rule| format!("    {}", role_rule(rule))));
+    }
+    lines
+}
+
+fn role_rule(rule: &Value) -> String {
+    match serde_json::from_value::<Rule>(rule.clone()) {
+        // `namespaces` is no RBAC field, and must not make a rule look narrower.
+        Ok(parsed) if !parsed.resources.is_empty() => Rule { namespaces: Vec::new(), ..parsed }.to_string(),
+        _ => rule.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_swap_shows_only_the_verbs_that_change() {
+        let grants = |verbs| Grants { rules: vec![Rule::on("apps", "deployments", verbs)], ..Grants::default() };
+        let (old, new) = (grants(&["get", "delete"]), grants(&["get", "patch"]));
+        let expected = ["  + patch on deployments.apps", "  - delete on deployments.apps (once it serves)"];
+        assert_eq!(changes(&old, &new)[1..], expected);
+        assert_eq!(changes(&old, &old), ["Change in rights: none"]);
+    }
+}

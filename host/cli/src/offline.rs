@@ -1,0 +1,139 @@
+//! What stands in for the cluster in `render`: no objects, and the kinds that the module and Kubernetes define.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail};
+use rehook_core::{
+    Digest, Problem,
+    description::Description,
+    object::{ApiKind, ObjectId, ObjectRef, ServedKind, group_of, list_at, text_at},
+    ports::{ArtifactQuery, ListQuery, Reader, Unanswered},
+    reason, schema,
+};
+use serde_json::{Value, json};
+
+/// The Kubernetes release that [`CLUSTER_SCOPED`] describes.
+pub const SERVER_VERSION: &str = "v1.34.0";
+
+/// Groups and their cluster-scoped kinds; `*` is all of them.
+const CLUSTER_SCOPED: &[(&str, &[&str])] = &[
+    ("", &["ComponentStatus", "Namespace", "Node", "PersistentVolume"]),
+    ("admissionregistration.k8s.io", &["*"]),
+    ("apiextensions.k8s.io", &["*"]),
+    ("apiregistration.k8s.io", &["*"]),
+    ("certificates.k8s.io", &["CertificateSigningRequest", "ClusterTrustBundle"]),
+    ("flowcontrol.apiserver.k8s.io", &["*"]),
+    ("networking.k8s.io", &["IPAddress", "IngressClass", "ServiceCIDR"]),
+    ("node.k8s.io", &["RuntimeClass"]),
+    ("rbac.authorization.k8s.io", &["ClusterRole", "ClusterRoleBinding"]),
+    ("rehook.dev", &["Plugin"]),
+    ("resource.k8s.io", &["DeviceClass", "DeviceTaintRule", "ResourceSlice"]),
+    ("scheduling.k8s.io", &["PriorityClass"]),
+    ("storage.k8s.io", &["CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"]),
+];
+
+pub struct EmptyCluster {
+    description: Description,
+}
+
+impl EmptyCluster {
+    pub fn new(description: Description) -> Self {
+        Self { description }
+    }
+
+    fn crd(&self, group: &str, kind: &str) -> Option<&Value> {
+        let defines = |crd: &&Value| crd["spec"]["group"] == group && crd["spec"]["names"]["kind"] == kind;
+        self.description.manifests.iter().find(defines)
+    }
+
+    /// Every kind counts as served, and as namespaced unless it is known not to be.
+    pub fn kind(&self, api_version: &str, kind: &str) -> ServedKind {
+        let group = group_of(api_version);
+        let crd = self.crd(group, kind);
+        let parents = self.description.parents.iter().map(|parent| &parent.kind);
+        let mut declared = parents.chain(self.description.requests.iter().filter_map(|request| request.kind()));
+        let plural = match (crd, declared.find(|declared| declared.kind == kind && declared.group() == group)) {
+            (Some(crd), _) => text_at(crd, "/spec/names/plural").to_owned(),
+            (None, Some(declared)) => declared.plural.clone(),
+            (None, None) => {
+                kube::core::ApiResource::from_gvk(&kube::core::GroupVersionKind::gvk(group, "", kind)).plural
+            }
+        };
+        let is_listed =
+            |(listed, kinds): &(&str, &[&str])| *listed == group && (*kinds == ["*"] || kinds.contains(&kind));
+        let cluster_scoped = crd.map_or(CLUSTER_SCOPED.iter().any(is_listed), |crd| crd["spec"]["scope"] == "Cluster");
+        ServedKind { api: ApiKind::new(api_version, kind, &plural), namespaced: !cluster_scoped, has_status: true }
+    }
+
+    /// Does to a parent what the API server would do on its creation.
+    pub fn admit(&self, mut parent: Value, namespace: Option<&str>) -> Result<Value> {
+        let id = ObjectId::of(&parent);
+        let served = &self.description.parent(&id.group, &id.kind).context("it is no parent")?.kind;
+        if parent["apiVersion"] != served.api_version {
+            bail!("the module serves {served}, not {}; change the apiVersion", text_at(&parent, "/apiVersion"));
+        }
+        check_metadata(&mut parent["metadata"])?;
+        if let Some(schema) = self.schema(served) {
+            schema::apply_defaults(schema, &mut parent);
+            schema::validate_resource(schema, &parent).map_err(|faults| anyhow!(faults))?;
+        }
+
+        let namespace = match (id.namespace.as_str(), namespace) {
+            _ if !self.kind(&served.api_version, &served.kind).namespaced => "",
+            ("", given) => given.unwrap_or("default"),
+            (own, Some(given)) if own != given => bail!("it is in {own}, but -n says {given}; drop one of them"),
+            (own, _) => own,
+        };
+        let uid = stable_uid(&ObjectId { namespace: namespace.to_owned(), ..id.clone() });
+        let metadata = parent["metadata"].as_object_mut().context("metadata must be a map")?;
+        match namespace {
+            "" => metadata.remove("namespace"),
+            _ => metadata.insert("namespace".into(), namespace.into()),
+        };
+        metadata.entry("uid").or_insert(uid.into());
+        metadata.entry("generation").or_insert(1.into());
+        Ok(parent)
+    }
+
+    fn schema(&self, kind: &ApiKind) -> Option<&Value> {
+        let name = kind.api_version.rsplit('/').next()?;
+        let versions = list_at(self.crd(kind.group(), &kind.kind)?, "/spec/versions");
+        versions.iter().find(|version| version["name"] == name)?.pointer("/schema/openAPIV3Schema")
+    }
+}
+
+fn check_metadata(metadata: &mut Value) -> Result<()> {
+    let (text, preserve) = (json!({"type": "string"}), "x-kubernetes-preserve-unknown-fields");
+    let texts = json!({"type": "object", "additionalProperties": text});
+    let shape = json!({"type": "object", "required": ["name"], preserve: true, "properties": {
+        "name": {"type": "string", "minLength": 1, "maxLength": 253},
+        "namespace": text, "uid": text, "labels": texts, "annotations": texts,
+    }});
+    schema::apply_defaults(&shape, metadata);
+    schema::validate(&shape, metadata, "metadata").map_err(|faults| anyhow!(faults))
+}
+
+/// The UID seeds a hook's randomness, so a stable one makes the output repeatable.
+fn stable_uid(id: &ObjectId) -> String {
+    let digest = Digest::of(id.path().as_bytes());
+    [0..8, 8..12, 12..16, 16..20, 20..32].map(|range| &digest.hex()[range]).join("-")
+}
+
+impl Reader for EmptyCluster {
+    fn get(&self, _: &ObjectRef) -> Result<Option<Arc<str>>, Unanswered> {
+        Ok(None)
+    }
+
+    fn list(&self, _: &ListQuery) -> Result<Vec<Arc<str>>, Unanswered> {
+        Ok(Vec::new())
+    }
+
+    fn find_kind(&self, api_version: &str, kind: &str) -> Result<Option<ServedKind>, Unanswered> {
+        Ok(Some(self.kind(api_version, kind)))
+    }
+
+    fn artifact(&self, query: &ArtifactQuery) -> Result<Option<Arc<[u8]>>, Unanswered> {
+        let message = format!("`rehook render` is offline and cannot read {}; run this on a cluster", query.reference);
+        Err(Problem::new(reason::UNAVAILABLE, message).into())
+    }
+}

@@ -1,0 +1,133 @@
+//! Every YAML or JSON file that the CLI reads, and all YAML that it prints.
+//!
+//! kubectl speaks a dialect of YAML 1.1, in which `yes` is true and `0644` is 420. A file must mean the same here as
+//! it does there, so the library only parses, and [`scalar`] decides what a value means, in both directions.
+
+mod parse;
+mod scalar;
+#[cfg(test)]
+mod tests;
+mod write;
+
+use std::{fs::File, io::Read, path::Path};
+
+use anyhow::{Context, Result, anyhow, bail};
+use rehook_core::object::text_at;
+use serde_json::Value;
+pub use write::to_string;
+
+const MAX_FILE_BYTES: usize = 64 << 20;
+
+#[derive(Debug)]
+pub struct Document {
+    /// Where it starts, from 1.
+    pub line: usize,
+    pub value: Value,
+}
+
+/// How messages name a file.
+pub fn source_name(path: &Path) -> String {
+    if path == "-" { "stdin".to_owned() } else { path.display().to_string() }
+}
+
+/// The documents of a file, or of stdin for `-`, without the empty ones.
+pub fn read(path: &Path) -> Result<Vec<Document>> {
+    let source = source_name(path);
+    let unreadable = || format!("cannot read {source}");
+    let input: Box<dyn Read> =
+        if path == "-" { Box::new(std::io::stdin()) } else { Box::new(File::open(path).with_context(unreadable)?) };
+    let mut bytes = Vec::new();
+    input.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).with_context(unreadable)?;
+    if bytes.len() > MAX_FILE_BYTES {
+        bail!("{source} is larger than {} MiB; split it", MAX_FILE_BYTES >> 20);
+    }
+    documents(&bytes).map_err(|fault| anyhow!("{source}:{}: {}", fault.line, fault.message))
+}
+
+/// The Kubernetes objects of a file, with each `List` replaced by its items.
+pub fn read_objects(path: &Path) -> Result<Vec<Document>> {
+    objects(read(path)?).map_err(|fault| anyhow!("{}:{}: {}", source_name(path), fault.line, fault.message))
+}
+
+/// A value from the command line. Only quotes and brackets are syntax, so `a: b` and `#1` are text.
+pub fn parse_value(text: &str) -> Result<Value> {
+    if text.is_empty() {
+        return Ok("".into());
+    }
+    if !text.starts_with(['"', '\'', '[', '{']) {
+        return scalar::resolve(text).map_err(|message| anyhow!(message));
+    }
+    let mut documents = parse::yaml(text).map_err(|fault| anyhow!(fault.message))?;
+    Ok(documents.pop().map(|document| document.value).unwrap_or_default())
+}
+
+#[derive(Debug)]
+struct Fault {
+    line: usize,
+    message: String,
+}
+
+impl Fault {
+    fn new(line: usize, message: impl Into<String>) -> Self {
+        Self { line, message: message.into() }
+    }
+}
+
+fn line_after(bytes: &[u8]) -> usize {
+    1 + bytes.iter().filter(|&&byte| byte == b'\n').count()
+}
+
+fn documents(bytes: &[u8]) -> Result<Vec<Document>, Fault> {
+    let text = decode(bytes)?;
+    let text = text.trim_start_matches('\u{feff}');
+    let mut documents = parse::yaml(text).or_else(|fault| json_stream(text).ok_or(fault))?;
+    documents.retain(|document| !document.value.is_null());
+    Ok(documents)
+}
+
+/// JSON objects that follow one another, as `jq` prints them. That is not YAML.
+fn json_stream(text: &str) -> Option<Vec<Document>> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde_json::Map<String, Value>>();
+    let mut documents = Vec::new();
+    let (mut line, mut counted) = (1, 0);
+    loop {
+        let start = text.len() - text[values.byte_offset()..].trim_start().len();
+        line += line_after(&text.as_bytes()[counted..start]) - 1;
+        counted = start;
+        let Some(value) = values.next() else { return (documents.len() > 1).then_some(documents) };
+        documents.push(Document { line, value: value.ok()?.into() });
+    }
+}
+
+fn decode(bytes: &[u8]) -> Result<String, Fault> {
+    let unit: fn([u8; 2]) -> u16 = match bytes {
+        [0xff, 0xfe, ..] | [1..=127, 0, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] | [0, 1..=127, ..] => u16::from_be_bytes,
+        _ => {
+            return str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
+                Fault::new(line_after(&bytes[..error.valid_up_to()]), "this is not UTF-8; save the file as UTF-8")
+            });
+        }
+    };
+    let (pairs, rest) = bytes.as_chunks();
+    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok();
+    text.filter(|text| rest.is_empty() && !text.contains('\0'))
+        .ok_or_else(|| Fault::new(1, "this is neither UTF-8 nor UTF-16; save the file as UTF-8"))
+}
+
+fn objects(documents: Vec<Document>) -> Result<Vec<Document>, Fault> {
+    let mut found = Vec::new();
+    for Document { line, mut value } in documents {
+        if text_at(&value, "/apiVersion").is_empty() || text_at(&value, "/kind").is_empty() {
+            return Err(Fault::new(line, "this is no Kubernetes object: it needs an apiVersion and a kind"));
+        }
+        let is_list = text_at(&value, "/kind").ends_with("List");
+        match value.get_mut("items").filter(|_| is_list) {
+            Some(Value::Array(items)) => {
+                found.extend(objects(items.drain(..).map(|value| Document { line, value }).collect())?);
+            }
+            _ => found.push(Document { line, value }),
+        }
+    }
+    Ok(found)
+}
