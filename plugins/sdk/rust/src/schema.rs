@@ -11,6 +11,7 @@ pub(crate) const PRESERVE_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields"
 const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 const PLAIN_KEYWORDS: &str = "default description enum format maximum maxItems maxLength maxProperties minimum \
     minItems minLength minProperties multipleOf nullable pattern required";
+const STRING_FORMATS: &str = "byte cidr date date-time duration email hostname ipv4 ipv6 mac password uri uuid";
 
 pub(crate) fn structural<T: JsonSchema>() -> Value {
     let generator = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true).into_generator();
@@ -36,6 +37,7 @@ fn convert(source: &Value) -> Node {
     let is_plain = |key: &str| key.starts_with("x-kubernetes-") || PLAIN_KEYWORDS.split(' ').any(|plain| plain == key);
     let keywords = source.as_object().into_iter().flatten().filter(|(key, value)| is_plain(key) && !value.is_null());
     let mut node: Node = keywords.map(|(key, value)| (key.clone(), value.clone())).collect();
+    node.get_mut("default").into_iter().for_each(drop_nulls);
     if let Some(only) = source.get("const") {
         node.insert("enum".into(), json!([only]));
     }
@@ -53,8 +55,20 @@ fn convert(source: &Value) -> Node {
             absorb(&mut node, convert_variants(variants));
         }
     }
-    bound_number(&mut node);
+    known_format(&mut node);
     complete(node, source["additionalProperties"] == false)
+}
+
+/// The server checks a default against the schema, in which not every `Option` can be marked as nullable.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
 }
 
 fn convert_variants(variants: &[Value]) -> Node {
@@ -95,18 +109,20 @@ fn complete(mut node: Node, closed: bool) -> Node {
     if free {
         node.insert(PRESERVE_UNKNOWN.into(), true.into());
     }
-    // A nullable enum must list null, or the server refuses it after all.
-    if node.contains_key("nullable")
-        && let Some(Value::Array(values)) = node.get_mut("enum")
-        && !values.contains(&Value::Null)
-    {
-        values.push(Value::Null);
+    // A nullable enum would have to list null, which kubectl refuses. Unmarked, a null field is dropped as absent.
+    if let Some(Value::Array(values)) = node.get_mut("enum") {
+        values.retain(|value| !value.is_null());
+        node.remove("nullable");
     }
     node
 }
 
-/// Kubernetes warns of formats that it does not know, so Rust's other integer types become bounds.
-fn bound_number(node: &mut Node) {
+/// Kubernetes warns of formats that it does not know, so those go, and Rust's other integer types become bounds.
+fn known_format(node: &mut Node) {
+    let is_known = |format: &Value| STRING_FORMATS.split(' ').any(|known| format == known);
+    if type_of(node) == Some("string") && !node.get("format").is_some_and(is_known) {
+        node.remove("format");
+    }
     if type_of(node) != Some("integer") {
         return;
     }

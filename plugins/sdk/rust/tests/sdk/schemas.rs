@@ -34,7 +34,7 @@ fn fields_carry_descriptions_defaults_and_nulls() {
     let expected = json!({ "type": "object", "required": ["count"], "properties": {
         "count": { "description": "How many.", "type": "integer", "format": "int64", "minimum": 0, "maximum": u32::MAX },
         "policy": { "type": "string", "enum": ["Manual", "Automatic"], "default": "Automatic" },
-        "fallback": { "type": "string", "enum": ["Manual", "Automatic", null], "nullable": true },
+        "fallback": { "type": "string", "enum": ["Manual", "Automatic"] },
         "note": { "type": "string", "nullable": true },
     } });
     assert_eq!(schema::<Spec>(), expected);
@@ -58,7 +58,7 @@ fn int_or_string_has_no_type() {
     }
     assert_eq!(schema::<Port>(), json!({ "x-kubernetes-int-or-string": true }));
     let optional = schema::<Option<IntOrString>>();
-    assert_eq!([&optional["x-kubernetes-int-or-string"], &optional["nullable"]], [true, true]);
+    assert_eq!(optional["x-kubernetes-int-or-string"], true);
     assert_eq!((optional.get("type"), optional.get(FREE)), (None, None));
 }
 
@@ -96,4 +96,25 @@ fn what_kubernetes_forbids_is_left_out() {
         "tags": { "type": "array", "items": { "type": "string" } },
     } });
     assert_eq!(schema::<Tree>(), expected);
+}
+
+#[test]
+fn defaults_hold_no_nulls() {
+    #[derive(Default, Serialize, Deserialize, JsonSchema)]
+    struct Probe {
+        port: Option<IntOrString>,
+        seconds: u8,
+    }
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    struct Spec {
+        #[serde(default)]
+        probe: Probe,
+    }
+    assert_eq!(schema::<Spec>()["properties"]["probe"]["default"], json!({ "seconds": 0 }));
+}
+
+#[test]
+fn only_formats_that_kubernetes_knows_remain() {
+    assert_eq!(schema::<std::net::IpAddr>(), json!({ "type": "string" }));
+    assert_eq!(schema::<std::net::Ipv4Addr>(), json!({ "type": "string", "format": "ipv4" }));
 }
