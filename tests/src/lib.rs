@@ -1,0 +1,36 @@
+//! The harness of the cluster tests.
+//!
+//! All tests of a process share one real control plane. A [`Test`] has its own namespace, shard, host process and
+//! Plugins, so tests run side by side. Everything blocks, and panics with a useful message when it fails:
+//!
+//! ```ignore
+//! let t = Test::start();
+//! t.install_scripted(json!({}));
+//! let parent = t.script("demo", json!({ "children": [{ "apply": config_map("a", "1") }] }));
+//! parent.wait_ready();
+//! assert_eq!(t.config_map("a").at("/data/value"), "1");
+//! ```
+
+mod audit;
+mod client;
+mod cluster;
+mod command;
+mod host;
+pub mod modules;
+mod object;
+mod scripted;
+mod test;
+mod wait;
+mod webapp;
+
+pub use audit::{NO_WRITES, Request};
+pub use client::{Client, Reply, block_on};
+pub use cluster::{Cluster, cluster, workspace};
+pub use command::{Output, Run, assert_mentions, documents};
+pub use host::Host;
+pub use object::Object;
+pub use scripted::{config_map, kind};
+pub use serde_json::{Value, json};
+pub use test::Test;
+pub use wait::{ensure, eventually};
+pub use webapp::WebApps;

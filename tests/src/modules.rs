@@ -1,0 +1,62 @@
+//! Built guests, and ways to alter them.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use rehook_core::digest::Digest;
+
+/// Cargo's target folder, found from the test binary in `target/debug/deps`.
+pub(crate) fn target() -> PathBuf {
+    let binary = env::current_exe().expect("the test binary's path");
+    binary.ancestors().nth(3).expect("a test binary in target/debug/deps").to_owned()
+}
+
+pub(crate) fn built(path: impl AsRef<Path>) -> PathBuf {
+    let path = target().join(path);
+    assert!(path.exists(), "{} is missing; run the tests with `cargo xtask test`, which builds it", path.display());
+    path
+}
+
+/// The path of a bundled plugin or a fixture guest.
+pub fn path(name: &str) -> String {
+    built(format!("plugins/{name}.wasm")).display().to_string()
+}
+
+pub fn bytes(name: &str) -> Vec<u8> {
+    fs::read(path(name)).expect("a readable module")
+}
+
+pub fn digest(module: &[u8]) -> String {
+    Digest::of(module).to_string()
+}
+
+/// A module with another digest and the same behaviour: `content` goes into a custom section.
+pub fn padded(mut module: Vec<u8>, content: &[u8]) -> Vec<u8> {
+    const NAME: &[u8] = b"\x07padding";
+    module.push(0);
+    let mut size = NAME.len() + content.len();
+    while size >= 0x80 {
+        module.push(size.to_le_bytes()[0] | 0x80);
+        size >>= 7;
+    }
+    module.push(size.to_le_bytes()[0]);
+    [&module, NAME, content].concat()
+}
+
+/// Bytes that do not compress, and are the same on each run.
+pub fn noise(length: usize) -> Vec<u8> {
+    let next = |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
+    std::iter::successors(Some(1), next).map(|state| state.to_be_bytes()[0]).take(length).collect()
+}
+
+/// Replaces every `from` with `to`, which must be as long, so that the module's structure holds.
+pub fn replaced(mut module: Vec<u8>, from: &str, to: &str) -> Vec<u8> {
+    let places: Vec<usize> = (0..module.len()).filter(|&at| module[at..].starts_with(from.as_bytes())).collect();
+    assert!(!places.is_empty(), "the module has no {from:?}");
+    for at in places {
+        module[at..at + from.len()].copy_from_slice(to.as_bytes());
+    }
+    module
+}

@@ -1,0 +1,62 @@
+//! Driving the `scripted` guest. `tests/guests/scripted` says what its config and its parents' specs may hold.
+
+use serde_json::{Value, json};
+
+use crate::{Object, Run, Test, modules};
+
+impl Test {
+    /// The API group of the test's own `Script` kind.
+    pub fn group(&self) -> String {
+        format!("{}.tests.rehook.dev", self.name)
+    }
+
+    /// The guest's config, with defaults: the test's own group, and managing ConfigMaps.
+    pub fn scripted_config(&self, overrides: Value) -> Value {
+        let mut config = json!({ "group": self.group(), "manages": [kind("v1", "ConfigMap", "configmaps")] });
+        for (key, value) in overrides.as_object().expect("a config object") {
+            config[key] = value.clone();
+        }
+        config
+    }
+
+    /// The CLI's flags for [`Self::scripted_config`].
+    pub fn scripted_flags(&self, overrides: Value) -> [String; 2] {
+        ["--config".into(), self.file("config.json", self.scripted_config(overrides).to_string())]
+    }
+
+    /// `rehook install` of the guest as the test's Plugin.
+    pub fn scripted(&self, overrides: Value) -> Run {
+        self.install(&modules::path("scripted")).args(self.scripted_flags(overrides))
+    }
+
+    #[track_caller]
+    pub fn install_scripted(&self, overrides: Value) {
+        self.scripted(overrides).ok();
+    }
+
+    /// Creates a parent.
+    #[track_caller]
+    pub fn script(&self, name: &str, spec: Value) -> Object {
+        let api_version = format!("{}/v1", self.group());
+        self.apply(json!({ "apiVersion": api_version, "kind": "Script", "metadata": { "name": name }, "spec": spec }))
+    }
+
+    /// Installs the guest, and returns a ready parent named `name`, whose one child is `config_map(name, "1")`.
+    #[track_caller]
+    pub fn serving(&self, name: &str) -> Object {
+        self.install_scripted(json!({}));
+        let parent = self.script(name, json!({ "children": [{ "apply": config_map(name, "1") }] }));
+        parent.wait_ready();
+        parent
+    }
+}
+
+/// A kind, as the guest's config names it.
+pub fn kind(api_version: &str, kind: &str, plural: &str) -> Value {
+    json!({ "apiVersion": api_version, "kind": kind, "plural": plural })
+}
+
+/// The manifest of a ConfigMap that holds `value` at `/data/value`.
+pub fn config_map(name: &str, value: &str) -> Value {
+    json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name }, "data": { "value": value } })
+}

@@ -1,0 +1,161 @@
+//! One test's share of the cluster.
+
+use std::{
+    fs,
+    sync::atomic::{AtomicU32, Ordering},
+    thread,
+};
+
+use rehook_controller::stored;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::{Host, Object, Request, Run, audit, cluster, command::rehook_binary, modules};
+
+pub struct Test {
+    /// The name of its namespace, its shard and its Plugin. Any further Plugin's name should start with it.
+    pub name: String,
+    pub host: Host,
+    folder: TempDir,
+}
+
+impl Test {
+    /// A new namespace, and a running host.
+    pub fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    /// With more flags for `rehook run`.
+    pub fn start_with(flags: &[&str]) -> Self {
+        let test = Self::prepare(flags);
+        test.host.start();
+        test
+    }
+
+    /// A new namespace, and a host that has not started.
+    pub fn without_host() -> Self {
+        Self::prepare(&[])
+    }
+
+    fn prepare(flags: &[&str]) -> Self {
+        let name = unique_name();
+        let folder = tempfile::tempdir().expect("a temporary folder");
+        let test = Self { host: Host::new(&name, flags, folder.path().join("host.log")), name, folder };
+        test.apply(json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": test.name } }));
+        test
+    }
+
+    /// Writes a file that lasts as long as the test, and returns its path.
+    pub fn file(&self, name: &str, content: impl AsRef<[u8]>) -> String {
+        let path = self.folder.path().join(name);
+        fs::write(&path, content).expect("a writable temporary file");
+        path.display().to_string()
+    }
+
+    /// The CLI, as admin.
+    pub fn rehook(&self, args: &[&str]) -> Run {
+        Run::new(&rehook_binary(), cluster().local.kubeconfig()).args(args)
+    }
+
+    /// kubectl, as admin, in the test's namespace.
+    pub fn kubectl(&self, args: &[&str]) -> Run {
+        Run::kubectl(["--namespace", &self.name]).args(args)
+    }
+
+    /// `rehook install` of a module as the test's Plugin.
+    pub fn install(&self, module: &str) -> Run {
+        self.install_as(&self.name, module)
+    }
+
+    pub fn install_as(&self, plugin: &str, module: &str) -> Run {
+        self.rehook(&["install", module, "--name", plugin, "--shard", &self.name, "--yes"])
+    }
+
+    /// `rehook manifest` of a module as the test's Plugin.
+    pub fn manifest(&self, module: &str) -> Run {
+        self.rehook(&["manifest", module, "--name", &self.name, "--shard", &self.name])
+    }
+
+    pub fn uninstall(&self) -> Run {
+        self.rehook(&["uninstall", &self.name, "--yes"])
+    }
+
+    /// Stores a module for the test's Plugin as `install` does, but unchecked. Returns its digest.
+    #[track_caller]
+    pub fn store(&self, module: &[u8]) -> String {
+        for piece in stored::pieces(&self.name, module).expect("a module that fits") {
+            self.apply(piece);
+        }
+        modules::digest(module)
+    }
+
+    /// Applies a manifest as admin, in the test's namespace unless it has its own.
+    #[track_caller]
+    pub fn apply(&self, manifest: Value) -> Object {
+        let object = Object::of(&manifest, &self.name);
+        cluster().admin.apply(&object.path(), &manifest).ok();
+        object
+    }
+
+    pub fn object(&self, api_version: &str, kind: &str, name: &str) -> Object {
+        Object::new(api_version, kind, &self.name, name)
+    }
+
+    /// All objects of a kind in the test's namespace.
+    #[track_caller]
+    pub fn list(&self, api_version: &str, kind: &str) -> Vec<Value> {
+        let (path, _) = cluster().admin.collection(api_version, kind, &self.name);
+        serde_json::from_value(cluster().admin.get(&path).ok()["items"].take()).expect("a list")
+    }
+
+    pub fn plugin(&self) -> Object {
+        self.object("rehook.dev/v1alpha1", "Plugin", &self.name)
+    }
+
+    pub fn config_map(&self, name: &str) -> Object {
+        self.object("v1", "ConfigMap", name)
+    }
+
+    pub fn service(&self, name: &str) -> Object {
+        self.object("v1", "Service", name)
+    }
+
+    pub fn deployment(&self, name: &str) -> Object {
+        self.object("apps/v1", "Deployment", name)
+    }
+
+    /// A barrier: returns once the host has made a whole pass over `parent` that began after this call did.
+    #[track_caller]
+    pub fn pass(&self, parent: &Object) {
+        // The first pass to end may have been under way already.
+        for _ in 0..2 {
+            let passes = self.host.passes(parent);
+            parent.patch(json!({ "metadata": { "annotations": { "tests.rehook.dev/touch": unique_name() } } }));
+            self.host.wait_passes(parent, passes + 1);
+        }
+    }
+
+    /// The requests that the host made while `action` ran: as the test's Plugins, or as itself about them.
+    pub fn requests_during(&self, action: impl FnOnce()) -> Vec<Request> {
+        let account = rehook_core::names::account_user(&self.name);
+        let is_ours = |request: &Request| match request.acting_as.as_str() {
+            "" => request.name.starts_with(&self.name) && request.resource != "leases",
+            user => user.starts_with(&account),
+        };
+        audit::host_requests_during(action).into_iter().filter(is_ours).collect()
+    }
+
+    /// The writes among [`Self::requests_during`], each like `patch webapps/status shop`.
+    pub fn writes_during(&self, action: impl FnOnce()) -> Vec<String> {
+        self.requests_during(action).into_iter().filter(Request::is_write).map(|write| write.to_string()).collect()
+    }
+}
+
+/// A DNS label that no other starts with, and that hints at the running test.
+fn unique_name() -> String {
+    static NAMES: AtomicU32 = AtomicU32::new(1);
+    let thread = thread::current();
+    let test = thread.name().unwrap_or_default().rsplit(':').next().unwrap_or_default();
+    let hint: String = test.chars().take(24).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+    format!("t{}-{}", NAMES.fetch_add(1, Ordering::Relaxed), hint.trim_end_matches('-'))
+}
