@@ -19,12 +19,12 @@ pub fn explain(error: &Error, limits: &Limits, log: &GuestLog) -> Problem {
     if let Some(problem) = error.downcast_ref::<Problem>() {
         return problem.clone();
     }
-    if let Some(ResourceTableError::Full) = error.downcast_ref() {
+    // Wasmtime has no public types for its errors about handles and fuel. Tests pin their wording.
+    let cause = error.root_cause().to_string();
+    if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) || cause.contains("handle limit exceeded") {
         let message = "the hook holds too many handles at once; make it drop those that it is done with";
         return Problem::new(reason::LIMIT_EXCEEDED, message);
     }
-    let cause = error.root_cause().to_string();
-    // Wasmtime keeps this error's type private.
     if cause.contains("fuel allocated for hostcalls") {
         return too_much_output(limits);
     }

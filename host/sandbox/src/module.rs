@@ -95,6 +95,7 @@ fn new_store(linked: &Linked, task: Task, limits: &Limits) -> Store<State> {
     let mut store = Store::new(linked.pre.engine(), State::new(task, limits));
     store.limiter(|state| &mut state.budget);
     store.set_hostcall_fuel(mib(limits.output_mib));
+    store.set_max_component_handles(store.data().max_handles());
     let millis = limits.time_millis;
     let deadline = Instant::now() + Duration::from_millis(millis.into());
     store.set_epoch_deadline(1);

@@ -1,7 +1,7 @@
 //! Recognises what a user gave as a module, and turns a core module into a component.
 
 use rehook_core::{Problem, limits::MAX_MODULE_BYTES, problem::truncate, reason};
-use wasmparser::{CanonicalFunction, Parser, Payload};
+use wasmparser::{Parser, Payload};
 use wit_component::ComponentEncoder;
 
 use crate::guest_log::printable;
@@ -41,17 +41,8 @@ pub fn inspect(wasm: &[u8]) -> Result<(), Problem> {
         |error| invalid(format!("the module is truncated or damaged: {}; copy or build it again", quote(&error)));
     let mut has_wit = Parser::is_component(wasm);
     for payload in Parser::new(0).parse_all(wasm) {
-        match payload.map_err(damaged)? {
-            Payload::CustomSection(section) => has_wit |= section.name().starts_with("component-type"),
-            Payload::ComponentCanonicalSection(functions) => {
-                for function in functions {
-                    // Wasmtime keeps the handles of such resources in host memory, which no limit covers.
-                    if let CanonicalFunction::ResourceNew { .. } = function.map_err(damaged)? {
-                        return Err(invalid("the module creates resources of its own, which a plugin may not"));
-                    }
-                }
-            }
-            _ => {}
+        if let Payload::CustomSection(section) = payload.map_err(damaged)? {
+            has_wit |= section.name().starts_with("component-type");
         }
     }
     if !has_wit {

@@ -70,6 +70,10 @@ impl State {
         }
     }
 
+    pub fn max_handles(&self) -> usize {
+        self.handles.max_capacity()
+    }
+
     fn input(&self) -> Result<&Arc<Input>> {
         match &self.task {
             Task::Hook { input, .. } => Ok(input),

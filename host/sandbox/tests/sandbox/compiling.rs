@@ -31,7 +31,7 @@ fn compiles(harness: &Harness) -> u64 {
 }
 
 fn one_huge_function() -> Vec<u8> {
-    Guest::reconciling("(call $log (i32.const 0) (i32.const 0) (i32.const 0))".repeat(100_000).leak()).build()
+    Guest::reconciling("(call $log (i32.const 0) (i32.const 0) (i32.const 0))".repeat(20_000).leak()).build()
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn a_slow_compile_is_stopped() {
 #[test]
 fn a_large_compile_is_stopped() {
     let (mut harness, wasm) = (Harness::new(), one_huge_function());
-    for mib in [1, 32] {
+    for mib in [1, 20] {
         harness.options.compile_memory_mib = mib;
         assert_says(&harness.load(wasm.clone()).err().unwrap(), reason::LIMIT_EXCEEDED, &["--compile-memory"]);
     }

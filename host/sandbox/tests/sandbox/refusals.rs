@@ -81,10 +81,3 @@ fn a_foreign_import() {
     let guest = Guest { items, world: "import other:things/mail@1.0.0;", ..Guest::default() };
     assert_says(&refusal(guest.build()), INVALID_MODULE, &["other:things/mail", "does not provide"]);
 }
-
-#[test]
-fn resources_of_its_own() {
-    let wat = r#"(module (import "[export]a:b/i" "[resource-new]r" (func (param i32) (result i32))))"#;
-    let wasm = with_metadata(wat, "package a:b; interface i { resource r; } world w { export i; }");
-    assert_says(&refusal(wasm), INVALID_MODULE, &["resources of its own"]);
-}
