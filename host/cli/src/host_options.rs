@@ -67,13 +67,13 @@ impl SandboxOptions {
 
     pub fn open(&self, cache: &Cache, concurrency: usize) -> Result<Sandbox> {
         let program = env::current_exe().context("cannot find the rehook binary, which compiles modules")?;
-        Ok(Sandbox::new(rehook_sandbox::Options {
+        Sandbox::new(rehook_sandbox::Options {
             cache_dir: cache.folder("compiled"),
             compile_command: vec![program.into(), "compile-module".into()],
             compile_timeout: Duration::from_secs(self.compile_timeout.into()),
             compile_memory_mib: self.compile_memory,
             concurrency,
-        })?)
+        })
     }
 }
 

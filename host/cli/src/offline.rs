@@ -12,6 +12,8 @@ use rehook_core::{
 };
 use serde_json::{Value, json};
 
+use crate::settings::{CUSTOM_OBJECT_NAME, is_custom_object_name};
+
 /// The Kubernetes release that [`CLUSTER_SCOPED`] describes.
 pub const SERVER_VERSION: &str = "v1.34.0";
 
@@ -74,6 +76,9 @@ impl EmptyCluster {
         }
         check_metadata(&mut parent["metadata"])?;
         if let Some(schema) = self.schema(served) {
+            if !is_custom_object_name(&id.name) {
+                bail!("metadata.name must have {CUSTOM_OBJECT_NAME}");
+            }
             schema::apply_defaults(schema, &mut parent);
             schema::validate_resource(schema, &parent).map_err(|faults| anyhow!(faults))?;
         }
@@ -135,5 +140,47 @@ impl Reader for EmptyCluster {
     fn artifact(&self, query: &ArtifactQuery) -> Result<Option<Arc<[u8]>>, Unanswered> {
         let message = format!("`rehook render` is offline and cannot read {}; run this on a cluster", query.reference);
         Err(Problem::new(reason::UNAVAILABLE, message).into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rehook_core::description::ParentKind;
+
+    use super::*;
+
+    fn cluster(scope: &str) -> EmptyCluster {
+        let spec = json!({"type": "object", "default": {}, "properties": {"size": {"type": "integer", "default": 1}}});
+        let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
+        let crd = json!({"spec": {"group": "a.test", "scope": scope, "names": {"kind": "App", "plural": "apps"},
+            "versions": [{"name": "v1", "schema": schema}]}});
+        let parent = ParentKind { kind: ApiKind::new("a.test/v1", "App", "apps"), finalize: false, attach: false };
+        EmptyCluster::new(Description { manifests: vec![crd], parents: vec![parent], ..Description::default() })
+    }
+
+    fn app(metadata: Value) -> Value {
+        json!({"apiVersion": "a.test/v1", "kind": "App", "metadata": metadata})
+    }
+
+    #[test]
+    fn a_parent_gets_its_defaults_and_its_place() {
+        let admitted = cluster("Namespaced").admit(app(json!({"name": "a"})), Some("team")).unwrap();
+        assert_eq!(admitted["spec"], json!({"size": 1}));
+        assert_eq!(admitted["metadata"]["namespace"], "team");
+        let admitted = cluster("Cluster").admit(app(json!({"name": "a", "namespace": "team"})), None).unwrap();
+        assert_eq!(admitted["metadata"].get("namespace"), None);
+    }
+
+    #[test]
+    fn a_parent_that_the_server_would_refuse_is_refused() {
+        for (metadata, cause) in [
+            (json!({}), "metadata.name is required"),
+            (json!({"name": "My App"}), "metadata.name must have"),
+            (json!({"name": "a", "labels": {"on": true}}), "metadata.labels.on must be of type string"),
+            (json!({"name": "a", "namespace": "other"}), "-n says team"),
+        ] {
+            let error = cluster("Namespaced").admit(app(metadata), Some("team")).unwrap_err();
+            assert!(error.to_string().contains(cause), "{error} should say {cause}");
+        }
     }
 }

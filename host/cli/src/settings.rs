@@ -11,15 +11,20 @@ use serde_json::{Map, Value};
 
 use crate::yaml;
 
-pub fn parse_plugin_name(text: &str) -> Result<String, String> {
+/// What [`is_custom_object_name`] accepts, for messages.
+pub const CUSTOM_OBJECT_NAME: &str = "up to 253 lowercase letters, digits, and inner hyphens or dots";
+
+/// Whether the API server accepts this as the name of a custom resource.
+pub fn is_custom_object_name(text: &str) -> bool {
     let is_part = |part: &str| {
         let inner = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
         !part.is_empty() && part.bytes().all(inner) && part.trim_matches('-') == part
     };
-    if text.len() <= 253 && text.split('.').all(is_part) {
-        return Ok(text.to_owned());
-    }
-    Err("a Plugin's name has up to 253 lowercase letters, digits, and inner hyphens or dots".into())
+    text.len() <= 253 && text.split('.').all(is_part)
+}
+
+pub fn parse_plugin_name(text: &str) -> Result<String, String> {
+    if is_custom_object_name(text) { Ok(text.to_owned()) } else { Err(format!("use {CUSTOM_OBJECT_NAME}")) }
 }
 
 /// An empty shard means none.

@@ -80,9 +80,17 @@ fn line_after(bytes: &[u8]) -> usize {
 fn documents(bytes: &[u8]) -> Result<Vec<Document>, Fault> {
     let text = decode(bytes)?;
     let text = text.trim_start_matches('\u{feff}');
-    let mut documents = parse::yaml(text).or_else(|fault| json_stream(text).ok_or(fault))?;
+    let mut documents = parse::yaml(text).or_else(|fault| json_stream(text).ok_or_else(|| with_hint(fault, text)))?;
     documents.retain(|document| !document.value.is_null());
     Ok(documents)
+}
+
+/// Text that was copied from a web page often has spaces that are none, and no editor shows them.
+fn with_hint(mut fault: Fault, text: &str) -> Fault {
+    if let Some(index) = text.lines().take(fault.line).position(|line| line.contains('\u{a0}')) {
+        fault.message += &format!(" (line {} has a no-break space; retype it as a plain one)", index + 1);
+    }
+    fault
 }
 
 /// JSON objects that follow one another, as `jq` prints them. That is not YAML.

@@ -77,6 +77,7 @@ fn faults_name_their_line() {
         (b"a: 1\nb: caf\xe9\n", 2, "UTF-8"),
         (b"a: 1\nb: .inf\n", 2, "quotes"),
         (b"a: 1\nb: {{ c }}\n", 2, "template"),
+        ("a:\u{a0}1\nb: 2\n".as_bytes(), 2, "line 1 has a no-break space"),
         (bomb.as_bytes(), 1, "too far"),
         (deep.as_bytes(), 1, "deep"),
     ] {
