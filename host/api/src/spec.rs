@@ -12,7 +12,9 @@ use crate::{PluginStatus, Revision};
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "rehook.dev", version = "v1alpha1", kind = "Plugin", status = "PluginStatus")]
 #[kube(doc = "A WebAssembly module that reconciles some kinds, and the rights that it has.")]
-#[kube(printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].status"}"#)]
+#[kube(
+    printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].status"}"#
+)]
 #[kube(printcolumn = r#"{"name":"Version","type":"string","jsonPath":".status.active.version"}"#)]
 #[kube(printcolumn = r#"{"name":"Rollout","type":"string","jsonPath":".status.rollout.phase"}"#)]
 #[kube(printcolumn = r#"{"name":"Digest","type":"string","priority":1,"jsonPath":".status.activeDigest"}"#)]

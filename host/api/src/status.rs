@@ -33,6 +33,9 @@ pub struct PluginStatus {
     /// The kinds whose objects may carry this plugin's finalizer.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parent_kinds: Vec<ApiKind>,
+    /// Those of `parentKinds` whose status it leaves to another controller.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attached_kinds: Vec<ApiKind>,
     /// Every kind that the plugin has written, so that a later module can prune what an earlier one made.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub child_kinds: Vec<ApiKind>,
@@ -137,20 +140,19 @@ pub struct Canary {
     pub steps: Vec<CanaryStep>,
     /// The step under way, from 1.
     pub step: u32,
-    /// When the first step began. A parent that was unready before then need not become ready.
-    pub started_at: Time,
-    /// When this step began.
-    pub step_started_at: Time,
 }
 
 /// One step of a canary.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CanaryStep {
     /// How many of the changed parents have moved once it has begun.
     pub parents: u32,
     /// The highest rank that it reaches, in hex.
     pub cutoff: String,
+    /// When it began. A parent that was already unready then need not become ready.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<Time>,
 }
 
 /// A rollout that has ended.

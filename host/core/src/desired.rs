@@ -39,7 +39,7 @@ pub enum Intent {
     Contribute(String),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ChildOptions {
     pub stage: u32,
     pub ready_when: ReadyWhen,

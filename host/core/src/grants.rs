@@ -284,7 +284,8 @@ mod tests {
     #[test]
     fn a_namespaced_parent_stays_at_home_and_no_one_enters_the_hosts_namespaces() {
         let mut grants = granting(vec![Rule::on("*", "*", &["*"])]);
-        let check = |grants: &Grants, namespace| grants.check(Verbs::READ, &config_maps(), &Scope::new(namespace, "x"), "a");
+        let check =
+            |grants: &Grants, namespace| grants.check(Verbs::READ, &config_maps(), &Scope::new(namespace, "x"), "a");
         assert_eq!(check(&grants, "a"), Ok(()));
         assert!(check(&grants, "b").unwrap_err().message.contains("crossNamespace"));
         grants.cross_namespace = true;

@@ -2,15 +2,31 @@
 //!
 //! The sandbox, the controller and the sources meet only through the traits in [`ports`].
 
+pub mod admission;
+pub mod canary;
+pub mod claim;
 pub mod description;
 pub mod desired;
 pub mod digest;
+pub mod fields;
 pub mod grants;
+pub mod labels;
 pub mod limits;
+pub mod live;
+pub mod manifest;
 pub mod names;
 pub mod object;
+pub mod plan;
 pub mod ports;
 pub mod problem;
+pub mod readiness;
+pub mod removal;
+pub mod report;
+pub mod risk;
+pub mod schema;
+pub mod secret;
+pub mod status;
+pub mod validate;
 
 pub use digest::Digest;
 pub use problem::{Problem, reason};

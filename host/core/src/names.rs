@@ -7,19 +7,21 @@ pub const HOST_NAMESPACE: &str = "rehook-system";
 /// Where the plugins' ServiceAccounts live.
 pub const ACCOUNTS_NAMESPACE: &str = "rehook-plugins";
 
-/// The field manager for children that have one parent, and for status.
+/// The field manager for children and for status.
 pub const FIELD_MANAGER: &str = "rehook";
 /// The field manager for what `rehook install` applies.
 pub const INSTALL_MANAGER: &str = "rehook-install";
 
 /// On a child that has one parent, for people to select by. The host does not rely on it.
 pub const PARENT_UID_LABEL: &str = "rehook.dev/parent-uid";
-/// With a parent's UID appended, the annotation that holds that parent's claim on a child.
+/// With a hash of the plugin and the parent's UID appended, the annotation that holds a claim on a child.
 pub const CLAIM_PREFIX: &str = "claim.rehook.dev/";
+/// On a shared child: the hash of the manifest that was applied last.
+pub const SHARED_ANNOTATION: &str = "rehook.dev/shared";
 /// On a retained object: the parent that let it go, whose namesake may take it back.
 pub const RELEASED_BY_ANNOTATION: &str = "rehook.dev/released-by";
-/// On a Secret: the rotation tokens that its generated values answer to.
-pub const GENERATED_ANNOTATION: &str = "rehook.dev/generated";
+/// On a Secret: the value of [`ROTATE_ANNOTATION`] that was last acted on.
+pub const ROTATED_ANNOTATION: &str = "rehook.dev/rotated";
 /// On a Secret: a new value has its generated values made again.
 pub const ROTATE_ANNOTATION: &str = "rehook.dev/rotate";
 
@@ -35,6 +37,15 @@ pub const APPROVE_ANNOTATION: &str = "rehook.dev/approve";
 pub const ABORT_ANNOTATION: &str = "rehook.dev/abort";
 /// On a Plugin: the id of the failed rollout to try again.
 pub const RETRY_ANNOTATION: &str = "rehook.dev/retry";
+
+const CHILD_LABEL_PREFIX: &str = "plugin.rehook.dev/";
+
+/// Whether a label or annotation key is one that only the host writes on a child.
+pub fn is_reserved_key(key: &str) -> bool {
+    key.starts_with(CLAIM_PREFIX)
+        || key.starts_with(CHILD_LABEL_PREFIX)
+        || [PARENT_UID_LABEL, SHARED_ANNOTATION, RELEASED_BY_ANNOTATION, ROTATED_ANNOTATION].contains(&key)
+}
 
 pub fn is_host_namespace(namespace: &str) -> bool {
     namespace == HOST_NAMESPACE || namespace == ACCOUNTS_NAMESPACE
@@ -52,7 +63,7 @@ pub fn plugin_id(plugin: &str) -> String {
 
 /// The label that narrows a plugin's watches to its children. The name is in the key so that plugins can share a child.
 pub fn child_label(plugin: &str) -> String {
-    format!("plugin.rehook.dev/{}", plugin_id(plugin))
+    format!("{CHILD_LABEL_PREFIX}{}", plugin_id(plugin))
 }
 
 pub fn parent_finalizer(plugin: &str) -> String {

@@ -75,7 +75,10 @@ pub struct Call {
 pub enum Ending {
     Success,
     /// The hook returned a failure.
-    Failure { problem: Problem, permanent: bool },
+    Failure {
+        problem: Problem,
+        permanent: bool,
+    },
     /// It trapped, or hit a limit.
     Fault(Problem),
     /// A read had no answer yet. Call again when it has.

@@ -46,6 +46,7 @@ pub mod reason {
     pub const MANIFEST_REFUSED: &str = "StaticManifestRefused";
     pub const MISSING_RIGHTS: &str = "MissingRights";
     pub const MISSING_KINDS: &str = "MissingKinds";
+    pub const KIND_TAKEN: &str = "KindTaken";
     pub const STRANDS_OBJECTS: &str = "StrandsObjects";
 
     // Swapping it.
@@ -75,6 +76,7 @@ pub mod reason {
     pub const OWNED_BY_OTHER: &str = "OwnedByOther";
     pub const DELETE_FAILED: &str = "DeleteFailed";
     pub const STATUS_REJECTED: &str = "StatusRejected";
+    pub const NEVER_SETTLES: &str = "NeverSettles";
 
     // Readiness.
     pub const CHILDREN_READY: &str = "ChildrenReady";

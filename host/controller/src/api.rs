@@ -1,0 +1,279 @@
+//! Every request to the API server goes through here, as plain JSON and with a deadline.
+
+use std::{fmt::Write, time::Duration};
+
+use futures::{AsyncBufReadExt, Stream, TryStreamExt};
+use http::{Method, Request, header::CONTENT_TYPE};
+use rehook_core::{
+    Problem,
+    live::{Live, Part},
+    names,
+    object::{ApiKind, ObjectId, list_at, text_at},
+    reason,
+};
+use serde_json::{Value, json};
+
+const DEADLINE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ApiError {
+    /// The HTTP status, or 0 if there was no reply.
+    pub code: u16,
+    pub message: String,
+    /// The fields that the server objected to.
+    pub fields: Vec<String>,
+}
+
+impl ApiError {
+    fn no_reply(cause: impl std::fmt::Display) -> Self {
+        Self { code: 0, message: format!("the API server did not answer: {cause}"), fields: Vec::new() }
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.code == 404
+    }
+
+    /// Whether the object is no longer the one that the request was made for.
+    pub fn is_conflict(&self) -> bool {
+        self.code == 409 || (self.code == 422 && self.fields.iter().any(|field| field == "metadata.uid"))
+    }
+
+    pub fn is_denied(&self) -> bool {
+        self.code == 403 && (self.message.contains(" cannot ") || self.message.contains("RBAC permissions"))
+    }
+
+    /// Whether the same request may well succeed later.
+    pub fn is_transient(&self) -> bool {
+        // An apply that does not fit the schema is answered with 500.
+        let misfit = self.message.contains("typed patch object") || self.message.contains("duplicate entries");
+        matches!(self.code, 0 | 401 | 408 | 429) || (self.code >= 500 && !misfit)
+    }
+
+    /// `refusal` is the reason to give if the server understood the request and refused it.
+    pub fn problem(&self, doing: impl std::fmt::Display, refusal: &str) -> Problem {
+        if self.is_denied() {
+            let remedy = "run `rehook install` again to restore the rights";
+            return Problem::new(reason::NOT_GRANTED, format!("{doing}: {self}; {remedy}"));
+        }
+        Problem::new(if self.is_transient() { reason::UNAVAILABLE } else { refusal }, format!("{doing}: {self}"))
+    }
+}
+
+impl From<kube::Error> for ApiError {
+    fn from(error: kube::Error) -> Self {
+        let kube::Error::Api(status) = error else { return Self::no_reply(error) };
+        let causes = status.details.iter().flat_map(|details| &details.causes);
+        let fields = causes.map(|cause| cause.field.clone()).filter(|field| !field.is_empty()).collect();
+        Self { code: status.code, message: status.message, fields }
+    }
+}
+
+/// The path of a kind's objects in a namespace, or everywhere if that is empty.
+pub fn collection_path(kind: &ApiKind, namespace: &str) -> String {
+    let mut path = version_path(&kind.api_version);
+    if !namespace.is_empty() {
+        let _ = write!(path, "/namespaces/{}", segment(namespace));
+    }
+    format!("{path}/{}", segment(&kind.plural))
+}
+
+pub fn version_path(api_version: &str) -> String {
+    match api_version.split_once('/') {
+        Some((group, version)) => format!("/apis/{}/{}", segment(group), segment(version)),
+        None => format!("/api/{}", segment(api_version)),
+    }
+}
+
+fn object_path(kind: &ApiKind, namespace: &str, name: &str) -> String {
+    format!("{}/{}", collection_path(kind, namespace), segment(name))
+}
+
+fn segment(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+}
+
+/// Pairs with an empty value are left out.
+pub fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
+    let pairs = pairs.iter().filter(|(_, value)| !value.is_empty());
+    format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
+}
+
+/// A client with one identity. All identities share its connections.
+#[derive(Clone)]
+pub struct Api {
+    client: kube::Client,
+    impersonate: Option<String>,
+    dry_run: bool,
+}
+
+impl Api {
+    pub fn new(client: kube::Client) -> Self {
+        Self { client, impersonate: None, dry_run: false }
+    }
+
+    /// Acts as a plugin's ServiceAccount.
+    pub(crate) fn as_plugin(&self, plugin: &str) -> Self {
+        Self { impersonate: Some(names::account_user(plugin)), ..self.clone() }
+    }
+
+    /// Its applies are checked by the server, and not stored.
+    pub(crate) fn dry_run(&self) -> Self {
+        Self { dry_run: true, ..self.clone() }
+    }
+
+    fn request(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<Request<Vec<u8>>, ApiError> {
+        let mut request = Request::builder().method(method).uri(path).header("User-Agent", "rehook");
+        if let Some(user) = &self.impersonate {
+            request = request.header("Impersonate-User", user);
+        }
+        match body {
+            Some((media_type, body)) => request.header(CONTENT_TYPE, media_type).body(json_text(body)),
+            None => request.body(Vec::new()),
+        }
+        .map_err(ApiError::no_reply)
+    }
+
+    async fn send(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<Value, ApiError> {
+        let reply = self.client.request_text(self.request(method, path, body)?);
+        let text = tokio::time::timeout(DEADLINE, reply).await.map_err(ApiError::no_reply)??;
+        serde_json::from_str(&text).map_err(ApiError::no_reply)
+    }
+
+    pub(crate) async fn get_path(&self, path: &str) -> Result<Option<Value>, ApiError> {
+        match self.send(Method::GET, path, None).await {
+            Err(error) if error.is_missing() => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    pub(crate) async fn get(&self, kind: &ApiKind, namespace: &str, name: &str) -> Result<Option<Value>, ApiError> {
+        self.get_path(&object_path(kind, namespace, name)).await
+    }
+
+    pub(crate) async fn get_live(&self, kind: &ApiKind, id: &ObjectId) -> Result<Option<Live>, ApiError> {
+        Ok(self.get(kind, &id.namespace, &id.name).await?.map(Live::new))
+    }
+
+    /// Lists page by page, so that only one page is ever held in full. Gives the list's resource version too.
+    pub(crate) async fn list<T>(
+        &self,
+        kind: &ApiKind,
+        namespace: &str,
+        selectors: &[(&str, &str)],
+        convert: impl Fn(Value) -> T,
+    ) -> Result<(Vec<T>, String), ApiError> {
+        let (mut items, mut next) = (Vec::new(), String::new());
+        loop {
+            let query = [selectors, &[("limit", "250"), ("continue", &next)]].concat();
+            let mut page = self.send(Method::GET, &with_query(&collection_path(kind, namespace), &query), None).await?;
+            let listed = page.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take);
+            for mut item in listed.into_iter().flatten().filter(Value::is_object) {
+                // Lists of built-in kinds leave these out.
+                item["apiVersion"] = json!(kind.api_version);
+                item["kind"] = json!(kind.kind);
+                items.push(convert(item));
+            }
+            next = text_at(&page, "/metadata/continue").to_owned();
+            if next.is_empty() {
+                return Ok((items, text_at(&page, "/metadata/resourceVersion").to_owned()));
+            }
+        }
+    }
+
+    pub(crate) async fn watch(
+        &self,
+        path: &str,
+    ) -> Result<impl Stream<Item = Result<Value, ApiError>> + use<>, ApiError> {
+        let reply = self.client.request_stream(self.request(Method::GET, path, None)?);
+        let lines = tokio::time::timeout(DEADLINE, reply).await.map_err(ApiError::no_reply)??.lines();
+        Ok(lines.map_err(ApiError::no_reply).and_then(|line| {
+            std::future::ready(serde_json::from_str(&line).map_err(ApiError::no_reply).and_then(watch_event))
+        }))
+    }
+
+    /// A forced server-side apply.
+    pub(crate) async fn apply(
+        &self,
+        kind: &ApiKind,
+        part: Part,
+        manager: &str,
+        body: &Value,
+    ) -> Result<Value, ApiError> {
+        let mut path = object_path(kind, text_at(body, "/metadata/namespace"), text_at(body, "/metadata/name"));
+        if part == Part::Status {
+            path.push_str("/status");
+        }
+        let query = [("fieldManager", manager), ("force", "true"), ("dryRun", if self.dry_run { "All" } else { "" })];
+        let reply =
+            self.send(Method::PATCH, &with_query(&path, &query), Some(("application/apply-patch+yaml", body))).await;
+        reply.map_err(|error| if kind.is_secret() { without_values(error) } else { error })
+    }
+
+    /// Replaces an object's finalizers, provided that it has not changed.
+    pub(crate) async fn set_finalizers(
+        &self,
+        kind: &ApiKind,
+        object: &Live,
+        finalizers: &[&str],
+    ) -> Result<Value, ApiError> {
+        let patch = json!({ "metadata": { "resourceVersion": object.resource_version, "finalizers": finalizers } });
+        let path = with_query(
+            &object_path(kind, &object.id.namespace, &object.id.name),
+            &[("fieldManager", "rehook-finalizer")],
+        );
+        self.send(Method::PATCH, &path, Some(("application/merge-patch+json", &patch))).await
+    }
+
+    pub(crate) async fn create(&self, kind: &ApiKind, body: &Value) -> Result<Value, ApiError> {
+        let path = collection_path(kind, text_at(body, "/metadata/namespace"));
+        self.send(Method::POST, &path, Some(("application/json", body))).await
+    }
+
+    /// Deletes this very object, provided that it has not changed. Gives it back if finalizers hold it.
+    pub(crate) async fn delete(&self, kind: &ApiKind, object: &Live) -> Result<Option<Live>, ApiError> {
+        let options = json!({
+            "propagationPolicy": "Background",
+            "preconditions": { "uid": object.uid, "resourceVersion": object.resource_version },
+        });
+        let path = object_path(kind, &object.id.namespace, &object.id.name);
+        match self.send(Method::DELETE, &path, Some(("application/json", &options))).await {
+            Ok(reply) if reply["metadata"]["deletionTimestamp"].is_string() => Ok(Some(Live::new(reply))),
+            Err(error) if !error.is_missing() => Err(error),
+            _ => Ok(None),
+        }
+    }
+}
+
+/// The server reads an apply as YAML, which forbids some raw characters that JSON allows, and folds others.
+fn json_text(body: &Value) -> Vec<u8> {
+    let text = body.to_string();
+    let is_unsafe =
+        |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    if !text.contains(is_unsafe) {
+        return text.into_bytes();
+    }
+    let escape = |c: char| if is_unsafe(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() };
+    text.chars().map(escape).collect::<String>().into_bytes()
+}
+
+fn watch_event(event: Value) -> Result<Value, ApiError> {
+    if event["type"] != "ERROR" {
+        return Ok(event);
+    }
+    let status = &event["object"];
+    let fields = list_at(status, "/details/causes").iter().map(|cause| text_at(cause, "/field").to_owned()).collect();
+    let code = status["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or_default();
+    Err(ApiError { code, message: text_at(status, "/message").to_owned(), fields })
+}
+
+/// The server's words about a Secret may quote its data.
+fn without_values(error: ApiError) -> ApiError {
+    if error.code == 0 || error.is_missing() || error.is_denied() {
+        return error;
+    }
+    let code = if error.code >= 500 && !error.is_transient() { 400 } else { error.code };
+    let fields = if error.fields.is_empty() { String::new() } else { format!(" about {}", error.fields.join(", ")) };
+    let message = format!("the server answered {code}{fields} (its words are withheld, as they may quote the Secret)");
+    ApiError { code, message, ..error }
+}

@@ -1,0 +1,131 @@
+//! Learns how the server serves each kind. Only the groups in use are asked for, so a broken one troubles no other.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use rehook_core::{
+    Problem,
+    object::{ApiKind, ServedKind, list_at, text_at},
+    reason,
+};
+use tokio::{sync::Notify, time::Instant};
+
+use crate::{
+    api::{Api, version_path},
+    queue::backoff,
+};
+
+const SLOWEST_POLL: Duration = Duration::from_secs(5);
+
+/// Absent kinds are polled, since a plugin's account may not watch CRDs.
+#[derive(Clone)]
+pub struct Discovery(Arc<Inner>);
+
+struct Inner {
+    api: Api,
+    known: Mutex<HashMap<(String, String), Entry>>,
+    /// Held while asking, so that many parents that need one kind cost one request.
+    asking: Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
+    poll_changed: Notify,
+}
+
+struct Entry {
+    answer: Answer,
+    polls: u32,
+    asked: Instant,
+}
+
+/// `Ok(None)` is a kind that is not served. An error means unknown, never gone.
+pub type Answer = Result<Option<ServedKind>, Problem>;
+
+impl Entry {
+    fn next_poll(&self) -> Option<Instant> {
+        (!matches!(self.answer, Ok(Some(_)))).then(|| self.asked + backoff(self.polls, SLOWEST_POLL))
+    }
+}
+
+fn key(api_version: &str, kind: &str) -> (String, String) {
+    (api_version.to_owned(), kind.to_owned())
+}
+
+impl Discovery {
+    pub fn new(api: Api) -> Self {
+        Self(Arc::new(Inner { api, known: Mutex::default(), asking: Mutex::default(), poll_changed: Notify::new() }))
+    }
+
+    pub fn known(&self, api_version: &str, kind: &str) -> Option<Answer> {
+        self.0.known.lock().get(&key(api_version, kind)).map(|entry| entry.answer.clone())
+    }
+
+    pub async fn find(&self, api_version: &str, kind: &str) -> Answer {
+        if let Some(answer) = self.known(api_version, kind) {
+            return answer;
+        }
+        let gate = self.0.asking.lock().entry(api_version.to_owned()).or_default().clone();
+        let _turn = gate.lock().await;
+        if let Some(answer) = self.known(api_version, kind) {
+            return answer;
+        }
+        let answer = self.ask(api_version, kind).await;
+        self.record(api_version, kind, answer.clone(), 0);
+        answer
+    }
+
+    pub fn mark_absent(&self, api_version: &str, kind: &str) {
+        self.record(api_version, kind, Ok(None), 0);
+    }
+
+    /// Polls quickly again for a kind that is expected at any moment.
+    pub fn expect(&self, api_version: &str, kind: &str) {
+        if let Some(entry) = self.0.known.lock().get_mut(&key(api_version, kind)) {
+            entry.polls = 0;
+        }
+        self.0.poll_changed.notify_one();
+    }
+
+    fn record(&self, api_version: &str, kind: &str, answer: Answer, polls: u32) {
+        self.0.known.lock().insert(key(api_version, kind), Entry { answer, polls, asked: Instant::now() });
+        self.0.poll_changed.notify_one();
+    }
+
+    /// Asks the server, whatever is known.
+    pub async fn ask(&self, api_version: &str, kind: &str) -> Answer {
+        let listing = self.0.api.get_path(&version_path(api_version)).await;
+        let listing =
+            listing.map_err(|error| error.problem(format_args!("discovering {api_version}"), reason::UNAVAILABLE))?;
+        let resources = listing.as_ref().map_or(&[][..], |listing| list_at(listing, "/resources"));
+        let found =
+            resources.iter().find(|resource| resource["kind"] == kind && !text_at(resource, "/name").contains('/'));
+        Ok(found.map(|resource| {
+            let plural = text_at(resource, "/name");
+            ServedKind {
+                api: ApiKind::new(api_version, kind, plural),
+                namespaced: resource["namespaced"] == true,
+                has_status: resources.iter().any(|other| other["name"] == format!("{plural}/status")),
+            }
+        }))
+    }
+
+    /// Never returns. Calls `changed` with each kind whose answer has changed.
+    pub async fn poll(&self, changed: impl Fn(&str, &str)) {
+        loop {
+            let due = {
+                let known = self.0.known.lock();
+                known.iter().filter_map(|(key, entry)| Some((entry.next_poll()?, key.clone(), entry.polls))).min()
+            };
+            let Some((at, (api_version, kind), polls)) = due else {
+                self.0.poll_changed.notified().await;
+                continue;
+            };
+            if tokio::time::timeout_at(at, self.0.poll_changed.notified()).await.is_ok() {
+                continue;
+            }
+            let answer = self.ask(&api_version, &kind).await;
+            let is_news = self.known(&api_version, &kind).as_ref() != Some(&answer);
+            self.record(&api_version, &kind, answer, polls + 1);
+            if is_news {
+                changed(&api_version, &kind);
+            }
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! What one identity has seen of the cluster, and which parents to wake when that changes.
+
+mod discovery;
+mod store;
+mod tracker;
+mod watch;
+
+use std::{collections::HashMap, sync::Arc};
+
+pub use discovery::Discovery;
+use parking_lot::Mutex;
+use rehook_core::{
+    grants::Scope,
+    live::Live,
+    names,
+    object::{ApiKind, ObjectId},
+};
+use tokio_util::sync::CancellationToken;
+pub use tracker::{Interest, Tracker};
+pub use watch::{Change, Subject, Watch};
+
+use crate::{Api, queue::Queue};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    Parents,
+    /// Narrowed by label, so that memory follows the managed objects and not the cluster.
+    Children,
+    Lookups,
+}
+
+pub struct Cache {
+    pub discovery: Discovery,
+    api: Api,
+    may_read_secrets: bool,
+    waker: Arc<Waker>,
+    watches: Mutex<HashMap<(Purpose, ApiKind, Scope), Arc<Watch>>>,
+    stop: CancellationToken,
+}
+
+/// Turns a change into the parents that it concerns.
+pub struct Waker {
+    plugin: String,
+    pub queue: Queue<ObjectId>,
+    pub tracker: Tracker,
+}
+
+impl Waker {
+    pub fn wake(&self, parents: impl IntoIterator<Item = ObjectId>) {
+        parents.into_iter().for_each(|parent| self.queue.add(&parent));
+    }
+
+    /// `writer` made the change itself, and need not hear of it.
+    fn notice(&self, purpose: Purpose, objects: &[Arc<Live>], writer: Option<&ObjectId>) {
+        for object in objects {
+            let parents = match purpose {
+                Purpose::Parents => vec![object.id.clone()],
+                Purpose::Lookups => self.tracker.readers_of(object),
+                Purpose::Children => {
+                    let claims = object.claims.iter().filter(|claim| claim.plugin == self.plugin);
+                    let rivals = self.tracker.interested_in(&Interest::Child(object.id.clone()));
+                    claims.filter_map(|claim| ObjectId::from_path(&claim.parent)).chain(rivals).collect()
+                }
+            };
+            self.wake(parents.into_iter().filter(|parent| Some(parent) != writer));
+        }
+    }
+}
+
+impl Cache {
+    pub fn new(api: Api, plugin: &str, may_read_secrets: bool) -> Self {
+        let waker = Arc::new(Waker { plugin: plugin.to_owned(), queue: Queue::new(), tracker: Tracker::default() });
+        let (discovery, stop) = (Discovery::new(api.clone()), CancellationToken::new());
+        let (poller, woken) = (discovery.clone(), waker.clone());
+        tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
+            poller
+                .poll(|api_version, kind| woken.wake(woken.tracker.interested_in(&Interest::kind(api_version, kind))))
+                .await;
+        }));
+        Self { discovery, api, may_read_secrets, waker, watches: Mutex::default(), stop }
+    }
+
+    pub fn waker(&self) -> &Arc<Waker> {
+        &self.waker
+    }
+
+    /// The one watch for this purpose, started on first use.
+    pub fn watch(&self, purpose: Purpose, kind: &ApiKind, scope: &Scope) -> Arc<Watch> {
+        let key = (purpose, kind.clone(), scope.clone());
+        let mut watches = self.watches.lock();
+        if let Some(watch) = watches.get(&key).filter(|watch| !watch.has_ended()) {
+            return watch.clone();
+        }
+        let subject = Subject {
+            kind: kind.clone(),
+            scope: scope.clone(),
+            selector: if purpose == Purpose::Children { names::child_label(&self.waker.plugin) } else { String::new() },
+            redact: purpose == Purpose::Lookups && kind.is_secret() && !self.may_read_secrets,
+        };
+        let (waker, discovery, kind) = (self.waker.clone(), self.discovery.clone(), kind.clone());
+        let watch = Watch::start(self.api.clone(), subject, self.stop.clone(), move |change| match change {
+            Change::Objects(objects) => waker.notice(purpose, objects, None),
+            Change::Availability { kind_gone } => {
+                if kind_gone {
+                    discovery.mark_absent(&kind.api_version, &kind.kind);
+                }
+                waker.wake(waker.tracker.interested_in(&Interest::kind(&kind.api_version, &kind.kind)));
+            }
+        });
+        watches.insert(key, watch.clone());
+        watch
+    }
+
+    /// The watches that are already running for a purpose.
+    pub fn running(&self, purpose: Purpose) -> Vec<Arc<Watch>> {
+        self.watches.lock().iter().filter(|(key, _)| key.0 == purpose).map(|(_, watch)| watch.clone()).collect()
+    }
+
+    pub fn find(&self, purpose: Purpose, id: &ObjectId) -> Option<Arc<Live>> {
+        self.running(purpose).iter().filter(|watch| watch.spans(id)).find_map(|watch| watch.get(id))
+    }
+
+    /// Takes in the server's reply to a write, so that no later pass acts on what was there before.
+    pub fn wrote(&self, purpose: Purpose, object: Live, writer: &ObjectId) -> Arc<Live> {
+        let object = Arc::new(object);
+        for watch in self.running(purpose).iter().filter(|watch| watch.spans(&object.id)) {
+            self.waker.notice(purpose, &watch.put(&object), Some(writer));
+        }
+        object
+    }
+
+    pub fn deleted(&self, purpose: Purpose, object: &Live, writer: &ObjectId) {
+        for watch in self.running(purpose).iter().filter(|watch| watch.spans(&object.id)) {
+            self.waker.notice(purpose, &watch.remove(object), Some(writer));
+        }
+    }
+}
+
+impl Drop for Cache {
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}

@@ -1,0 +1,173 @@
+//! The objects of one watch, with the host's own writes laid over them until the watch catches up.
+//!
+//! Each change gives back the versions, old and new, that someone may need to hear of.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
+
+use rehook_core::{live::Live, object::ObjectId};
+
+#[derive(Default)]
+pub struct Store {
+    objects: BTreeMap<ObjectId, Arc<Live>>,
+    by_parent_uid: HashMap<String, BTreeSet<ObjectId>>,
+    /// The UIDs that the host removed, and of whose removal the watch has yet to tell.
+    tombstones: HashSet<String>,
+    /// How far the watch has come.
+    watched_to: u64,
+}
+
+/// An object whose version is no number is taken at its word.
+fn is_at_or_before(object: &Live, revision: Option<u64>) -> bool {
+    object.revision().zip(revision).is_some_and(|(own, other)| own <= other)
+}
+
+impl Store {
+    pub fn get(&self, id: &ObjectId) -> Option<&Arc<Live>> {
+        self.objects.get(id)
+    }
+
+    /// The objects from `first` on.
+    pub fn from(&self, first: &ObjectId) -> impl Iterator<Item = &Arc<Live>> {
+        self.objects.range(first..).map(|(_, object)| object)
+    }
+
+    pub fn claimed_by(&self, parent_uid: &str) -> impl Iterator<Item = &Arc<Live>> {
+        self.by_parent_uid.get(parent_uid).into_iter().flatten().filter_map(|id| self.objects.get(id))
+    }
+
+    pub fn watched(&mut self, object: Arc<Live>) -> Vec<Arc<Live>> {
+        self.advance(object.revision());
+        if self.tombstones.contains(&object.uid) {
+            return Vec::new();
+        }
+        if !self.has_seen(&object) {
+            return self.insert(object);
+        }
+        // An older version is no echo: it is a change that came just before the host's write, and went unheard.
+        let is_echo = self.objects.get(&object.id).is_some_and(|held| held.resource_version == object.resource_version);
+        if is_echo { Vec::new() } else { vec![object] }
+    }
+
+    pub fn watched_removal(&mut self, object: &Live) -> Vec<Arc<Live>> {
+        self.advance(object.revision());
+        self.tombstones.remove(&object.uid);
+        let is_superseded = |held: &Arc<Live>| held.revision() > object.revision();
+        if self.objects.get(&object.id).is_some_and(is_superseded) { Vec::new() } else { self.take(&object.id) }
+    }
+
+    /// Swaps in a fresh list. What vanished meanwhile counts as changed.
+    pub fn listed(&mut self, objects: Vec<Arc<Live>>, revision: Option<u64>) -> Vec<Arc<Live>> {
+        let ids: HashSet<&ObjectId> = objects.iter().map(|object| &object.id).collect();
+        let is_gone =
+            |held: &&Arc<Live>| !ids.contains(&held.id) && (revision.is_none() || is_at_or_before(held, revision));
+        let vanished: Vec<ObjectId> = self.objects.values().filter(is_gone).map(|held| held.id.clone()).collect();
+        let mut changed: Vec<Arc<Live>> = vanished.iter().flat_map(|id| self.take(id)).collect();
+        self.tombstones.clear();
+        for object in objects {
+            changed.extend(self.watched(object));
+        }
+        self.watched_to = revision.unwrap_or_default();
+        changed
+    }
+
+    /// `in_view` is false if the write took the object out of the watch's selector.
+    pub fn written(&mut self, object: &Arc<Live>, in_view: bool) -> Vec<Arc<Live>> {
+        if is_at_or_before(object, Some(self.watched_to)) || self.has_seen(object) {
+            return Vec::new();
+        }
+        if !in_view {
+            return self.removed(object);
+        }
+        self.tombstones.remove(&object.uid);
+        self.insert(object.clone())
+    }
+
+    pub fn removed(&mut self, object: &Live) -> Vec<Arc<Live>> {
+        if self.objects.get(&object.id).is_none_or(|held| held.uid != object.uid) {
+            return Vec::new();
+        }
+        self.tombstones.insert(object.uid.clone());
+        self.take(&object.id)
+    }
+
+    fn advance(&mut self, revision: Option<u64>) {
+        self.watched_to = self.watched_to.max(revision.unwrap_or_default());
+    }
+
+    fn has_seen(&self, object: &Live) -> bool {
+        self.objects.get(&object.id).is_some_and(|held| is_at_or_before(object, held.revision()))
+    }
+
+    fn insert(&mut self, object: Arc<Live>) -> Vec<Arc<Live>> {
+        let mut changed = self.take(&object.id);
+        for claim in &object.claims {
+            self.by_parent_uid.entry(claim.uid.clone()).or_default().insert(object.id.clone());
+        }
+        self.objects.insert(object.id.clone(), object.clone());
+        changed.push(object);
+        changed
+    }
+
+    fn take(&mut self, id: &ObjectId) -> Vec<Arc<Live>> {
+        let Some(old) = self.objects.remove(id) else { return Vec::new() };
+        for claim in &old.claims {
+            if self.by_parent_uid.get_mut(&claim.uid).is_some_and(|ids| ids.remove(id) && ids.is_empty()) {
+                self.by_parent_uid.remove(&claim.uid);
+            }
+        }
+        vec![old]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn object(name: &str, revision: u64) -> Arc<Live> {
+        let metadata = json!({"name": name, "uid": name, "resourceVersion": revision.to_string()});
+        Arc::new(Live::new(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})))
+    }
+
+    fn revision_of(store: &Store, name: &str) -> Option<u64> {
+        store.get(&object(name, 0).id).and_then(|held| held.revision())
+    }
+
+    #[test]
+    fn a_lagging_watch_neither_undoes_a_write_nor_echoes_it() {
+        let mut store = Store::default();
+        store.written(&object("a", 5), true);
+        assert_eq!(store.watched(object("a", 4)).len(), 1);
+        assert!(store.watched(object("a", 5)).is_empty());
+        assert_eq!(revision_of(&store, "a"), Some(5));
+        assert_eq!(store.watched(object("a", 6)).len(), 2);
+    }
+
+    #[test]
+    fn what_was_deleted_stays_deleted_whichever_news_comes_late() {
+        let mut store = Store::default();
+        store.watched(object("a", 1));
+        store.removed(&object("a", 1));
+        store.watched(object("a", 2));
+        assert_eq!(revision_of(&store, "a"), None);
+
+        store.watched(object("b", 3));
+        store.watched_removal(&object("b", 4));
+        store.written(&object("b", 3), true);
+        assert_eq!(revision_of(&store, "b"), None);
+    }
+
+    #[test]
+    fn a_relist_reports_what_vanished_and_keeps_what_was_written_since() {
+        let mut store = Store::default();
+        store.listed(vec![object("gone", 1), object("same", 2)], Some(2));
+        store.written(&object("new", 9), true);
+        let changed = store.listed(vec![object("same", 2)], Some(8));
+        assert_eq!(changed.iter().map(|object| &*object.id.name).collect::<Vec<_>>(), ["gone"]);
+        assert_eq!(revision_of(&store, "new"), Some(9));
+    }
+}

@@ -1,0 +1,200 @@
+//! Writes a valid result's children, stage by stage.
+
+use std::{collections::HashMap, sync::Arc};
+
+use rehook_core::{
+    Problem,
+    desired::{Event, WriteOutcome},
+    digest::fingerprint,
+    grants::{Scope, Verbs},
+    live::{Live, Part},
+    object::{ApiKind, Readiness},
+    plan::{self, Need, Target},
+    reason,
+    status::Progress,
+    validate::{Action, Valid, Wanted},
+};
+
+use super::{
+    ATTEMPTS, Halt, Pass,
+    evaluate::{Observation, child_watches},
+    prepare::Surroundings,
+};
+use crate::cache::{Interest, Purpose};
+
+impl Pass<'_> {
+    pub(super) async fn apply(
+        &mut self,
+        result: &Valid,
+        seen: &Observation,
+        looked_up: &[Arc<Live>],
+    ) -> Result<Progress, Halt> {
+        let mut around = Surroundings { seen, looked_up, earlier: HashMap::new() };
+        let mut stages = result.children.chunk_by(|a, b| a.options.stage == b.options.stage).peekable();
+        let mut unready = None;
+        while let Some(stage) = stages.next() {
+            let (mut refusals, mut blocked) = (Vec::new(), None);
+            for child in stage {
+                match self.apply_child(child, &around).await {
+                    Ok(Some(live)) => {
+                        unready = unready.or_else(|| why_unready(child, &live));
+                        around.earlier.insert(child.id.clone(), live);
+                    }
+                    Ok(None) => {}
+                    Err(Halt::Problem(problem)) if problem.reason == reason::WAITING => {
+                        blocked = blocked.or(Some(problem))
+                    }
+                    // One bad child does not hold up the rest of its stage, but an outage does.
+                    Err(Halt::Problem(problem)) if problem.reason != reason::UNAVAILABLE => refusals.push(problem),
+                    Err(halt) => return Err(halt),
+                }
+            }
+            if let Some(mut first) = refusals.first().cloned() {
+                if refusals.len() > 1 {
+                    first.message = format!("{} (and {} more children failed)", first.message, refusals.len() - 1);
+                }
+                return Err(first.into());
+            }
+            if let Some(problem) = blocked {
+                return Ok(Progress::Waiting(problem));
+            }
+            if let Some((cause, next)) = unready.as_ref().zip(stages.peek()) {
+                let message = format!("stage {} waits for {}", next[0].options.stage, cause.message);
+                let reason = if cause.reason == reason::CHILD_FAILED { reason::CHILD_FAILED } else { reason::WAITING };
+                return Ok(Progress::Waiting(Problem::new(reason, message)));
+            }
+        }
+        Ok(result.wait.clone().map_or(Progress::Applied { unready }, Progress::Waiting))
+    }
+
+    /// Gives the child as it now is. Only a kept child can be absent.
+    async fn apply_child(&mut self, child: &Wanted, around: &Surroundings<'_>) -> Result<Option<Arc<Live>>, Halt> {
+        let (runtime, id, claimant) = (self.runtime, &child.id, &around.seen.claimant);
+        if child.action == Action::Keep {
+            return Ok(around.seen.children.iter().find(|live| live.id == *id).cloned());
+        }
+        let Some(kind) = child.kind.as_ref().map(|kind| &kind.api) else {
+            runtime.cache.discovery.expect(&child.api_version, &id.kind);
+            return Err(waiting(format!("{id} waits for the server to serve {} in {}", id.kind, child.api_version)));
+        };
+        self.record_kind(kind).await?;
+        let _turn = if child.options.shared { Some(runtime.locks.lock(id).await) } else { None };
+        let mut live = runtime.cache.find(Purpose::Children, id);
+        if live.is_none() && matches!(child.action, Action::Contribute(_)) {
+            live = self.await_host_object(child, kind).await?;
+        }
+
+        for _ in 0..ATTEMPTS {
+            let is_claimed = live.as_ref().is_some_and(|live| live.claim_of(claimant).is_some());
+            if !is_claimed {
+                runtime.cache.waker().tracker.add(&claimant.parent, Interest::Child(id.clone()));
+            }
+            match &live {
+                None if matches!(child.action, Action::Contribute(_)) => {
+                    return Err(waiting(format!("{id} does not exist, so nothing can be contributed to it")));
+                }
+                Some(live) if live.deleting && is_claimed => {
+                    return Err(waiting(format!("{id} is being deleted, and is made again once it has gone")));
+                }
+                _ => {}
+            }
+            let Some(prepared) = around.prepare(child, live.as_ref()).await? else { return Ok(live) };
+            if let Some(due) = prepared.renew_at {
+                self.run_again_in(due.duration_since(around.seen.now).try_into().unwrap_or_default());
+            }
+            let is_settled =
+                |live: &Arc<Live>| self.memory.settled_children.get(id) == Some(&outcome_of(&prepared.target, live));
+            let request = prepared
+                .request
+                .as_ref()
+                .filter(|_| prepared.need != Need::Repair || !live.as_ref().is_some_and(is_settled));
+            let Some(request) = request else { return Ok(live) };
+
+            let known_uid = self.memory.child_uids.get(id);
+            if let Some(live) = &live {
+                plan::check_takeover(child, claimant, live, known_uid == Some(&live.uid))?;
+            }
+            // The garbage collector's work on a deleted parent's children looks just like drift.
+            if prepared.need == Need::Repair || (known_uid.is_some() && !is_claimed) {
+                self.confirm_parent().await?;
+            }
+
+            let is_new = live.is_none();
+            match runtime.api.apply(kind, Part::Main, &prepared.target.claim.manager(), request).await {
+                Ok(written) => {
+                    let written = self.wrote_child(Live::new(written));
+                    if prepared.target.need(claimant, Some(&written)) == Need::Repair {
+                        self.memory.settled_children.insert(id.clone(), outcome_of(&prepared.target, &written));
+                    }
+                    self.memory.child_uids.insert(id.clone(), written.uid.clone());
+                    self.announce(child, if is_new { WriteOutcome::Created } else { WriteOutcome::Updated }, None);
+                    return Ok(Some(written));
+                }
+                Err(error) if error.is_conflict() => live = self.reread(kind, id).await?,
+                Err(error) => {
+                    self.announce(
+                        child,
+                        if is_new { WriteOutcome::CreateFailed } else { WriteOutcome::UpdateFailed },
+                        Some(&error.message),
+                    );
+                    return Err(error.problem(format_args!("applying {id}"), reason::CHILD_REJECTED).into());
+                }
+            }
+        }
+        Err(Halt::Stale)
+    }
+
+    /// Makes sure that the kind is on record and watched before any child of it is made.
+    async fn record_kind(&self, kind: &ApiKind) -> Result<(), Problem> {
+        let runtime = self.runtime;
+        let is_served =
+            |known: &ApiKind| !matches!(runtime.cache.discovery.known(&known.api_version, &known.kind), Some(Ok(None)));
+        let watched = match runtime.child_kinds.version_of(kind).filter(is_served) {
+            Some(known) => known,
+            None => runtime.child_kinds.remember([kind]).await.map(|()| kind.clone())?,
+        };
+        child_watches(runtime, &self.parent, &watched).await.map(drop)
+    }
+
+    /// The object to contribute to. If it is absent, its creation will run the parent again.
+    async fn await_host_object(&self, child: &Wanted, kind: &ApiKind) -> Result<Option<Arc<Live>>, Problem> {
+        if let Some(live) = self.reread(kind, &child.id).await? {
+            return Ok(Some(live));
+        }
+        let (cache, place) = (&self.runtime.cache, Scope::new(&child.id.namespace, &child.id.name));
+        cache.waker().tracker.add(&self.parent.id, Interest::Object(child.id.clone()));
+        let scope =
+            self.runtime.grants().watch_scopes(kind, Verbs::READ).into_iter().find(|scope| scope.contains(&place));
+        cache.watch(Purpose::Lookups, kind, &scope.unwrap_or(place)).synced().await?;
+        self.reread(kind, &child.id).await
+    }
+
+    fn announce(&mut self, child: &Wanted, outcome: WriteOutcome, error: Option<&str>) {
+        for (_, event) in child.options.events.iter().filter(|(on, _)| *on == outcome) {
+            match error {
+                Some(error) => {
+                    self.standing_events.push(Event { message: format!("{}: {error}", event.message), ..event.clone() })
+                }
+                None => self.passing_events.push(event.clone()),
+            }
+        }
+    }
+}
+
+fn waiting(message: String) -> Halt {
+    Halt::Problem(Problem::new(reason::WAITING, message))
+}
+
+fn why_unready(child: &Wanted, live: &Live) -> Option<Problem> {
+    match plan::readiness_of(child, live) {
+        Readiness::Ready => None,
+        Readiness::Pending(why) => Some(Problem::new(reason::CHILD_PENDING, format!("{}: {why}", child.id))),
+        Readiness::Failed(why) => Some(Problem::new(reason::CHILD_FAILED, format!("{}: {why}", child.id))),
+    }
+}
+
+/// What was sent, and which of it the server left with the host.
+fn outcome_of(target: &Target, live: &Live) -> String {
+    let kept = live.field_set(&target.claim.manager(), Part::Main).unwrap_or_default();
+    fingerprint(format!("{}{}{kept}", target.manifest, live.uid))
+}

@@ -1,0 +1,263 @@
+//! Observes a parent, calls its hook, and validates what comes back. Nothing here writes.
+
+use std::{cell::RefCell, sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use rehook_core::{
+    Problem,
+    claim::Claimant,
+    desired::Desired,
+    grants::{Grants, Verbs},
+    limits::Limits,
+    live::Live,
+    object::ApiKind,
+    ports::{BoxFuture, Ending, Hook, Input, ObservedChild},
+    reason,
+    removal::{self, Occasion},
+    report::{self, Report},
+    validate::{self, Context, Valid},
+};
+
+use super::reader::ClusterReader;
+use crate::{
+    cache::{Interest, Purpose, Watch},
+    revision::Loaded,
+    runtime::{Pinned, Runtime},
+};
+
+/// A parent and its children at one moment.
+pub struct Observation {
+    pub parent: Arc<Live>,
+    pub claimant: Claimant,
+    pub children: Vec<Arc<Live>>,
+    pub now: Timestamp,
+}
+
+pub struct Evaluation {
+    pub result: Result<Valid, Failure>,
+    pub report: Report,
+    pub read_children: bool,
+    pub run_again: Option<Duration>,
+    /// A registry read failed, so the hook is to run again with backoff.
+    pub read_failed: bool,
+    pub looked_up: Vec<Arc<Live>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub problem: Problem,
+    pub permanent: bool,
+}
+
+/// Ends when the answer that a call lacked is in.
+pub struct Pending(pub BoxFuture<'static, ()>);
+
+/// What a call runs with, besides the module.
+pub struct Setting<'a> {
+    pub runtime: &'a Arc<Runtime>,
+    /// What the result is checked against.
+    pub grants: &'a Grants,
+    pub limits: Limits,
+    pub pinned: Pinned,
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        Self { problem, permanent: false }
+    }
+}
+
+impl Evaluation {
+    pub fn of(result: Result<Valid, Failure>) -> Self {
+        Self {
+            result,
+            report: Report::default(),
+            read_children: false,
+            run_again: None,
+            read_failed: false,
+            looked_up: Vec::new(),
+        }
+    }
+
+    /// Whether acting on either would leave the cluster the same.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.result == other.result
+            && self.report.fields == other.report.fields
+            && self.report.conditions == other.report.conditions
+    }
+
+    /// The children that it would delete, once nothing is waited for.
+    pub fn deletions(&self, seen: &Observation) -> Vec<Arc<Live>> {
+        let Some(result) = self.result.as_ref().ok().filter(|result| result.wait.is_none()) else { return Vec::new() };
+        let leaving = removal::leaving(result, &seen.claimant, &seen.children, Occasion::Prune).unwrap_or_default();
+        let deleted = leaving.into_iter().filter(|it| !it.child.deleting && removal::loses(it, &seen.claimant));
+        deleted.map(|it| it.child).collect()
+    }
+
+    /// The children that it would delete, and the serving module would not.
+    pub fn losses(&self, serving: Option<&Self>, seen: &Observation) -> Vec<Arc<Live>> {
+        let going_anyway = serving.map(|serving| serving.deletions(seen)).unwrap_or_default();
+        let mut lost = self.deletions(seen);
+        lost.retain(|child| going_anyway.iter().all(|other| other.id != child.id));
+        lost
+    }
+}
+
+/// The synced watches on a kind's children. A cache that has not synced is never shown as empty.
+pub async fn child_watches(runtime: &Runtime, parent: &Live, kind: &ApiKind) -> Result<Vec<Arc<Watch>>, Problem> {
+    let watches = async {
+        let scopes = runtime.grants().watch_scopes(kind, Verbs::CONTRIBUTE);
+        if scopes.is_empty() || runtime.cache.discovery.find(&kind.api_version, &kind.kind).await?.is_none() {
+            return Ok(Vec::new());
+        }
+        let watches: Vec<_> = scopes.iter().map(|scope| runtime.cache.watch(Purpose::Children, kind, scope)).collect();
+        for watch in &watches {
+            watch.synced().await?;
+        }
+        Ok(watches)
+    };
+    let tracker = &runtime.cache.waker().tracker;
+    watches.await.inspect_err(|_| tracker.add(&parent.id, Interest::kind(&kind.api_version, &kind.kind)))
+}
+
+pub async fn observe(runtime: &Runtime, parent: Arc<Live>) -> Result<Observation, Problem> {
+    let claimant = Claimant::new(&runtime.plugin, &parent);
+    let mut children = Vec::new();
+    for kind in runtime.child_kinds.all() {
+        for watch in child_watches(runtime, &parent, &kind).await? {
+            children
+                .extend(watch.claimed_by(&parent.uid).into_iter().filter(|child| child.claim_of(&claimant).is_some()));
+        }
+    }
+    children.sort_by(|a, b| a.id.cmp(&b.id));
+    children.dedup_by(|a, b| a.id == b.id);
+    Ok(Observation { parent, claimant, children, now: Timestamp::now() })
+}
+
+impl Setting<'_> {
+    /// As [`Self::evaluate`], but waits for slow reads.
+    pub async fn evaluate_patiently(&self, module: &Loaded, seen: &Observation) -> Evaluation {
+        loop {
+            match self.evaluate(module, Hook::Reconcile, seen).await {
+                Ok(evaluation) => return evaluation,
+                Err(Pending(answer)) => answer.await,
+            }
+        }
+    }
+
+    pub async fn evaluate(&self, module: &Loaded, hook: Hook, seen: &Observation) -> Result<Evaluation, Pending> {
+        let input = match self.input(module, seen).await {
+            Ok(input) => Arc::new(input),
+            Err(problem) => return Ok(Evaluation::of(Err(problem.into()))),
+        };
+        let reader = Arc::new(ClusterReader::new(
+            self.runtime.clone(),
+            seen.parent.id.clone(),
+            self.limits,
+            self.pinned.clone(),
+        ));
+        let (hooks, imports, limits) = (module.hooks.clone(), reader.clone(), self.limits);
+        let slot = self.runtime.hook_slots.acquire().await;
+        let call = tokio::task::spawn_blocking(move || hooks.call(hook, input, imports, &limits)).await;
+        drop(slot);
+        let call = match call {
+            Ok(call) => call,
+            Err(error) => return Ok(Evaluation::of(Err(Problem::new(reason::HOOK_TRAPPED, error.to_string()).into()))),
+        };
+
+        let reads = reader.finish();
+        let report = Report::of(&call.desired, &seen.parent.id, self.grants);
+        let result = match (call.ending, &report) {
+            (Ending::Pending, _) => return Err(Pending(reads.awaited.unwrap_or_else(|| Box::pin(async {})))),
+            (Ending::Fault(problem), _) => Err(problem.into()),
+            (Ending::Failure { problem, permanent }, _) => {
+                Err(Failure { problem: report::presentable(problem), permanent })
+            }
+            (Ending::Success, Err(problem)) => Err(problem.clone().into()),
+            (Ending::Success, Ok(_)) => self.validate(module, hook, &call.desired, seen).await.map_err(Failure::from),
+        };
+        let asked = call.desired.run_again_seconds.map(|seconds| Duration::from_secs(seconds.into()));
+        Ok(Evaluation {
+            result,
+            report: report.unwrap_or_default(),
+            read_children: call.read_children,
+            run_again: asked.into_iter().chain(reads.refresh_in).min(),
+            read_failed: reads.failed,
+            looked_up: reads.objects,
+        })
+    }
+
+    async fn input(&self, module: &Loaded, seen: &Observation) -> Result<Input, Problem> {
+        let (runtime, id) = (self.runtime, &seen.parent.id);
+        let may_read_secrets = runtime.may_read_secrets();
+        let mut parent = seen.parent.shown(may_read_secrets);
+        // A candidate may want its parents in another version than the one that is watched.
+        let declared = module.description.parent(&id.group, &id.kind).map(|parent| &parent.kind);
+        if let Some(kind) = declared.filter(|kind| kind.api_version != seen.parent.api_version) {
+            let converted =
+                runtime.api.get_live(kind, id).await.map_err(|error| error.problem(id, reason::UNAVAILABLE))?;
+            let converted =
+                converted.ok_or_else(|| Problem::new(reason::UNAVAILABLE, format!("{id} is not served as {kind}")))?;
+            parent = converted.shown(may_read_secrets);
+        }
+        let observed = |child: &Arc<Live>| ObservedChild {
+            id: child.id.clone(),
+            api_version: child.api_version.clone(),
+            object: child.shown(may_read_secrets),
+            readiness: child.readiness.clone(),
+            created_at_generation: child.claim_of(&seen.claimant).and_then(|claim| claim.created_at_generation),
+        };
+        Ok(Input {
+            plugin: runtime.plugin.clone(),
+            parent_id: id.clone(),
+            parent_uid: seen.parent.uid.clone(),
+            parent,
+            children: seen.children.iter().map(observed).collect(),
+            config: module.config.clone(),
+            server_version: runtime.server_version.clone(),
+            now: seen.now,
+        })
+    }
+
+    async fn validate(
+        &self,
+        module: &Loaded,
+        hook: Hook,
+        desired: &Desired,
+        seen: &Observation,
+    ) -> Result<Valid, Problem> {
+        let cache = &self.runtime.cache;
+        loop {
+            let (valid, unknown) = {
+                let unknown = RefCell::new(Vec::new());
+                let kinds = |api_version: &str, kind: &str| {
+                    let known = cache.discovery.known(api_version, kind);
+                    if !matches!(known, Some(Ok(Some(_)))) {
+                        cache.waker().tracker.add(&seen.parent.id, Interest::kind(api_version, kind));
+                    }
+                    known.and_then(Result::ok).unwrap_or_else(|| {
+                        unknown.borrow_mut().push((api_version.to_owned(), kind.to_owned()));
+                        None
+                    })
+                };
+                let context = Context {
+                    parent: &seen.parent.id,
+                    grants: self.grants,
+                    declared: &module.description,
+                    kinds: &kinds,
+                };
+                (validate::validate(desired, &context), unknown.into_inner())
+            };
+            if unknown.is_empty() {
+                let valid = valid?;
+                if hook == Hook::Reconcile && valid.wait.is_none() {
+                    removal::leaving(&valid, &seen.claimant, &seen.children, Occasion::Prune)?;
+                }
+                return Ok(valid);
+            }
+            for (api_version, kind) in unknown {
+                cache.discovery.find(&api_version, &kind).await?;
+            }
+        }
+    }
+}

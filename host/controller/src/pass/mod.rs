@@ -1,0 +1,276 @@
+//! One pass over one parent: observe, call the hook, apply, prune, report.
+
+mod apply;
+mod evaluate;
+mod generate;
+mod parent;
+mod prepare;
+mod reader;
+pub mod rehearse;
+mod remove;
+mod trial;
+
+use std::{sync::Arc, time::Duration};
+
+use evaluate::{Evaluation, Observation, Pending, Setting, observe};
+use rehook_core::{
+    Problem,
+    description::ParentKind,
+    desired::Event,
+    live::Live,
+    object::{ApiKind, ObjectId, Readiness},
+    plan,
+    ports::{BoxFuture, Hook},
+    reason,
+    removal::Occasion,
+    status::Progress,
+    validate::Valid,
+};
+use tokio_util::task::AbortOnDropHandle;
+use trial::Choice;
+
+use crate::{
+    cache::Purpose,
+    queue::backoff,
+    revision::{Loaded, Routing, Trial},
+    runtime::{Memory, Pinned, Runtime, Verdict},
+};
+
+/// Tries at a child that others keep changing, before the pass starts over.
+const ATTEMPTS: usize = 4;
+/// Calls in one pass. A hook that reads its children runs again after each write, so that its status is never stale.
+const ROUNDS: usize = 16;
+const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
+/// Timers stand still while a machine sleeps, so a far-off time is checked against the clock now and then.
+const LONGEST_SLEEP: Duration = Duration::from_secs(6 * 3600);
+
+/// Why a pass stops short.
+enum Halt {
+    Problem(Problem),
+    /// What it observed is out of date. It starts over, and reports nothing.
+    Stale,
+    Pending(BoxFuture<'static, ()>),
+}
+
+impl From<Problem> for Halt {
+    fn from(problem: Problem) -> Self {
+        Self::Problem(problem)
+    }
+}
+
+impl From<Pending> for Halt {
+    fn from(Pending(answer): Pending) -> Self {
+        Self::Pending(answer)
+    }
+}
+
+struct Pass<'a> {
+    runtime: &'a Arc<Runtime>,
+    kind: &'a ParentKind,
+    parent: Arc<Live>,
+    memory: Memory,
+    confirmed: bool,
+    /// In the current round.
+    wrote_children: bool,
+    wrote_anything: bool,
+    /// Events that the hook goes on returning, which are emitted once.
+    standing_events: Vec<Event>,
+    /// Events that tell of a write.
+    passing_events: Vec<Event>,
+    run_again: Option<Duration>,
+}
+
+pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
+    runtime.cache.waker().tracker.clear(&id);
+    let Some(parent) = runtime.parent(&id) else { return runtime.memories.forget(&id) };
+    let Routing { active, trial, limits } = runtime.routing();
+    // A parent is finalized by the module that is known to work.
+    let trial = trial.filter(|trial| !parent.deleting && trial.moved_at(&parent.uid).is_some());
+    let trial = trial.filter(|trial| trial.candidate.description.parent(&id.group, &id.kind).is_some());
+    let Some(module) = trial.as_ref().map(|trial| &trial.candidate).or(active.as_ref()) else { return };
+    let Some(kind) = module.description.parent(&id.group, &id.kind) else { return };
+
+    let memory = runtime.memories.take(&id, &parent.uid);
+    let setting = Setting { runtime: &runtime, grants: runtime.grants(), limits, pinned: memory.artifacts.clone() };
+    let mut pass = Pass {
+        runtime: &runtime,
+        kind,
+        parent,
+        memory,
+        confirmed: false,
+        wrote_children: false,
+        wrote_anything: false,
+        standing_events: Vec::new(),
+        passing_events: Vec::new(),
+        run_again: None,
+    };
+    let outcome = pass.reconcile(&setting, module, active.as_deref(), trial.as_ref()).await;
+    pass.emit_events(outcome.is_ok()).await;
+    pass.schedule(outcome);
+    runtime.memories.put(&id, pass.memory);
+}
+
+impl Pass<'_> {
+    /// Gives whether to try again with backoff.
+    async fn reconcile(
+        &mut self,
+        setting: &Setting<'_>,
+        module: &Loaded,
+        active: Option<&Loaded>,
+        trial: Option<&Trial>,
+    ) -> Result<bool, Halt> {
+        let mut round = 0;
+        let (choice, seen, progress) = loop {
+            if self.parent.deleting && !self.is_held() {
+                return Ok(false);
+            }
+            let seen = match observe(self.runtime, self.parent.clone()).await {
+                Ok(seen) => seen,
+                Err(problem) => {
+                    return self
+                        .report(&Default::default(), Progress::Failed { problem, children_ready: true })
+                        .await
+                        .map(|_| true);
+                }
+            };
+            self.memory.child_uids.extend(seen.children.iter().map(|child| (child.id.clone(), child.uid.clone())));
+            let choice = match trial {
+                Some(trial) => trial::choose(setting, active, trial, &seen).await?,
+                None => Choice { chosen: self.evaluate(setting, module, &seen).await?, verdict: None, serving: None },
+            };
+            self.wrote_children = false;
+            let children_ready = seen.children.iter().all(|child| child.readiness == Readiness::Ready);
+            let progress = match self.act(&choice.chosen, &seen).await {
+                Err(Halt::Problem(problem)) => Progress::Failed { problem, children_ready },
+                progress => progress?,
+            };
+            round += 1;
+            if !(self.wrote_children && choice.chosen.read_children) || matches!(progress, Progress::Failed { .. }) {
+                break (choice, seen, progress);
+            }
+            if round == ROUNDS {
+                let message = format!(
+                    "the hook changed its children {ROUNDS} times running; make its output depend less on them"
+                );
+                break (
+                    choice,
+                    seen,
+                    Progress::Failed { problem: Problem::new(reason::NEVER_SETTLES, message), children_ready },
+                );
+            }
+            self.standing_events.extend(choice.chosen.report.events);
+        };
+
+        let Choice { chosen, verdict, serving } = choice;
+        self.standing_events.extend(chosen.report.events.iter().cloned());
+        if self.parent.deleting && matches!(progress, Progress::Applied { .. }) {
+            return self.set_finalizer(false).await.map(|()| false);
+        }
+        let progress = self.report(&chosen.report, progress).await?;
+        match trial.and_then(|trial| Some((trial, trial.moved_at(&self.parent.uid)?))) {
+            Some((trial, moved_at)) => {
+                let verdict: Verdict = match verdict {
+                    Some(verdict) => verdict,
+                    None => self.judge(&progress, moved_at, serving.as_ref().map(|serving| (serving, &seen))).await,
+                };
+                self.runtime.memories.judge(&self.parent.id, &trial.rollout_id, verdict);
+            }
+            None => self.memory.was_ready = Some(progress == Progress::Applied { unready: None }),
+        }
+        if let Some(delay) = chosen.run_again {
+            self.run_again_in(delay);
+        }
+        let Progress::Failed { problem, .. } = progress else { return Ok(chosen.read_failed) };
+        if self.wrote_anything {
+            tracing::warn!(plugin = self.runtime.plugin, parent = %self.parent.id, reason = problem.reason, cause = ?problem.message, "not synced");
+        }
+        Ok(chosen.read_failed || !chosen.result.is_err_and(|failure| failure.permanent))
+    }
+
+    /// Clean-up needs no hook, so it goes on when the hook's inputs are gone.
+    async fn evaluate(
+        &self,
+        setting: &Setting<'_>,
+        module: &Loaded,
+        seen: &Observation,
+    ) -> Result<Evaluation, Pending> {
+        match self.occasion(seen) {
+            Occasion::Prune => setting.evaluate(module, Hook::Reconcile, seen).await,
+            Occasion::Finalize if self.kind.finalize => setting.evaluate(module, Hook::Finalize, seen).await,
+            _ => Ok(Evaluation::of(Ok(Valid::default()))),
+        }
+    }
+
+    /// The garbage collector may be done with `--cascade=orphan` before the host looks, leaving only severed children.
+    fn occasion(&self, seen: &Observation) -> Occasion {
+        if !self.parent.deleting {
+            return Occasion::Prune;
+        }
+        let is_severed =
+            |child: &Arc<Live>| child.claim_of(&seen.claimant).is_some_and(|claim| claim.is_orphaned(child));
+        let is_orphaning =
+            self.parent.finalizers.iter().any(|name| name == "orphan") || seen.children.iter().any(is_severed);
+        if is_orphaning { Occasion::Orphan } else { Occasion::Finalize }
+    }
+
+    async fn act(&mut self, evaluation: &Evaluation, seen: &Observation) -> Result<Progress, Halt> {
+        let result = evaluation.result.as_ref().map_err(|failure| failure.problem.clone())?;
+        let occasion = self.occasion(seen);
+        let mut progress = Progress::Applied { unready: None };
+        if occasion == Occasion::Prune && (self.kind.finalize || plan::needs_finalizer(result, &seen.claimant)) {
+            self.set_finalizer(true).await?;
+        }
+        if occasion == Occasion::Prune || result.wait.is_some() {
+            self.offer(result, seen).await?;
+            self.set_metadata(result).await?;
+            progress = self.apply(result, seen, &evaluation.looked_up).await?;
+        }
+        if !matches!(progress, Progress::Applied { .. }) || occasion == Occasion::Orphan {
+            return Ok(progress);
+        }
+        Ok(self.remove(result, seen, occasion).await?.map_or(progress, Progress::Waiting))
+    }
+
+    fn schedule(&mut self, outcome: Result<bool, Halt>) {
+        let (waker, id) = (self.runtime.cache.waker().clone(), self.parent.id.clone());
+        let wait: Option<BoxFuture<'static, ()>> = match outcome {
+            Err(Halt::Pending(answer)) => Some(answer),
+            outcome => {
+                match &outcome {
+                    Ok(_) => tracing::debug!(plugin = self.runtime.plugin, parent = %id, "reconciled"),
+                    Err(Halt::Problem(problem)) => {
+                        tracing::warn!(plugin = self.runtime.plugin, parent = %id, %problem, "cannot report")
+                    }
+                    Err(_) => {}
+                }
+                self.memory.artifacts = Pinned::default();
+                self.memory.failures = if matches!(outcome, Ok(false)) { 0 } else { self.memory.failures + 1 };
+                if self.memory.failures > 0 {
+                    self.run_again_in(backoff(self.memory.failures, LONGEST_BACKOFF));
+                }
+                self.run_again.map(|delay| Box::pin(tokio::time::sleep(delay.min(LONGEST_SLEEP))) as BoxFuture<'_, ()>)
+            }
+        };
+        self.memory.alarm = wait.map(|wait| {
+            AbortOnDropHandle::new(tokio::spawn(async move {
+                wait.await;
+                waker.wake([id]);
+            }))
+        });
+    }
+
+    fn run_again_in(&mut self, delay: Duration) {
+        self.run_again = Some(self.run_again.map_or(delay, |sooner| sooner.min(delay)));
+    }
+
+    fn wrote_child(&mut self, written: Live) -> Arc<Live> {
+        (self.wrote_children, self.wrote_anything) = (true, true);
+        self.runtime.cache.wrote(Purpose::Children, written, &self.parent.id)
+    }
+
+    /// A miss in a cache is not proof of absence.
+    async fn reread(&self, kind: &ApiKind, id: &ObjectId) -> Result<Option<Arc<Live>>, Problem> {
+        let live = self.runtime.api.get_live(kind, id).await;
+        Ok(live.map_err(|error| error.problem(format_args!("reading {id}"), reason::UNAVAILABLE))?.map(Arc::new))
+    }
+}

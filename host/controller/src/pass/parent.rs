@@ -1,0 +1,194 @@
+//! A pass's writes to the parent itself: its finalizer, labels, status and events. Each only when it has changed.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+use rehook_core::{
+    Problem,
+    desired::Event,
+    digest::fingerprint,
+    live::{Live, Part},
+    names,
+    object::ApiKind,
+    problem::truncate,
+    reason,
+    report::Report,
+    status::{self, Progress},
+    validate::Valid,
+};
+use serde_json::{Value, json};
+
+use super::{Halt, Pass};
+use crate::{api::ApiError, cache::Purpose, finalizers};
+
+fn halt(error: &ApiError, doing: &str, refusal: &str) -> Halt {
+    if error.is_conflict() || error.is_missing() { Halt::Stale } else { error.problem(doing, refusal).into() }
+}
+
+impl Pass<'_> {
+    /// Checks with the server that the parent is still the one that was evaluated. Done before anything is destroyed.
+    pub(super) async fn confirm_parent(&mut self) -> Result<(), Halt> {
+        if !self.confirmed {
+            let live = self.reread(&self.kind.kind, &self.parent.id).await?;
+            self.confirmed = live.is_some_and(|live| self.is_as_evaluated(&live));
+        }
+        if self.confirmed { Ok(()) } else { Err(Halt::Stale) }
+    }
+
+    fn is_as_evaluated(&self, live: &Live) -> bool {
+        (&live.uid, live.generation, live.deleting) == (&self.parent.uid, self.parent.generation, self.parent.deleting)
+    }
+
+    /// The reply may carry someone else's edit, which the pass must not take for the spec that it evaluated.
+    fn wrote_parent(&mut self, written: Live) -> Result<(), Halt> {
+        self.wrote_anything = true;
+        let written = self.runtime.cache.wrote(Purpose::Parents, written, &self.parent.id);
+        if !self.is_as_evaluated(&written) {
+            return Err(Halt::Stale);
+        }
+        self.parent = written;
+        Ok(())
+    }
+
+    pub(super) fn is_held(&self) -> bool {
+        self.parent.finalizers.contains(&names::parent_finalizer(&self.runtime.plugin))
+    }
+
+    pub(super) async fn set_finalizer(&mut self, present: bool) -> Result<(), Halt> {
+        if self.is_held() == present {
+            return Ok(());
+        }
+        let finalizer = names::parent_finalizer(&self.runtime.plugin);
+        let written = finalizers::set(&self.runtime.api, &self.kind.kind, &self.parent, &finalizer, present).await;
+        match written.map_err(|error| halt(&error, "editing the parent's finalizers", reason::UNAVAILABLE))? {
+            Some(written) => self.wrote_parent(written),
+            None => {
+                self.runtime.cache.deleted(Purpose::Parents, &self.parent, &self.parent.id);
+                if present { Err(Halt::Stale) } else { Ok(()) }
+            }
+        }
+    }
+
+    pub(super) async fn set_metadata(&mut self, result: &Valid) -> Result<(), Halt> {
+        let manager = names::parent_manager(&self.runtime.plugin);
+        let before = self.parent.applied_by(&manager, Part::Main);
+        let mut body = if result.wait.is_some() { before.clone() } else { self.parent.bare_manifest() };
+        for (field, entries) in [("labels", &result.labels), ("annotations", &result.annotations)] {
+            for (key, value) in entries {
+                body["metadata"][field][key] = json!(value);
+            }
+        }
+        if body == before {
+            return Ok(());
+        }
+        let written = self.runtime.api.apply(&self.kind.kind, Part::Main, &manager, &body).await;
+        self.wrote_parent(Live::new(
+            written.map_err(|error| halt(&error, "labelling the parent", reason::INVALID_RESULT))?,
+        ))
+    }
+
+    /// Gives the progress as reported: a status that the server refuses is itself a failure.
+    pub(super) async fn report(&mut self, report: &Report, progress: Progress) -> Result<Progress, Halt> {
+        if self.kind.attach {
+            if let Progress::Failed { problem: Problem { reason, message }, .. } = progress.clone() {
+                self.standing_events.push(Event { warning: true, reason, message, about: None });
+            }
+            return Ok(progress);
+        }
+        match self.set_status(report, &progress).await {
+            Err(Halt::Problem(problem)) if problem.reason == reason::STATUS_REJECTED => {
+                let progress = Progress::Failed { problem, children_ready: false };
+                self.set_status(&Report::default(), &progress).await.map(|()| progress)
+            }
+            other => other.map(|()| progress),
+        }
+    }
+
+    async fn set_status(&mut self, report: &Report, progress: &Progress) -> Result<(), Halt> {
+        let before = status::applied(&self.parent);
+        let next = status::compose(&self.parent.value(), &before, report, progress, Timestamp::now());
+        let outcome = |stored: &Value| fingerprint(format!("{next}{stored}"));
+        if status::is_unchanged(&before, &next)
+            || self.memory.settled_status.as_ref().is_some_and(|settled| *settled == outcome(&before))
+        {
+            return Ok(());
+        }
+        let mut body = self.parent.bare_manifest();
+        body["status"] = next.clone();
+        let written = self.runtime.api.apply(&self.kind.kind, Part::Status, names::FIELD_MANAGER, &body).await;
+        let doing = "the status does not fit the parent's CRD; fix the hook or the schema";
+        let written = written.map_err(|error| {
+            halt(
+                &error,
+                if error.is_transient() || error.is_denied() { "writing the status" } else { doing },
+                reason::STATUS_REJECTED,
+            )
+        })?;
+        self.wrote_parent(Live::new(written))?;
+        let stored = status::applied(&self.parent);
+        self.memory.settled_status = (!status::is_unchanged(&stored, &next)).then(|| outcome(&stored));
+        Ok(())
+    }
+
+    /// `finished` says that the standing events are all that the hook now has to say.
+    pub(super) async fn emit_events(&mut self, finished: bool) {
+        let standing = std::mem::take(&mut self.standing_events);
+        // After a restart, a pass that wrote nothing has nothing new to tell. That does not hold for an attached
+        // parent's warnings, which are its only report.
+        let is_known = |event: &Event| match &self.memory.events {
+            Some(known) => known.contains(event),
+            None => !(self.wrote_anything || (self.kind.attach && event.warning)),
+        };
+        let mut events = std::mem::take(&mut self.passing_events);
+        events.extend(standing.iter().filter(|event| !is_known(event)).cloned());
+        let mut sent = HashSet::new();
+        for event in events.iter().filter(|event| sent.insert(*event)) {
+            if let Err(error) =
+                self.runtime.api.create(&ApiKind::new("v1", "Event", "events"), &self.event_object(event)).await
+            {
+                tracing::debug!(plugin = self.runtime.plugin, parent = %self.parent.id, %error, "an event was not recorded");
+            }
+        }
+        if finished {
+            self.memory.events = Some(standing.into_iter().collect());
+        } else if self.memory.events.is_some() || self.wrote_anything {
+            self.memory.events.get_or_insert_default().extend(standing);
+        }
+    }
+
+    fn event_object(&self, event: &Event) -> Value {
+        let (parent, cache) = (&self.parent, &self.runtime.cache);
+        let (api_version, mut id, uid) = match &event.about {
+            None => (&parent.api_version, parent.id.clone(), Some(parent.uid.clone())),
+            Some(target) => {
+                let served = cache.discovery.known(&target.api_version, &target.kind).and_then(|known| known.ok()?);
+                let id = target
+                    .resolve(served.map_or(target.kind != "Namespace", |kind| kind.namespaced), &parent.id.namespace);
+                let known = cache.find(Purpose::Children, &id).or_else(|| cache.find(Purpose::Lookups, &id));
+                (&target.api_version, id, known.map(|live| live.uid.clone()))
+            }
+        };
+        // So that an event about a namespace shows up in it.
+        if id.is("", "Namespace") {
+            id.namespace = id.name.clone();
+        }
+        let now = format!("{:.0}", Timestamp::now());
+        json!({
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": {
+                "generateName": format!("{}-", names::plugin_id(&self.runtime.plugin)),
+                "namespace": if id.namespace.is_empty() { "default" } else { &id.namespace },
+            },
+            "involvedObject": { "apiVersion": api_version, "kind": id.kind, "namespace": id.namespace, "name": id.name, "uid": uid },
+            "type": if event.warning { "Warning" } else { "Normal" },
+            "reason": event.reason,
+            "message": truncate(&event.message, 1024),
+            "source": { "component": self.runtime.plugin },
+            "reportingComponent": "rehook",
+            "count": 1,
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! Works out the write that one child needs, for a real pass and for a rehearsal alike.
+
+use std::{collections::HashMap, sync::Arc};
+
+use jiff::Timestamp;
+use rehook_core::{
+    Problem,
+    live::{Live, OwnerReference},
+    object::{ObjectId, ObjectRef, group_of},
+    plan::{Need, Target},
+    reason,
+    validate::Wanted,
+};
+use serde_json::Value;
+
+use super::{evaluate::Observation, generate};
+
+/// The objects that a child may refer to.
+pub struct Surroundings<'a> {
+    pub seen: &'a Observation,
+    pub looked_up: &'a [Arc<Live>],
+    /// The children before it in the result, as they now are.
+    pub earlier: HashMap<ObjectId, Arc<Live>>,
+}
+
+pub struct Prepared {
+    pub target: Target,
+    pub need: Need,
+    /// When a generated certificate falls due.
+    pub renew_at: Option<Timestamp>,
+    pub request: Option<Value>,
+}
+
+impl Surroundings<'_> {
+    /// Gives nothing for a child that is only kept.
+    pub async fn prepare(&self, child: &Wanted, live: Option<&Arc<Live>>) -> Result<Option<Prepared>, Problem> {
+        let (claimant, options) = (&self.seen.claimant, &child.options);
+        let mut owners = Vec::new();
+        for (target, controller) in
+            options.owned_by.iter().map(|by| (by, true)).chain(options.also_owned_by.iter().map(|by| (by, false)))
+        {
+            let owner = self.owner(&child.id, target, controller)?;
+            if owners.iter().all(|known: &OwnerReference| known.uid != owner.uid) {
+                owners.push(owner);
+            }
+        }
+        let current = live.map(|live| &**live);
+        let Some(mut target) = Target::new(child, claimant, &owners, current) else { return Ok(None) };
+
+        let generates = !options.generate.is_empty();
+        let mut filled = generate::Filled::default();
+        if generates {
+            let token_changed = current
+                .and_then(|live| live.claim_of(claimant))
+                .is_some_and(|claim| target.claim.rotation.is_some() && claim.rotation != target.claim.rotation);
+            let issuer = |name: &str| {
+                self.earlier.get(&ObjectId { name: name.to_owned(), ..child.id.clone() }).map(|it| it.value())
+            };
+            let job =
+                generate::Job::new(&options.generate, current.map(Live::value), issuer, token_changed, self.seen.now);
+            filled = job.run(&mut target.manifest).await.map_err(|problem| problem.about(&child.id))?;
+        }
+        let need = match target.need(claimant, current) {
+            Need::Nothing | Need::Repair if filled.is_new => Need::Update,
+            need => need,
+        };
+        let request = (need != Need::Nothing).then(|| target.request(current, claimant, generates));
+        Ok(Some(Prepared { target, need, renew_at: filled.renew_at, request }))
+    }
+
+    /// Only the host writes owner references, and only to objects that it has seen, where they are legal.
+    fn owner(&self, child: &ObjectId, target: &ObjectRef, controller: bool) -> Result<OwnerReference, Problem> {
+        let parent = &self.seen.parent;
+        let mut known = self.earlier.values().chain(self.looked_up);
+        let found = known
+            .find(|live| target.names(&live.id, &parent.id.namespace))
+            .map(|live| (live.as_owner(controller), &live.id.namespace));
+        let found = found.or_else(|| {
+            let is_target = |owner: &&OwnerReference| {
+                owner.name == target.name
+                    && owner.kind == target.kind
+                    && group_of(&owner.api_version) == group_of(&target.api_version)
+            };
+            let owner = parent.owners.iter().find(is_target)?;
+            Some((OwnerReference { controller, block_owner_deletion: false, ..owner.clone() }, &parent.id.namespace))
+        });
+        let why = match found {
+            Some((owner, namespace)) if namespace.is_empty() || *namespace == child.namespace => return Ok(owner),
+            Some(_) => "is in another namespace, where it cannot own this child",
+            None => "is not an owner of the parent, an earlier child that exists, or an object that was looked up",
+        };
+        Err(Problem::new(reason::INVALID_RESULT, format!("{child}: its owner {} {} {why}", target.kind, target.name)))
+    }
+}

@@ -1,0 +1,167 @@
+//! Answers a hook's imports from the cache, within the plugin's grants, and notes what was read.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use rehook_core::{
+    Problem,
+    grants::{Scope, Verbs},
+    labels::{self, Selector},
+    limits::Limits,
+    live::Live,
+    manifest, names,
+    object::{ApiKind, ObjectId, ObjectRef, ServedKind},
+    ports::{ArtifactQuery, BoxFuture, ListQuery, Reader, Unanswered},
+    reason,
+};
+
+use crate::{
+    cache::{Interest, Purpose, Watch},
+    revision::secrets,
+    runtime::{Pinned, Runtime},
+};
+
+pub struct ClusterReader {
+    runtime: Arc<Runtime>,
+    parent: ObjectId,
+    limits: Limits,
+    pinned: Pinned,
+    /// Imports are called from a thread of their own.
+    tasks: tokio::runtime::Handle,
+    reads: Mutex<Reads>,
+}
+
+#[derive(Default)]
+pub struct Reads {
+    pub objects: Vec<Arc<Live>>,
+    pub awaited: Option<BoxFuture<'static, ()>>,
+    pub refresh_in: Option<Duration>,
+    pub failed: bool,
+}
+
+fn invalid(message: String) -> Problem {
+    Problem::new(reason::INVALID_REQUEST, message)
+}
+
+impl ClusterReader {
+    pub fn new(runtime: Arc<Runtime>, parent: ObjectId, limits: Limits, pinned: Pinned) -> Self {
+        Self { runtime, parent, limits, pinned, tasks: tokio::runtime::Handle::current(), reads: Mutex::default() }
+    }
+
+    pub fn finish(&self) -> Reads {
+        std::mem::take(&mut self.reads.lock())
+    }
+
+    fn track(&self, interest: Interest) {
+        self.runtime.cache.waker().tracker.add(&self.parent, interest);
+    }
+
+    fn pending(&self, answer: impl Future + Send + 'static) -> Unanswered {
+        self.reads.lock().awaited = Some(Box::pin(async move { drop(answer.await) }));
+        Unanswered::Pending
+    }
+
+    /// One watch serves every parent: the widest that the grants allow.
+    fn watch(&self, kind: &ApiKind, scope: &Scope) -> Result<Arc<Watch>, Unanswered> {
+        let grants = self.runtime.grants();
+        grants
+            .check(Verbs::READ, kind, scope, &self.parent.namespace)
+            .map_err(|problem| problem.about(format_args!("looking up {kind}")))?;
+        let widest = grants.watch_scopes(kind, Verbs::READ).into_iter().find(|granted| granted.contains(scope));
+        let _inside = self.tasks.enter();
+        let watch = self.runtime.cache.watch(Purpose::Lookups, kind, widest.as_ref().unwrap_or(scope));
+        match watch.health() {
+            Some(health) => health.map(|()| watch).map_err(Unanswered::from),
+            None => Err(self.pending(async move { watch.synced().await })),
+        }
+    }
+
+    fn show(&self, object: Arc<Live>) -> Arc<str> {
+        let text = object.shown(self.runtime.may_read_secrets());
+        self.reads.lock().objects.push(object);
+        text
+    }
+
+    /// The query with each pull secret's namespace filled in, if the plugin may use them all.
+    fn with_logins(&self, query: &ArtifactQuery) -> Result<ArtifactQuery, Problem> {
+        let (grants, mut query) = (self.runtime.grants(), query.clone());
+        for (namespace, name) in &mut query.pull_secrets {
+            let namespace = namespace.get_or_insert_with(|| self.parent.namespace.clone());
+            if !labels::is_dns_label(namespace) || !labels::is_dns_name(name) {
+                return Err(invalid(format!(
+                    "{namespace:?} and {name:?} do not name a pull secret; give its namespace and name"
+                )));
+            }
+            let checked = grants.check(&["get"], &secrets(), &Scope::new(namespace, name), &self.parent.namespace);
+            checked.map_err(|problem| problem.about(format_args!("the pull secret {namespace}/{name}")))?;
+        }
+        Ok(query)
+    }
+}
+
+impl Reader for ClusterReader {
+    fn find_kind(&self, api_version: &str, kind: &str) -> Result<Option<ServedKind>, Unanswered> {
+        if !labels::is_api_version(api_version) {
+            return Err(
+                invalid(format!("{api_version:?} is not an apiVersion; write one such as v1 or apps/v1")).into()
+            );
+        }
+        self.track(Interest::kind(api_version, kind));
+        let discovery = self.runtime.cache.discovery.clone();
+        if let Some(answer) = discovery.known(api_version, kind) {
+            return Ok(answer?);
+        }
+        let (api_version, kind) = (api_version.to_owned(), kind.to_owned());
+        Err(self.pending(async move { discovery.find(&api_version, &kind).await }))
+    }
+
+    fn get(&self, target: &ObjectRef) -> Result<Option<Arc<str>>, Unanswered> {
+        manifest::check_reference(target).map_err(invalid)?;
+        let Some(kind) = self.find_kind(&target.api_version, &target.kind)? else { return Ok(None) };
+        let id = target.resolve(kind.namespaced, &self.parent.namespace);
+        if kind.namespaced && id.namespace.is_empty() {
+            return Err(invalid(format!("looking up {id} needs a namespace, and the parent has none to lend")).into());
+        }
+        self.track(Interest::Object(id.clone()));
+        let watch = self.watch(&kind.api, &Scope::new(&id.namespace, &id.name))?;
+        Ok(watch.get(&id).map(|object| self.show(object)))
+    }
+
+    fn list(&self, query: &ListQuery) -> Result<Vec<Arc<str>>, Unanswered> {
+        let selector: Selector = query.selector.parse()?;
+        let Some(kind) = self.find_kind(&query.api_version, &query.kind)? else { return Ok(Vec::new()) };
+        let namespace = match query.namespace.as_deref() {
+            _ if !kind.namespaced => "",
+            None | Some("") => &self.parent.namespace,
+            Some("*") => self.runtime.grants().check_leaves(&self.parent.namespace).map(|()| "")?,
+            Some(namespace) if labels::is_dns_label(namespace) => namespace,
+            Some(other) => return Err(invalid(format!("{other:?} is not a namespace; name one, or * for all")).into()),
+        };
+        let place = ObjectId {
+            group: kind.api.group().into(),
+            kind: query.kind.clone(),
+            namespace: namespace.into(),
+            name: String::new(),
+        };
+        self.track(Interest::List(place, selector.clone()));
+        let found = self.watch(&kind.api, &Scope::new(namespace, ""))?.list(namespace, &selector);
+        Ok(found
+            .into_iter()
+            .filter(|object| !names::is_host_namespace(&object.id.namespace))
+            .map(|object| self.show(object))
+            .collect())
+    }
+
+    fn artifact(&self, query: &ArtifactQuery) -> Result<Option<Arc<[u8]>>, Unanswered> {
+        let query = self.with_logins(query)?;
+        let _inside = self.tasks.enter();
+        let answer = self.runtime.artifacts.read(&query, self.limits.artifact_mib, &self.pinned);
+        let answer = answer.map_err(|fetch| self.pending(fetch))?;
+        let mut reads = self.reads.lock();
+        reads.failed |= answer.content.is_err();
+        if query.refresh_seconds.is_some() && answer.content.is_ok() {
+            reads.refresh_in = reads.refresh_in.into_iter().chain([answer.life_left(&query)]).min();
+        }
+        Ok(answer.content?)
+    }
+}

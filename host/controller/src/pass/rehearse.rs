@@ -1,0 +1,260 @@
+//! Runs two modules against one live parent, without writing, and says what a swap would do to it.
+
+use std::{collections::HashMap, sync::Arc};
+
+use rehook_core::{
+    Problem,
+    grants::Grants,
+    limits::Limits,
+    live::{Live, Part},
+    object::ObjectId,
+    plan,
+    problem::truncate,
+    reason,
+    removal::{self, Occasion},
+    validate::{Action, Wanted},
+};
+use serde_json::{Map, Value, json};
+
+use super::{
+    evaluate::{Evaluation, Observation, Setting, observe},
+    prepare::Surroundings,
+};
+use crate::{
+    api::ApiError,
+    cache::Purpose,
+    revision::Loaded,
+    runtime::{Pinned, Runtime},
+};
+
+/// What a swap would do to one parent.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub parent: ObjectId,
+    pub parent_uid: String,
+    pub effect: Effect,
+    pub changes: Vec<Change>,
+    /// Why some children could not be tried on the server.
+    pub unchecked: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Unchanged,
+    Changed,
+    /// These children would be deleted.
+    Destructive(Vec<ObjectId>),
+    NewlyFailing(Problem),
+}
+
+/// An object as it is and as it would be, Secrets unmasked. For the parent, only what the hook sets on it.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub id: ObjectId,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}
+
+#[derive(Default)]
+pub struct TryOut {
+    changes: Vec<Change>,
+    unchecked: Vec<String>,
+    pub refusal: Option<Problem>,
+}
+
+pub struct Rehearsal<'a> {
+    pub runtime: &'a Arc<Runtime>,
+    pub active: Option<&'a Loaded>,
+    pub candidate: &'a Loaded,
+    /// More than the runtime has, if the candidate has yet to be granted what it asks for.
+    pub grants: &'a Grants,
+    pub limits: Limits,
+}
+
+impl Rehearsal<'_> {
+    /// Fails only if the cluster cannot be read, which says nothing of the candidate.
+    pub async fn run(&self, parent: Arc<Live>) -> Result<Finding, Problem> {
+        let seen = observe(self.runtime, parent).await?;
+        let setting =
+            Setting { runtime: self.runtime, grants: self.grants, limits: self.limits, pinned: Pinned::default() };
+        let candidate = setting.evaluate_patiently(self.candidate, &seen).await;
+        let serving = match self.active {
+            Some(active) => Some(setting.evaluate_patiently(active, &seen).await),
+            None => None,
+        };
+        let (id, uid) = (seen.parent.id.clone(), seen.parent.uid.clone());
+        let mut finding = Finding {
+            parent: id,
+            parent_uid: uid,
+            effect: Effect::Unchanged,
+            changes: Vec::new(),
+            unchecked: Vec::new(),
+        };
+        if serving.as_ref().is_some_and(|serving| serving.is_like(&candidate)) {
+            return Ok(finding);
+        }
+
+        let lacks_rights = self.grants != self.runtime.grants();
+        let tried = try_out(self.runtime, &candidate, &seen, lacks_rights).await;
+        (finding.changes, finding.unchecked) = (tried.changes, tried.unchecked);
+        let (before, after) = (serving.as_ref().map(on_parent), Some(on_parent(&candidate)));
+        if before != after {
+            finding.changes.push(Change { id: seen.parent.id.clone(), before, after });
+        }
+        let fails_anyway = match (&tried.refusal, &serving) {
+            (Some(_), Some(serving)) => try_out(self.runtime, serving, &seen, false).await.refusal.is_some(),
+            _ => false,
+        };
+        let lost: Vec<ObjectId> =
+            candidate.losses(serving.as_ref(), &seen).iter().map(|child| child.id.clone()).collect();
+        finding.effect = match tried.refusal {
+            Some(problem) if !fails_anyway && problem.reason == reason::UNAVAILABLE && candidate.result.is_ok() => {
+                return Err(problem);
+            }
+            Some(problem) if !fails_anyway => Effect::NewlyFailing(problem),
+            _ if !lost.is_empty() => Effect::Destructive(lost),
+            _ => Effect::Changed,
+        };
+        Ok(finding)
+    }
+}
+
+impl Finding {
+    /// One bounded line for the Plugin's status.
+    pub fn summary(&self) -> String {
+        let names = |ids: &mut dyn Iterator<Item = &ObjectId>| {
+            ids.take(5).map(ObjectId::to_string).collect::<Vec<_>>().join(", ")
+        };
+        let what = match &self.effect {
+            Effect::Unchanged => "is unchanged".to_owned(),
+            Effect::Changed if self.changes.is_empty() => "changes".to_owned(),
+            Effect::Changed => format!("changes {}", names(&mut self.changes.iter().map(|change| &change.id))),
+            Effect::Destructive(lost) => format!("loses {}", names(&mut lost.iter())),
+            Effect::NewlyFailing(problem) => format!("fails with {}: {problem}", problem.reason),
+        };
+        truncate(&format!("{} {what}", self.parent), 600)
+    }
+}
+
+fn on_parent(evaluation: &Evaluation) -> Value {
+    let conditions = evaluation.report.conditions.iter().map(|condition| {
+        json!({ "type": condition.type_, "status": condition.status, "reason": condition.reason, "message": condition.message })
+    });
+    let mut status = evaluation.report.fields.clone().unwrap_or_else(Map::new);
+    status.insert("conditions".into(), conditions.collect());
+    match &evaluation.result {
+        Ok(result) => {
+            json!({ "metadata": { "labels": result.labels, "annotations": result.annotations }, "status": status, "waits": result.wait })
+        }
+        Err(failure) => json!({ "status": status, "fails": failure.problem }),
+    }
+}
+
+/// Sends each write that a result needs as a dry run, as if every stage were ready.
+pub async fn try_out(runtime: &Runtime, evaluation: &Evaluation, seen: &Observation, lacks_rights: bool) -> TryOut {
+    let mut tried = TryOut::default();
+    let result = match &evaluation.result {
+        Ok(result) => result,
+        Err(failure) if lacks_rights && failure.problem.reason == reason::NOT_GRANTED => {
+            tried.unchecked.push(failure.problem.message.clone());
+            return tried;
+        }
+        Err(failure) => return TryOut { refusal: Some(failure.problem.clone()), ..tried },
+    };
+    let mut around = Surroundings { seen, looked_up: &evaluation.looked_up, earlier: HashMap::new() };
+    for child in &result.children {
+        match tried.child(runtime, child, &around, lacks_rights).await {
+            Ok(live) => around.earlier.extend(live.map(|live| (child.id.clone(), live))),
+            Err(problem) => return TryOut { refusal: Some(problem), ..tried },
+        }
+    }
+    if result.wait.is_none() {
+        let leaving = removal::leaving(result, &seen.claimant, &seen.children, Occasion::Prune).unwrap_or_default();
+        let lost = leaving.iter().filter(|it| removal::loses(it, &seen.claimant));
+        tried.changes.extend(lost.map(|it| Change {
+            id: it.child.id.clone(),
+            before: Some(it.child.value()),
+            after: None,
+        }));
+    }
+    tried
+}
+
+impl TryOut {
+    /// Gives the child as it would be, if that can be known.
+    async fn child(
+        &mut self,
+        runtime: &Runtime,
+        child: &Wanted,
+        around: &Surroundings<'_>,
+        lacks_rights: bool,
+    ) -> Result<Option<Arc<Live>>, Problem> {
+        let id = &child.id;
+        let mut live = runtime.cache.find(Purpose::Children, id);
+        let (Action::Apply(manifest) | Action::Contribute(manifest)) = &child.action else { return Ok(live) };
+        let excuse = 'tried: {
+            let Some(kind) = child.kind.as_ref().map(|kind| &kind.api) else {
+                break 'tried "its kind is not served yet".to_owned();
+            };
+            if live.is_none() {
+                match runtime.api.get_live(kind, id).await {
+                    Ok(found) => live = found.map(Arc::new),
+                    Err(error) if lacks_rights && error.is_denied() => {
+                        break 'tried "the right to it is still to be granted".to_owned();
+                    }
+                    Err(error) => return Err(error.problem(format_args!("reading {id}"), reason::UNAVAILABLE)),
+                }
+            }
+            if live.is_none() && matches!(child.action, Action::Contribute(_)) {
+                break 'tried "it does not exist yet".to_owned();
+            }
+            let prepared = match around.prepare(child, live.as_ref()).await {
+                Err(problem) if !self.unchecked.is_empty() => break 'tried problem.message,
+                prepared => prepared?,
+            };
+            let Some((mut request, manager)) = prepared.and_then(|it| Some((it.request?, it.target.claim.manager())))
+            else {
+                return Ok(live);
+            };
+            if let Some(live) = &live {
+                plan::check_takeover(child, &around.seen.claimant, live, false)?;
+                // Nothing is stored, so a write by someone else in between does no harm.
+                request["metadata"].as_object_mut().map(|metadata| metadata.remove("resourceVersion"));
+            }
+            match runtime.api.dry_run().apply(kind, Part::Main, &manager, &request).await {
+                Ok(after) => {
+                    let after = Live::new(after);
+                    self.changes.push(Change {
+                        id: id.clone(),
+                        before: live.map(|live| live.value()),
+                        after: Some(after.value()),
+                    });
+                    return Ok(Some(Arc::new(after)));
+                }
+                Err(error)
+                    if error.is_conflict() || (lacks_rights && error.is_denied()) || self.may_precede(id, &error) =>
+                {
+                    error.message
+                }
+                Err(error) => return Err(error.problem(format_args!("applying {id}"), reason::CHILD_REJECTED)),
+            }
+        };
+        self.unchecked.push(format!("{id}: {excuse}"));
+        self.changes.push(Change {
+            id: id.clone(),
+            before: live.map(|live| live.value()),
+            after: Some(manifest.clone()),
+        });
+        Ok(None)
+    }
+
+    /// Whether the refusal may be for want of an earlier write, which a dry run does not keep.
+    fn may_precede(&self, id: &ObjectId, error: &ApiError) -> bool {
+        self.changes.iter().any(|change| {
+            let is_its_crd =
+                change.id.kind == "CustomResourceDefinition" && change.id.name.ends_with(&format!(".{}", id.group));
+            is_its_crd
+                || (change.before.is_none() && error.message.contains(&format!("{:?} not found", change.id.name)))
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! A pass over a parent that has moved to a candidate: guards against losses, and judges how it fares.
+
+use jiff::Timestamp;
+use rehook_core::{Problem, canary, object::Readiness, ports::Hook, readiness, reason, status::Progress};
+
+use super::{
+    Pass,
+    evaluate::{Evaluation, Observation, Pending, Setting},
+    rehearse,
+};
+use crate::{
+    revision::{Loaded, Trial},
+    runtime::Verdict,
+};
+
+/// What to act on, and what is known so far of how the candidate fares.
+pub struct Choice {
+    pub chosen: Evaluation,
+    /// Absent if it depends on how the writes turn out.
+    pub verdict: Option<Verdict>,
+    pub serving: Option<Evaluation>,
+}
+
+/// Runs both modules, since a rollback cannot bring back what the candidate deletes.
+pub async fn choose(
+    setting: &Setting<'_>,
+    active: Option<&Loaded>,
+    trial: &Trial,
+    seen: &Observation,
+) -> Result<Choice, Pending> {
+    let candidate = setting.evaluate(&trial.candidate, Hook::Reconcile, seen).await?;
+    let passed = |chosen| Ok(Choice { chosen, verdict: Some(Verdict::Passed), serving: None });
+    if trial.immediate {
+        return passed(candidate);
+    }
+    let serving = match active {
+        Some(active) => Some(setting.evaluate(active, Hook::Reconcile, seen).await?),
+        None => None,
+    };
+    if serving
+        .as_ref()
+        .is_some_and(|serving| serving.is_like(&candidate) || (serving.result.is_err() && candidate.result.is_err()))
+    {
+        return passed(candidate);
+    }
+    let lost = candidate.losses(serving.as_ref(), seen);
+    let verdict = match (&candidate.result, lost.first()) {
+        (Err(failure), _) => blame(&failure.problem),
+        (_, Some(child)) if !trial.approved => Verdict::Destructive(format!("{} would be deleted", child.id)),
+        _ => return Ok(Choice { chosen: candidate, verdict: None, serving }),
+    };
+    let held = Problem::new(reason::NEEDS_APPROVAL, "the plugin's rollout is held; see `rehook rollout status`");
+    let without_serving = || Evaluation::of(candidate.result.and(Err(held.into())));
+    Ok(Choice { chosen: serving.unwrap_or_else(without_serving), verdict: Some(verdict), serving: None })
+}
+
+/// An outage is not the candidate's fault.
+fn blame(problem: &Problem) -> Verdict {
+    if problem.reason == reason::UNAVAILABLE {
+        Verdict::Waiting(problem.message.clone())
+    } else {
+        Verdict::Failed(problem.message.clone())
+    }
+}
+
+impl Pass<'_> {
+    /// A parent must be synced and ready, except where it was not before it moved.
+    pub(super) async fn judge(
+        &self,
+        progress: &Progress,
+        moved_at: Timestamp,
+        serving: Option<(&Evaluation, &Observation)>,
+    ) -> Verdict {
+        let parent = self.parent.value();
+        let is_newcomer = canary::is_newcomer(&parent, moved_at);
+        let was_unmet = |type_| match self.kind.attach {
+            true => self.memory.was_ready == Some(false),
+            false => canary::was_unmet(&parent, type_, moved_at),
+        };
+        let delay = |problem: &Problem| match &*problem.reason {
+            reason::CHILD_FAILED => Verdict::Failed(problem.message.clone()),
+            _ => Verdict::Waiting(problem.message.clone()),
+        };
+        match progress {
+            Progress::Failed { .. } | Progress::Waiting(_) if was_unmet("Synced") => Verdict::Passed,
+            Progress::Failed { problem, .. } => match serving {
+                Some((serving, seen))
+                    if rehearse::try_out(self.runtime, serving, seen, false).await.refusal.is_some() =>
+                {
+                    Verdict::Passed
+                }
+                _ => blame(problem),
+            },
+            Progress::Waiting(_) if is_newcomer => Verdict::Passed,
+            Progress::Waiting(problem) => delay(problem),
+            Progress::Applied { .. } if is_newcomer || was_unmet("Ready") => Verdict::Passed,
+            Progress::Applied { unready } => match readiness::by_condition(&parent, "Ready") {
+                _ if self.kind.attach => unready.as_ref().map_or(Verdict::Passed, delay),
+                Readiness::Ready => Verdict::Passed,
+                Readiness::Pending(why) | Readiness::Failed(why) => {
+                    unready.as_ref().map_or(Verdict::Waiting(why), delay)
+                }
+            },
+        }
+    }
+}

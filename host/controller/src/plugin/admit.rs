@@ -1,0 +1,146 @@
+//! Checks that a module has all that it needs before it may serve.
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use rehook_api::{PluginStatus, Revision};
+use rehook_core::{
+    Problem,
+    description::Description,
+    grants::{Grants, Rule},
+    names,
+    object::{ApiKind, text_at},
+    reason,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::Plugin;
+use crate::{Api, Loaded, cache::Discovery, host::plugins};
+
+/// Whether a refusal may lift with no change to the Plugin, as when its RBAC is applied a moment after it.
+pub fn may_pass(problem: &Problem) -> bool {
+    use reason::*;
+    [
+        MODULE_UNAVAILABLE,
+        UNAVAILABLE,
+        NOT_FOUND,
+        LOGIN_REFUSED,
+        SIGNATURE_REFUSED,
+        NOT_GRANTED,
+        MISSING_RIGHTS,
+        MISSING_KINDS,
+        KIND_TAKEN,
+    ]
+    .contains(&&*problem.reason)
+}
+
+impl Plugin {
+    /// Loads a candidate. What may pass is tried again for as long as `patience`.
+    pub(super) async fn admit(&self, revision: &Revision, patience: Duration) -> Result<Arc<Loaded>, Problem> {
+        let deadline = Instant::now() + patience;
+        loop {
+            let attempt = async {
+                let loaded = self.load(revision).await?;
+                let (api, description) = (self.services.api.as_plugin(&self.name), &loaded.description);
+                check_rights(&api, &description.grants(), &self.spec.all_grants()).await?;
+                check_kinds(&Discovery::new(api), description).await?;
+                self.check_unclaimed(description).await?;
+                self.child_kinds.remember(description.child_kinds()).await?;
+                Ok(loaded)
+            };
+            match attempt.await {
+                Err(problem) if may_pass(&problem) && Instant::now() < deadline => {
+                    tokio::time::sleep(Duration::from_millis(500)).await
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Two plugins that wrote one parent's status would undo each other for ever.
+    async fn check_unclaimed(&self, description: &Description) -> Result<(), Problem> {
+        let summary = |plugin: Value| {
+            (
+                text_at(&plugin, "/metadata/name").to_owned(),
+                PluginStatus::deserialize(&plugin["status"]).unwrap_or_default(),
+            )
+        };
+        let listed = self.services.api.list(&plugins(), "", &[], summary).await;
+        for (name, status) in listed.map_err(|error| error.problem("listing Plugins", reason::UNAVAILABLE))?.0 {
+            let mut theirs =
+                status.parent_kinds.iter().filter(|kind| name != self.name && !status.attached_kinds.contains(kind));
+            let is_ours =
+                |kind: &&ApiKind| description.parent(kind.group(), &kind.kind).is_some_and(|parent| !parent.attach);
+            if let Some(kind) = theirs.find(is_ours) {
+                let message = format!(
+                    "the Plugin {name} already serves {kind}; install under that name to swap it, or uninstall it"
+                );
+                return Err(Problem::new(reason::KIND_TAKEN, message));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The Plugin must grant what is needed, and RBAC must bear that out.
+async fn check_rights(api: &Api, needed: &Grants, granted: &Grants) -> Result<(), Problem> {
+    let refuse = |holder: &str, missing: Grants| {
+        let message = format!(
+            "{holder} lacks: {}; use `rehook install`, or apply all of `rehook manifest`",
+            missing.lines().join("; ")
+        );
+        if missing.is_empty() { Ok(()) } else { Err(Problem::new(reason::MISSING_RIGHTS, message)) }
+    };
+    refuse("the module needs more than was granted. spec.grants", needed.beyond(granted))?;
+
+    let mut held = Grants { rules: Vec::new(), ..granted.clone() };
+    let namespaces: BTreeSet<&String> = needed.rules.iter().flat_map(|rule| &rule.namespaces).collect();
+    // No plugin has a Role in the accounts' namespace, so a review there shows what holds everywhere.
+    for namespace in namespaces.into_iter().map(Some).chain([None]) {
+        let reviews = ApiKind::new("authorization.k8s.io/v1", "SelfSubjectRulesReview", "selfsubjectrulesreviews");
+        let spec = json!({ "namespace": namespace.map_or(names::ACCOUNTS_NAMESPACE, String::as_str) });
+        let review = api
+            .create(&reviews, &json!({ "apiVersion": reviews.api_version, "kind": reviews.kind, "spec": spec }))
+            .await;
+        let review = review.map_err(|error| error.problem("reviewing the plugin's rights", reason::UNAVAILABLE))?;
+        if review["status"]["incomplete"] == true
+            && text_at(&review, "/status/evaluationError").contains("does not support")
+        {
+            // Another authorizer is in play, and cannot list what it allows. A missing right then shows on first use.
+            return Ok(());
+        }
+        let rules = Vec::<Rule>::deserialize(&review["status"]["resourceRules"]).unwrap_or_default();
+        held.rules.extend(
+            rules.into_iter().map(|rule| Rule { namespaces: namespace.into_iter().cloned().collect(), ..rule }),
+        );
+    }
+    refuse("the plugin's ServiceAccount", needed.beyond(&held))
+}
+
+async fn check_kinds(discovery: &Discovery, description: &Description) -> Result<(), Problem> {
+    let parents = description.parents.iter().map(|parent| (&parent.kind, !parent.attach));
+    let others = description
+        .requests
+        .iter()
+        .filter(|request| !request.optional)
+        .filter_map(|request| Some((request.kind()?, false)));
+    let needed: BTreeSet<(&ApiKind, bool)> = parents.chain(others).collect();
+    let mut faults = Vec::new();
+    for (kind, needs_status) in needed {
+        match discovery.ask(&kind.api_version, &kind.kind).await? {
+            None => faults.push(format!("{kind} is not served")),
+            Some(served) if served.api.plural != kind.plural => {
+                faults.push(format!("{kind} has the plural {}, not {}", served.api.plural, kind.plural))
+            }
+            Some(served) if needs_status && !served.has_status => {
+                faults.push(format!("{kind} has no status subresource"))
+            }
+            Some(_) => {}
+        }
+    }
+    if faults.is_empty() {
+        return Ok(());
+    }
+    Err(Problem::new(reason::MISSING_KINDS, format!("{}; install the CRDs that the module needs", faults.join("; "))))
+}

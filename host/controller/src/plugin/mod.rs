@@ -1,0 +1,272 @@
+//! The task behind one Plugin. Its state is the Plugin's status, which is stored before it is acted on, so a
+//! restart takes up where the last process stopped.
+
+mod admit;
+mod publish;
+mod rollout;
+mod steps;
+
+use std::{sync::Arc, time::Duration};
+
+use rehook_api::{PluginSpec, PluginStatus, Revision};
+use rehook_core::{
+    Digest, Problem,
+    live::Live,
+    names,
+    ports::{Compiler, Sources},
+    reason,
+};
+use serde::Deserialize;
+use tokio::{sync::watch, time::Instant};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Api, Loaded, fetch_module, finalizers,
+    host::plugins,
+    queue::backoff,
+    release_parents,
+    revision::Routing,
+    runtime::{Charter, ChildKinds, Runtime},
+};
+
+/// How often an idle plugin checks on its watches. That costs no request.
+const IDLE: Duration = Duration::from_secs(2);
+const LONGEST_RETRY: Duration = Duration::from_secs(30);
+
+pub struct Services {
+    /// As the host itself.
+    pub api: Api,
+    pub compiler: Arc<dyn Compiler>,
+    pub sources: Arc<dyn Sources>,
+    pub workers: usize,
+}
+
+struct Plugin {
+    services: Arc<Services>,
+    updates: watch::Receiver<Arc<Live>>,
+    name: String,
+    live: Arc<Live>,
+    spec: PluginSpec,
+    status: PluginStatus,
+    published: PluginStatus,
+    child_kinds: Arc<ChildKinds>,
+    runtime: Option<Arc<Runtime>>,
+    is_serving: bool,
+    /// The serving module, or why there is none.
+    active: Result<Arc<Loaded>, Problem>,
+    active_retry: Retry,
+    candidate: Option<Arc<Loaded>>,
+    candidate_retry: Retry,
+    /// Not stored, so that time spent down does not count against a step.
+    step_began: Instant,
+    /// Stored modules that have dropped out of the history.
+    dropped: Vec<Digest>,
+}
+
+/// When something that failed is next tried.
+#[derive(Default)]
+struct Retry {
+    failures: u32,
+    /// The Plugin's generation at the last failure, and when that was.
+    last: Option<(u64, Instant)>,
+}
+
+impl Retry {
+    /// An edit to the Plugin may mend anything. Time alone mends only what `may_pass`.
+    fn is_due(&self, generation: u64, may_pass: bool) -> bool {
+        self.last.is_none_or(|(seen, at)| {
+            seen != generation || (may_pass && at.elapsed() >= backoff(self.failures, LONGEST_RETRY))
+        })
+    }
+
+    fn failed(&mut self, generation: u64) {
+        *self = Self { failures: self.failures + 1, last: Some((generation, Instant::now())) };
+    }
+}
+
+pub async fn serve(services: Arc<Services>, updates: watch::Receiver<Arc<Live>>, stop: CancellationToken) {
+    let live = updates.borrow().clone();
+    let mut status = PluginStatus::deserialize(&live.value()["status"]).unwrap_or_default();
+    let record = (services.api.clone(), live.id.name.clone(), live.uid.clone());
+    let mut plugin = Plugin {
+        child_kinds: Arc::new(ChildKinds::new(std::mem::take(&mut status.child_kinds), Some(record))),
+        services,
+        updates,
+        name: live.id.name.clone(),
+        live,
+        spec: PluginSpec::default(),
+        published: status.clone(),
+        status,
+        runtime: None,
+        is_serving: false,
+        active: Err(Problem::new("Loading", "no module has loaded yet")),
+        active_retry: Retry::default(),
+        candidate: None,
+        candidate_retry: Retry::default(),
+        step_began: Instant::now(),
+        dropped: Vec::new(),
+    };
+    stop.run_until_cancelled(plugin.run()).await;
+    plugin.stop_runtime().await;
+}
+
+impl Plugin {
+    async fn run(&mut self) {
+        let mut failures = 0;
+        loop {
+            self.live = self.updates.borrow_and_update().clone();
+            let pause = match self.step().await {
+                Ok(pause) => {
+                    failures = 0;
+                    pause
+                }
+                Err(problem) => {
+                    tracing::warn!(plugin = self.name, %problem, "trying again");
+                    failures += 1;
+                    self.publish_problem(&problem).await;
+                    // Not cut short by an update, since reporting the problem is one.
+                    tokio::time::sleep(backoff(failures, IDLE)).await;
+                    continue;
+                }
+            };
+            if let Ok(Err(_)) = tokio::time::timeout(pause, self.updates.changed()).await {
+                return;
+            }
+        }
+    }
+
+    /// Makes at most one move, and gives how long to wait before the next.
+    async fn step(&mut self) -> Result<Duration, Problem> {
+        if self.live.deleting {
+            return self.retire().await.map(|()| IDLE);
+        }
+        self.spec = PluginSpec::deserialize(&self.live.value()["spec"])
+            .map_err(|error| Problem::new(reason::INVALID_CONFIG, format!("the spec cannot be read: {error}")))?;
+        self.set_finalizer(true).await?;
+        self.follow_spec();
+        self.restore().await;
+        self.commit().await?;
+        let pause = self.advance().await?;
+        Ok(if self.status == self.published { pause } else { Duration::ZERO })
+    }
+
+    /// Loads what the status says is running. A canary's parents must not see the old module in between.
+    async fn restore(&mut self) {
+        let missing = self.status.active.clone().filter(|_| self.active.is_err());
+        if let Some(revision) = missing.filter(|_| self.active_retry.is_due(self.live.generation, true)) {
+            self.active = self.load(&revision).await;
+            if let Err(problem) = &self.active {
+                tracing::warn!(plugin = self.name, %problem, "the serving module cannot be loaded");
+                self.active_retry.failed(self.live.generation);
+            }
+        }
+        self.restore_canary().await;
+    }
+
+    async fn load(&self, revision: &Revision) -> Result<Arc<Loaded>, Problem> {
+        let Services { api, compiler, sources, .. } = &*self.services;
+        let wasm = fetch_module(api, &**sources, &self.name, &revision.module).await?;
+        Loaded::new(compiler.load(wasm).await?, revision, self.spec.limits.unwrap_or_default()).await
+    }
+
+    /// Stores the status, and then makes the runtime act on it.
+    async fn commit(&mut self) -> Result<(), Problem> {
+        let module = self.active.clone().ok().or_else(|| self.candidate.clone());
+        let charter = module.as_ref().map(|module| Charter::new(self.spec.all_grants(), &module.description));
+        if self.runtime.as_ref().map(|runtime| &runtime.charter) != charter.as_ref() {
+            self.stop_runtime().await;
+            if let Some(charter) = charter {
+                let Services { api, sources, .. } = &*self.services;
+                self.runtime =
+                    Some(Runtime::new(api, sources.clone(), &self.name, charter, self.child_kinds.clone()).await?);
+            }
+        }
+        let mut health = self.active.clone().map(drop);
+        if let Some(runtime) = &self.runtime {
+            health = health.and(runtime.watch_parents().await);
+        }
+        if let Ok(active) = self.active.clone() {
+            self.settle_parent_kinds(&active).await?;
+        }
+        self.publish(health).await?;
+
+        if let Some(runtime) = &self.runtime {
+            runtime.route(Routing {
+                active: self.active.clone().ok(),
+                trial: self.trial(),
+                limits: self.spec.limits.unwrap_or_default(),
+            });
+            if !std::mem::replace(&mut self.is_serving, true) {
+                runtime.serve(self.services.workers);
+            }
+        }
+        self.collect_modules().await;
+        Ok(())
+    }
+
+    /// Lets go of the parents of kinds that are no longer served, while the rights to them last.
+    async fn settle_parent_kinds(&mut self, active: &Loaded) -> Result<(), Problem> {
+        let parents = &active.description.parents;
+        let mut dropped = self.status.parent_kinds.clone();
+        dropped.retain(|old| parents.iter().all(|parent| !parent.kind.same_objects(old)));
+        match release_parents(&self.services.api.as_plugin(&self.name), &self.name, &dropped).await {
+            Err(problem) if problem.reason == reason::NOT_GRANTED => {
+                tracing::warn!(plugin = self.name, %problem, "finalizers may be left behind")
+            }
+            released => released?,
+        }
+        self.status.parent_kinds = parents.iter().map(|parent| parent.kind.clone()).collect();
+        self.status.attached_kinds =
+            parents.iter().filter(|parent| parent.attach).map(|parent| parent.kind.clone()).collect();
+        Ok(())
+    }
+
+    async fn stop_runtime(&mut self) {
+        if let Some(runtime) = &self.runtime {
+            runtime.drain().await;
+        }
+        (self.runtime, self.is_serving) = (None, false);
+    }
+
+    /// Leaves parents and children as they are, and strands no finalizer.
+    async fn retire(&mut self) -> Result<(), Problem> {
+        self.stop_runtime().await;
+        if self.live.finalizers.iter().any(|name| name == names::PLUGIN_FINALIZER) {
+            release_parents(&self.services.api.as_plugin(&self.name), &self.name, &self.status.parent_kinds).await?;
+            tracing::info!(plugin = self.name, "removed");
+        }
+        self.set_finalizer(false).await
+    }
+
+    async fn set_finalizer(&mut self, present: bool) -> Result<(), Problem> {
+        if self.live.finalizers.iter().any(|name| name == names::PLUGIN_FINALIZER) == present {
+            return Ok(());
+        }
+        match finalizers::set(&self.services.api, &plugins(), &self.live, names::PLUGIN_FINALIZER, present).await {
+            // The newer Plugin is on its way, and brings another try.
+            Err(error) if !error.is_conflict() => {
+                Err(error.problem("editing the Plugin's finalizers", reason::UNAVAILABLE))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn annotation(&self, key: &str) -> Option<String> {
+        annotation(&self.live, key)
+    }
+
+    /// Gives up on slow work once the operator has asked for something else.
+    async fn unless_overtaken<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let request = |live: &Live| (live.generation, live.deleting, annotation(live, names::ABORT_ANNOTATION));
+        let (current, mut updates) = (request(&self.live), self.updates.clone());
+        let overtaken = async { drop(updates.wait_for(|live| request(live) != current).await) };
+        tokio::select! {
+            done = work => Some(done),
+            () = overtaken => None,
+        }
+    }
+}
+
+fn annotation(live: &Live, key: &str) -> Option<String> {
+    live.value()["metadata"]["annotations"][key].as_str().map(str::to_owned)
+}

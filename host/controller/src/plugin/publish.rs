@@ -1,0 +1,95 @@
+//! Writes the Plugin's status, when it has changed.
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use rehook_core::{Problem, live::Part, names, problem::truncate, reason, report::MAX_MESSAGE_BYTES};
+use serde_json::json;
+
+use super::Plugin;
+use crate::{host::plugins, stored};
+
+/// The time as the server stores it.
+pub fn whole_second() -> Timestamp {
+    let now = Timestamp::now();
+    Timestamp::from_second(now.as_second()).unwrap_or(now)
+}
+
+impl Plugin {
+    /// `health` says whether a module is serving.
+    pub(super) async fn publish(&mut self, health: Result<(), Problem>) -> Result<(), Problem> {
+        let synced = match &self.status.rollout {
+            _ if self.status.active.as_ref().is_some_and(|active| self.is_wanted(active)) => Ok(()),
+            Some(rollout) => Err(rollout.problem.clone().unwrap_or_else(|| {
+                Problem::new(format!("{:?}", rollout.phase), "a rollout is under way; see `rehook rollout status`")
+            })),
+            None => health.clone(),
+        };
+        let health = if self.status.active.is_none() { synced.clone() } else { health };
+        self.set_condition("Ready", "Serving", health);
+        self.set_condition("Synced", reason::APPLIED, synced);
+        self.status.observed_generation = Some(self.live.generation as i64);
+        self.status.active_digest = self.status.active.as_ref().map(|active| active.module.digest.clone());
+        self.write_status().await
+    }
+
+    /// Tells of a problem that keeps the task from going on, if the server can be reached at all.
+    pub(super) async fn publish_problem(&mut self, problem: &Problem) {
+        if problem.reason != reason::UNAVAILABLE && self.status == self.published {
+            self.set_condition("Synced", reason::APPLIED, Err(problem.clone()));
+            let _ = self.write_status().await;
+        }
+    }
+
+    fn set_condition(&mut self, type_: &str, success: &str, state: Result<(), Problem>) {
+        let status = if state.is_ok() { "True" } else { "False" };
+        let Problem { reason, message } = state.err().unwrap_or_else(|| Problem::new(success, ""));
+        let conditions = &mut self.status.conditions;
+        let unchanged = conditions.iter().find(|old| old.type_ == type_ && old.status == status);
+        let condition = Condition {
+            type_: type_.to_owned(),
+            status: status.to_owned(),
+            reason,
+            message: truncate(&message, MAX_MESSAGE_BYTES),
+            observed_generation: Some(self.live.generation as i64),
+            last_transition_time: unchanged
+                .map_or_else(|| Time(whole_second()), |old| old.last_transition_time.clone()),
+        };
+        conditions.retain(|old| old.type_ != type_);
+        conditions.push(condition);
+        conditions.sort_by(|a, b| a.type_.cmp(&b.type_));
+    }
+
+    async fn write_status(&mut self) -> Result<(), Problem> {
+        if self.status == self.published {
+            return Ok(());
+        }
+        let mut body = self.live.bare_manifest();
+        body["status"] = json!(self.status);
+        let written = self.services.api.apply(&plugins(), Part::Status, names::FIELD_MANAGER, &body).await;
+        written.map_err(|error| error.problem("writing the Plugin's status", reason::UNAVAILABLE))?;
+        self.published = self.status.clone();
+        Ok(())
+    }
+
+    /// Deletes the stored modules that nothing refers to any more.
+    pub(super) async fn collect_modules(&mut self) {
+        for digest in std::mem::take(&mut self.dropped) {
+            let status = &self.status;
+            let revisions = status
+                .active
+                .iter()
+                .chain(status.rollout.iter().map(|it| &it.candidate))
+                .chain(status.history.iter().map(|it| &it.revision));
+            if revisions
+                .map(|revision| &revision.module)
+                .chain([&self.spec.module])
+                .any(|module| module.digest == digest.to_string())
+            {
+                continue;
+            }
+            if let Err(problem) = stored::delete(&self.services.api, &self.name, Some(&digest)).await {
+                tracing::warn!(plugin = self.name, %problem, "a stored module stays until the plugin is uninstalled");
+            }
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Rehearses a swap against every live parent. The host does so before each rollout, and `rehook diff` on request.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use rehook_api::Plugin;
+use rehook_core::{Problem, ports::Sources};
+
+pub use crate::pass::rehearse::{Change, Effect, Finding};
+use crate::{
+    Api, Loaded,
+    pass::rehearse::Rehearsal,
+    runtime::{Charter, ChildKinds, Runtime},
+};
+
+const PARENTS_AT_ONCE: usize = 8;
+
+/// Gives each finding to `found`. Parents that are being deleted, or that only one module serves, are left out.
+pub(crate) async fn rehearse_all(rehearsal: &Rehearsal<'_>, mut found: impl FnMut(Finding)) -> Result<(), Problem> {
+    rehearsal.runtime.watch_parents().await?;
+    let served = &rehearsal.candidate.description;
+    let mut parents = rehearsal.runtime.parents();
+    parents.retain(|parent| !parent.deleting && served.parent(&parent.id.group, &parent.id.kind).is_some());
+    let rehearsals: Vec<_> = parents.into_iter().map(|parent| rehearsal.run(parent)).collect();
+    let mut findings = stream::iter(rehearsals).buffered(PARENTS_AT_ONCE);
+    while let Some(finding) = findings.try_next().await? {
+        found(finding);
+    }
+    Ok(())
+}
+
+/// Rehearses from outside the host, as the installed plugin and within its grants. `api` must be able to impersonate it.
+pub async fn preview(
+    api: &Api,
+    sources: Arc<dyn Sources>,
+    plugin: &Plugin,
+    active: &Loaded,
+    candidate: &Loaded,
+) -> Result<Vec<Finding>, Problem> {
+    let name = plugin.metadata.name.clone().unwrap_or_default();
+    let charter = Charter::new(plugin.spec.all_grants(), &active.description);
+    let grants = charter.grants.union(&candidate.description.grants());
+    let child_kinds = plugin.status.as_ref().map(|status| status.child_kinds.clone()).unwrap_or_default();
+    let runtime = Runtime::new(api, sources, &name, charter, Arc::new(ChildKinds::new(child_kinds, None))).await?;
+    let limits = plugin.spec.limits.unwrap_or_default();
+    let mut findings = Vec::new();
+    let rehearsal = Rehearsal { runtime: &runtime, active: Some(active), candidate, grants: &grants, limits };
+    rehearse_all(&rehearsal, |finding| findings.push(finding)).await?;
+    Ok(findings)
+}

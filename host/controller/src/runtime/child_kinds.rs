@@ -1,0 +1,56 @@
+//! Every kind that a plugin has written, kept in its status. A kind is recorded before its first child is made, so
+//! that after any crash or swap the host knows where to look for children.
+
+use parking_lot::Mutex;
+use rehook_core::{Problem, live::Part, object::ApiKind, reason};
+use serde_json::json;
+
+use crate::{Api, host::plugins};
+
+const MANAGER: &str = "rehook-child-kinds";
+
+pub struct ChildKinds {
+    kinds: Mutex<Vec<ApiKind>>,
+    /// The host's own client, and the Plugin's name and UID. Absent for a preview, which records nothing.
+    record: tokio::sync::Mutex<Option<(Api, String, String)>>,
+}
+
+impl ChildKinds {
+    pub fn new(kinds: Vec<ApiKind>, record: Option<(Api, String, String)>) -> Self {
+        Self { kinds: Mutex::new(kinds), record: record.into() }
+    }
+
+    pub fn all(&self) -> Vec<ApiKind> {
+        self.kinds.lock().clone()
+    }
+
+    /// The version in which the kind's objects are watched.
+    pub fn version_of(&self, kind: &ApiKind) -> Option<ApiKind> {
+        self.kinds.lock().iter().find(|known| known.same_objects(kind)).cloned()
+    }
+
+    /// Adds kinds, each in place of any other version of it.
+    pub async fn remember(&self, new: impl IntoIterator<Item = &ApiKind>) -> Result<(), Problem> {
+        let record = self.record.lock().await;
+        let before = self.all();
+        let mut kinds = before.clone();
+        for kind in new {
+            kinds.retain(|known| !known.same_objects(kind));
+            kinds.push(kind.clone());
+        }
+        kinds.sort();
+        if let Some((api, name, uid)) = record.as_ref().filter(|_| kinds != before) {
+            let plugins = plugins();
+            let body = json!({
+                "apiVersion": plugins.api_version,
+                "kind": plugins.kind,
+                "metadata": { "name": name, "uid": uid },
+                "status": { "childKinds": kinds },
+            });
+            let written = api.apply(&plugins, Part::Status, MANAGER, &body).await;
+            written.map_err(|error| error.problem("recording a kind on the Plugin", reason::UNAVAILABLE))?;
+        }
+        *self.kinds.lock() = kinds;
+        Ok(())
+    }
+}

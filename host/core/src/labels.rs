@@ -1,0 +1,137 @@
+//! The syntax of names and labels, and label selectors.
+
+use std::{collections::BTreeMap, str::FromStr};
+
+use crate::{Problem, reason};
+
+pub fn is_dns_label(text: &str) -> bool {
+    is_word(text, 63, "-") && !text.bytes().any(|b| b.is_ascii_uppercase())
+}
+
+pub fn is_dns_name(text: &str) -> bool {
+    text.len() <= 253
+        && text.split('.').all(|part| is_word(part, 253, "-"))
+        && !text.bytes().any(|b| b.is_ascii_uppercase())
+}
+
+/// What every kind demands of a name. It is also what keeps a name to one segment of a request's path.
+pub fn is_object_name(text: &str) -> bool {
+    !matches!(text, "" | "." | "..")
+        && text.len() <= 253
+        && !text.contains(['/', '%'])
+        && !text.contains(char::is_control)
+}
+
+pub fn is_api_version(text: &str) -> bool {
+    match text.split_once('/') {
+        Some((group, version)) => is_dns_name(group) && is_dns_label(version),
+        None => is_dns_label(text),
+    }
+}
+
+/// The key of a label or an annotation, or a condition's type.
+pub fn is_key(text: &str) -> bool {
+    match text.split_once('/') {
+        Some((prefix, name)) => is_dns_name(prefix) && is_word(name, 63, "-_."),
+        None => is_word(text, 63, "-_."),
+    }
+}
+
+pub fn is_label_value(text: &str) -> bool {
+    text.is_empty() || is_word(text, 63, "-_.")
+}
+
+/// Letters and digits, with `inner` characters allowed between them.
+fn is_word(text: &str, max: usize, inner: &str) -> bool {
+    let alphanumeric = |c: char| c.is_ascii_alphanumeric();
+    text.len() <= max
+        && text.starts_with(alphanumeric)
+        && text.ends_with(alphanumeric)
+        && text.chars().all(|c| alphanumeric(c) || inner.contains(c))
+}
+
+/// A label selector, parsed from kubectl's syntax.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Selector(Vec<Requirement>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Requirement {
+    key: String,
+    /// Empty means any value.
+    values: Vec<String>,
+    negated: bool,
+}
+
+impl Selector {
+    pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
+        self.0.iter().all(|Requirement { key, values, negated }| {
+            labels.get(key).is_some_and(|value| values.is_empty() || values.contains(value)) != *negated
+        })
+    }
+}
+
+impl FromStr for Selector {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        if text.trim().is_empty() {
+            return Ok(Self::default());
+        }
+        let mut in_set = false;
+        let terms = text.split(move |c| {
+            in_set = (in_set || c == '(') && c != ')';
+            c == ',' && !in_set
+        });
+        terms.map(requirement).collect::<Option<_>>().map(Self).ok_or_else(|| {
+            let message = format!("{text:?} is not a label selector; write terms such as a=b,c!=d,e in (f,g),!h");
+            Problem::new(reason::INVALID_REQUEST, message)
+        })
+    }
+}
+
+fn requirement(term: &str) -> Option<Requirement> {
+    let term = term.trim();
+    let (key, values, negated) = if let Some((head, set)) = term.split_once('(') {
+        let (key, operator) = head.trim().split_once(char::is_whitespace)?;
+        let negated = ["in", "notin"].iter().position(|known| *known == operator.trim())? == 1;
+        (key, set.strip_suffix(')')?.split(',').collect(), negated)
+    } else if let Some((key, value)) = term.split_once("!=") {
+        (key, vec![value], true)
+    } else if let Some((key, value)) = term.split_once("==").or_else(|| term.split_once('=')) {
+        (key, vec![value], false)
+    } else {
+        (term.strip_prefix('!').unwrap_or(term), Vec::new(), term.starts_with('!'))
+    };
+    let (key, values): (_, Vec<String>) = (key.trim(), values.iter().map(|value| value.trim().to_owned()).collect());
+    (is_key(key) && values.iter().all(|value| is_label_value(value))).then(|| Requirement {
+        key: key.to_owned(),
+        values,
+        negated,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn selectors_mean_what_they_mean_to_kubectl() {
+        let labels = BTreeMap::from([("app".to_owned(), "web".to_owned()), ("a.io/tier".to_owned(), "1".to_owned())]);
+        let matches = |text: &str| text.parse::<Selector>().unwrap().matches(&labels);
+        for text in ["", "app", "app=web", "app == web, a.io/tier in (0, 1)", "!gone", "gone!=x", "gone notin (x)"] {
+            assert!(matches(text), "{text}");
+        }
+        for text in ["!app", "app=db", "app!=web", "app notin (db,web)", "app=web,gone", "app="] {
+            assert!(!matches(text), "{text}");
+        }
+        for text in ["app=a b", "app in (a", "app within (a)", ",", "=x"] {
+            assert!(text.parse::<Selector>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_name_cannot_leave_its_path_segment() {
+        assert!(is_object_name("system:controller"));
+        assert!(["", "..", "a/b", "a%2Fb", "a\n"].iter().all(|name| !is_object_name(name)));
+    }
+}

@@ -1,0 +1,175 @@
+//! When an object counts as ready, after the conventions of kstatus.
+
+use serde_json::Value;
+
+use crate::object::{Readiness, group_of, list_at, text_at};
+
+/// Judges an object by its kind, or else by its `Ready`, `Stalled` and `Reconciling` conditions.
+pub fn built_in(object: &Value) -> Readiness {
+    if object["metadata"]["deletionTimestamp"].is_string() {
+        return pending("it is being deleted");
+    }
+    let count = |field: &str| object["status"][field].as_i64().unwrap_or_default();
+    let replicas = object["spec"]["replicas"].as_i64().unwrap_or(1);
+    match (group_of(text_at(object, "/apiVersion")), text_at(object, "/kind")) {
+        ("apps", "Deployment") => match condition(object, "Progressing") {
+            Some(stuck) if is_seen(object) && stuck["reason"] == "ProgressDeadlineExceeded" => failed(stuck),
+            _ => {
+                let old = count("replicas") - count("updatedReplicas");
+                let done = count("updatedReplicas").min(count("availableReplicas") - old).max(0);
+                rolled_out(object, done, replicas, count("replicas") <= replicas)
+            }
+        },
+        ("apps", "StatefulSet") => {
+            let strategy = &object["spec"]["updateStrategy"];
+            let left_alone = match strategy["type"].as_str() {
+                Some("OnDelete") => replicas,
+                _ => strategy["rollingUpdate"]["partition"].as_i64().unwrap_or_default(),
+            };
+            let done = count("readyReplicas").min(count("updatedReplicas").saturating_add(left_alone));
+            rolled_out(object, done, replicas, count("replicas") <= replicas)
+        }
+        ("apps", "DaemonSet") => {
+            let done = count("numberAvailable").min(count("updatedNumberScheduled"));
+            rolled_out(object, done, count("desiredNumberScheduled"), true)
+        }
+        ("apps", "ReplicaSet") => rolled_out(object, count("availableReplicas"), replicas, true),
+        ("batch", "Job") => match (holds(object, "Complete"), holds(object, "Failed")) {
+            (Some(_), _) => Readiness::Ready,
+            (_, Some(failure)) => failed(failure),
+            _ => pending("it has not finished"),
+        },
+        ("", "Pod") => match text_at(object, "/status/phase") {
+            "Succeeded" => Readiness::Ready,
+            "Failed" => Readiness::Failed("it has failed".into()),
+            _ => by_condition(object, "Ready"),
+        },
+        ("", "PersistentVolumeClaim") if object["status"]["phase"] != "Bound" => pending("it is not bound"),
+        ("", "Service")
+            if object["spec"]["type"] == "LoadBalancer"
+                && list_at(object, "/status/loadBalancer/ingress").is_empty() =>
+        {
+            pending("its load balancer has no address")
+        }
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => match condition(object, "NamesAccepted") {
+            Some(clash) if clash["status"] == "False" => failed(clash),
+            _ if holds(object, "Established").is_some() => Readiness::Ready,
+            _ => pending("it is not established"),
+        },
+        ("apiregistration.k8s.io", "APIService") => by_condition(object, "Available"),
+        _ => by_conventions(object),
+    }
+}
+
+/// Ready once the named condition is true for the object's current generation.
+pub fn by_condition(object: &Value, type_: &str) -> Readiness {
+    match condition(object, type_) {
+        Some(found) if !is_stale(object, found) && !is_stale(object, &object["status"]) => {
+            if found["status"] == "True" {
+                Readiness::Ready
+            } else {
+                Readiness::Pending(format!("{type_} is {}{}", text_at(found, "/status"), explanation(found)))
+            }
+        }
+        _ => Readiness::Pending(format!("its controller has not reported {type_} yet")),
+    }
+}
+
+pub fn condition<'a>(object: &'a Value, type_: &str) -> Option<&'a Value> {
+    list_at(object, "/status/conditions").iter().find(|condition| condition["type"] == type_)
+}
+
+fn by_conventions(object: &Value) -> Readiness {
+    if is_stale(object, &object["status"]) {
+        pending("its controller has not seen the latest change")
+    } else if let Some(stalled) = holds(object, "Stalled") {
+        failed(stalled)
+    } else if let Some(busy) = holds(object, "Reconciling") {
+        Readiness::Pending(format!("it is reconciling{}", explanation(busy)))
+    } else if condition(object, "Ready").is_some() {
+        by_condition(object, "Ready")
+    } else {
+        Readiness::Ready
+    }
+}
+
+/// The message is the same before and after the controller has looked, which saves the parent a status write.
+fn rolled_out(object: &Value, done: i64, wanted: i64, no_surplus: bool) -> Readiness {
+    let done = if is_seen(object) { done } else { 0 };
+    if is_seen(object) && done >= wanted && no_surplus {
+        Readiness::Ready
+    } else {
+        Readiness::Pending(format!("{} of {wanted} replicas are up to date and available", done.min(wanted)))
+    }
+}
+
+fn is_seen(object: &Value) -> bool {
+    object["status"]["observedGeneration"].is_i64() && !is_stale(object, &object["status"])
+}
+
+fn is_stale(object: &Value, report: &Value) -> bool {
+    let (seen, current) = (report["observedGeneration"].as_i64(), object["metadata"]["generation"].as_i64());
+    seen.zip(current).is_some_and(|(seen, current)| seen < current)
+}
+
+fn holds<'a>(object: &'a Value, type_: &str) -> Option<&'a Value> {
+    condition(object, type_).filter(|condition| condition["status"] == "True")
+}
+
+fn explanation(condition: &Value) -> String {
+    ["/reason", "/message"]
+        .map(|field| text_at(condition, field))
+        .iter()
+        .filter(|text| !text.is_empty())
+        .fold(String::new(), |all, text| format!("{all}: {text}"))
+}
+
+fn pending(why: &str) -> Readiness {
+    Readiness::Pending(why.to_owned())
+}
+
+fn failed(condition: &Value) -> Readiness {
+    Readiness::Failed(format!("it has failed{}", explanation(condition)))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn object(api_version: &str, kind: &str, status: Value) -> Value {
+        json!({"apiVersion": api_version, "kind": kind, "metadata": {"generation": 2}, "spec": {"replicas": 1}, "status": status})
+    }
+
+    fn deployment(seen: i64, total: i64, updated: i64, available: i64) -> Readiness {
+        let status = json!({"observedGeneration": seen, "replicas": total, "updatedReplicas": updated, "availableReplicas": available});
+        built_in(&object("apps/v1", "Deployment", status))
+    }
+
+    #[test]
+    fn a_deployment_is_ready_only_on_its_new_pods() {
+        let waiting = pending("0 of 1 replicas are up to date and available");
+        assert_eq!(deployment(2, 1, 1, 1), Readiness::Ready);
+        assert_eq!(deployment(1, 1, 1, 1), waiting);
+        assert_eq!(deployment(2, 2, 1, 1), waiting);
+    }
+
+    #[test]
+    fn a_failed_job_says_why() {
+        let status = json!({"conditions": [{"type": "Failed", "status": "True", "reason": "BackoffLimitExceeded"}]});
+        let expected = Readiness::Failed("it has failed: BackoffLimitExceeded".into());
+        assert_eq!(built_in(&object("batch/v1", "Job", status)), expected);
+    }
+
+    #[test]
+    fn other_kinds_follow_their_conditions_if_they_have_any() {
+        let widget = |status| built_in(&object("example.com/v1", "Widget", status));
+        let ready =
+            |generation| json!({"conditions": [{"type": "Ready", "status": "True", "observedGeneration": generation}]});
+        assert_eq!(widget(json!(null)), Readiness::Ready);
+        assert_eq!(widget(ready(2)), Readiness::Ready);
+        assert_eq!(widget(ready(1)), pending("its controller has not reported Ready yet"));
+        assert!(matches!(widget(json!({"conditions": [{"type": "Stalled", "status": "True"}]})), Readiness::Failed(_)));
+    }
+}

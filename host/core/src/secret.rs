@@ -1,0 +1,62 @@
+//! Keeps Secrets' values from those who may not see them.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::Value;
+
+/// Holds a whole copy of the manifest, data included.
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Removes every value that is not public.
+pub fn redact(secret: &mut Value) {
+    if let Some(data) = secret.get_mut("data").and_then(Value::as_object_mut) {
+        data.retain(|_, value| decode(value).is_some_and(|bytes| is_public(&bytes)));
+    }
+    if let Some(annotations) = secret.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
+        annotations.remove(LAST_APPLIED);
+    }
+}
+
+pub fn decode(value: &Value) -> Option<Vec<u8>> {
+    BASE64_STANDARD.decode(value.as_str()?).ok()
+}
+
+pub fn encode(bytes: impl AsRef<[u8]>) -> Value {
+    Value::String(BASE64_STANDARD.encode(bytes))
+}
+
+/// Whether the text is PEM certificates or public keys, and nothing else.
+fn is_public(bytes: &[u8]) -> bool {
+    let Ok(text) = std::str::from_utf8(bytes) else { return false };
+    let mut inside = false;
+    for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        match (inside, line) {
+            (false, "-----BEGIN CERTIFICATE-----" | "-----BEGIN PUBLIC KEY-----") => inside = true,
+            (true, "-----END CERTIFICATE-----" | "-----END PUBLIC KEY-----") => inside = false,
+            (true, _) if !line.starts_with('-') => {}
+            _ => return false,
+        }
+    }
+    !inside && !text.trim().is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_values_that_are_wholly_public_survive() {
+        let certificate = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
+        let bundle = format!("{certificate}-----BEGIN PRIVATE KEY-----\nBBBB\n-----END PRIVATE KEY-----\n");
+        let mut secret = json!({
+            "metadata": {"annotations": {LAST_APPLIED: "hunter2", "note": "kept"}},
+            "data": {"tls.crt": encode(certificate), "bundle": encode(bundle), "password": encode("hunter2")},
+        });
+        redact(&mut secret);
+        assert_eq!(
+            secret,
+            json!({"metadata": {"annotations": {"note": "kept"}}, "data": {"tls.crt": encode(certificate)}})
+        );
+    }
+}
