@@ -30,7 +30,7 @@ impl Host {
         assert!(process.is_none(), "the host is running already");
         std::fs::write(&self.log, "").expect("a writable log");
         let run = Run::new(&rehook_binary(), &cluster().host_kubeconfig).args(&self.args);
-        *process = Some(run.env("RUST_LOG", "info,rehook_controller=debug").spawn(&self.log, &self.log));
+        *process = Some(run.env("REHOOK_LOG", "info,rehook_controller=debug").spawn(&self.log, &self.log));
     }
 
     /// Sends SIGTERM, and waits for the exit.
