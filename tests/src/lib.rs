@@ -29,7 +29,7 @@ pub use cluster::{Cluster, cluster, workspace};
 pub use command::{Output, Run, assert_mentions, documents};
 pub use host::Host;
 pub use object::Object;
-pub use scripted::{config_map, kind};
+pub use scripted::{config_map, core_ref, kind, widget_crd};
 pub use serde_json::{Value, json};
 pub use test::Test;
 pub use wait::{ensure, eventually};

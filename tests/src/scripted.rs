@@ -60,3 +60,21 @@ pub fn kind(api_version: &str, kind: &str, plural: &str) -> Value {
 pub fn config_map(name: &str, value: &str) -> Value {
     json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name }, "data": { "value": value } })
 }
+
+/// Names a core object in the parent's namespace, as a script does.
+pub fn core_ref(kind: &str, name: &str) -> Value {
+    json!({ "apiVersion": "v1", "kind": kind, "name": name })
+}
+
+/// The CRD of a namespaced `Widget` in `group`, which may hold anything.
+pub fn widget_crd(group: &str) -> Value {
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": { "name": format!("widgets.{group}") },
+        "spec": {
+            "group": group, "scope": "Namespaced", "names": { "kind": "Widget", "plural": "widgets" },
+            "versions": [{ "name": "v1", "served": true, "storage": true,
+                "schema": { "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } } }],
+        },
+    })
+}

@@ -189,8 +189,8 @@ impl Watch {
         let (objects, version) =
             api.list(self.kind(), self.namespace(), &selectors, |object| self.keep(object)).await?;
         let changed = self.store.lock().listed(objects, version.parse().ok());
-        self.enter(State::Synced, tell);
         tell(Change::Objects(&changed));
+        self.enter(State::Synced, tell);
         Ok(version)
     }
 
