@@ -41,6 +41,14 @@ impl Console {
         }
     }
 
+    /// Prints a command's result: as an object under `-o`, and otherwise as text.
+    pub fn print_result(self, object: Value, text: &str) -> Result<()> {
+        match self.format {
+            Some(_) => self.print_objects(&[object]),
+            None => print(&format!("{}\n", printable(text))),
+        }
+    }
+
     /// Prints as [`Self::print_list`] does, but a lone object needs no `List`.
     pub fn print_objects(self, objects: &[Value]) -> Result<()> {
         match (self.format, objects) {
@@ -56,6 +64,21 @@ impl Console {
             _ => objects.iter().map(yaml::to_string).collect::<Vec<_>>().join("---\n"),
         })
     }
+}
+
+/// Prints a unified diff, in colour on a terminal.
+pub fn print_diff(text: &str) -> Result<()> {
+    let is_plain = !io::stdout().is_terminal() || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let paint = |line: &str| match colour(line).filter(|_| !is_plain) {
+        Some(code) => format!("\x1b[{code}m{line}\x1b[0m\n"),
+        None => format!("{line}\n"),
+    };
+    print(&printable(text).lines().map(paint).collect::<String>())
+}
+
+fn colour(line: &str) -> Option<&'static str> {
+    let starts = [("--- ", "1"), ("+++ ", "1"), ("== ", "1;33"), ("@@", "36"), ("+", "32"), ("-", "31"), ("!", "1;31")];
+    starts.into_iter().find(|(start, _)| line.starts_with(start)).map(|(_, code)| code)
 }
 
 fn print(text: &str) -> Result<()> {
@@ -79,6 +102,10 @@ fn printable(text: &str) -> String {
 /// A problem with its reason, which is what `docs/reasons.md` is ordered by.
 pub fn explain(problem: &Problem) -> String {
     format!("{}: {}", problem.reason, problem.message)
+}
+
+pub fn failure(problem: Problem) -> anyhow::Error {
+    anyhow::Error::msg(explain(&problem))
 }
 
 /// Succeeds only if the user answers yes.

@@ -78,7 +78,6 @@ impl SandboxOptions {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Sources")]
 pub struct SourceOptions {
     /// Fetch from TO what is named FROM
     #[arg(long, env = "REHOOK_REGISTRY_MIRROR", value_name = "FROM=TO", value_delimiter = ',')]
@@ -89,27 +88,31 @@ pub struct SourceOptions {
     /// Also trust the certificates in this PEM file
     #[arg(long, env = "REHOOK_REGISTRY_CA", value_name = "FILE")]
     registry_ca: Option<PathBuf>,
-    /// Load only modules whose URL starts with one of these; `stored` allows those that `install` stores
-    #[arg(long, env = "REHOOK_ALLOW_SOURCE", value_name = "PREFIX", value_delimiter = ',')]
-    allow_source: Vec<String>,
-    /// Load only modules that are signed by one of these public keys
-    #[arg(long, env = "REHOOK_COSIGN_KEY", value_name = "FILE", value_delimiter = ',')]
-    cosign_key: Vec<PathBuf>,
     /// How long one fetch may take, in seconds
     #[arg(long, env = "REHOOK_FETCH_TIMEOUT", value_name = "SECS", default_value_t = 120)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     fetch_timeout: u32,
 }
 
+#[derive(clap::Args, Default)]
+pub struct SourcePolicy {
+    /// Load only modules whose URL starts with one of these; `stored` allows those that `install` stores
+    #[arg(long, env = "REHOOK_ALLOW_SOURCE", value_name = "PREFIX", value_delimiter = ',')]
+    allow_source: Vec<String>,
+    /// Load only modules that are signed by one of these public keys
+    #[arg(long, env = "REHOOK_COSIGN_KEY", value_name = "FILE", value_delimiter = ',')]
+    cosign_key: Vec<PathBuf>,
+}
+
 impl SourceOptions {
-    pub fn open(&self, cache: &Cache) -> Result<Remote> {
+    pub fn open(&self, cache: &Cache, policy: &SourcePolicy) -> Result<Remote> {
         Remote::new(rehook_sources::Options {
             cache_dir: cache.folder("sources"),
             mirrors: self.registry_mirror.clone(),
             plain_http: self.plain_http.clone(),
             ca_file: self.registry_ca.clone(),
-            allowed_sources: self.allow_source.clone(),
-            cosign_keys: self.cosign_key.clone(),
+            allowed_sources: policy.allow_source.clone(),
+            cosign_keys: policy.cosign_key.clone(),
             timeout: Duration::from_secs(self.fetch_timeout.into()),
         })
     }

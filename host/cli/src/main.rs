@@ -3,6 +3,7 @@
 mod cluster;
 mod commands;
 mod console;
+mod difference;
 mod host_options;
 mod installation;
 mod module;

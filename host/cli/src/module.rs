@@ -1,31 +1,54 @@
 //! The MODULE argument: fetching it, and running it in the CLI's own sandbox.
 
-use std::{
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{fs::File, io::Read, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, bail};
 use rehook_api::Module;
+use rehook_controller::{Api, fetch_module};
 use rehook_core::{
     Digest, Problem,
     description::Description,
     limits::{Limits, MAX_MODULE_BYTES},
-    ports::{Compiler, Hooks},
+    ports::{Compiler, Hooks, ModuleRequest, Sources},
     reason,
 };
+use rehook_sandbox::Sandbox;
+use rehook_sources::{Remote, user_docker_configs};
 use serde_json::{Map, Value};
 
-use crate::{console, host_options::SandboxOptions};
+use crate::{
+    cluster::Cluster,
+    console,
+    host_options::{Cache, SandboxOptions, SourceOptions, SourcePolicy},
+};
+
+/// As many as `diff` rehearses at once.
+const CALLS_AT_ONCE: usize = 8;
 
 #[derive(clap::Args)]
 pub struct ModuleArgs {
-    /// A Wasm file
-    module: PathBuf,
+    /// A Wasm file, an oci:// reference, or an https:// URL
+    module: String,
+    /// The SHA-256 that the Wasm must have, as sha256:HEX; required with https://
+    #[arg(long, value_name = "DIGEST")]
+    digest: Option<Digest>,
+    #[command(flatten)]
+    pub loading: LoaderArgs,
+}
+
+#[derive(clap::Args)]
+pub struct LoaderArgs {
     #[command(flatten)]
     sandbox: SandboxOptions,
+    #[command(flatten)]
+    sources: SourceOptions,
+}
+
+/// The CLI's own sandbox and sources.
+pub struct Loader<'a> {
+    cache: Cache,
+    sandbox: Sandbox,
+    sources: &'a SourceOptions,
 }
 
 pub struct LoadedModule {
@@ -37,14 +60,57 @@ pub struct LoadedModule {
     pub hooks: Arc<dyn Hooks>,
 }
 
+impl LoaderArgs {
+    pub fn open(&self) -> Result<Loader<'_>> {
+        let cache = self.sandbox.cache()?;
+        Ok(Loader { sandbox: self.sandbox.open(&cache, CALLS_AT_ONCE)?, cache, sources: &self.sources })
+    }
+}
+
 impl ModuleArgs {
     pub async fn load(&self) -> Result<LoadedModule> {
-        let source = self.module.display().to_string();
-        let wasm = read_file(&self.module)?;
-        let reference = Module { digest: Digest::of(&wasm).to_string(), ..Module::default() };
-        let cache = self.sandbox.cache()?;
-        let sandbox = self.sandbox.open(&cache, 1)?;
-        let hooks = sandbox.load(wasm.clone()).await.map_err(|problem| refusal(&source, &problem))?;
+        self.loading.open()?.named(self).await
+    }
+}
+
+impl Loader<'_> {
+    pub fn remote(&self) -> Result<Remote> {
+        self.sources.open(&self.cache, &SourcePolicy::default())
+    }
+
+    /// The module on the command line. A tag is resolved here, and never again.
+    pub async fn named(&self, args: &ModuleArgs) -> Result<LoadedModule> {
+        let source = args.module.clone();
+        let (url, wasm) = match source.split_once("://") {
+            None => (None, read_file(Path::new(&source))?),
+            Some(("oci", _)) => {
+                let pinned = self.remote()?.pin(&source, &user_docker_configs()?).await.map_err(console::failure)?;
+                (Some(pinned.url), pinned.wasm)
+            }
+            Some(("https", _)) => {
+                let digest = args.digest.clone().context("an https:// module needs --digest sha256:HEX to pin it")?;
+                let request = ModuleRequest { url: source.clone(), digest, docker_configs: Vec::new() };
+                (Some(source.clone()), self.remote()?.module(request).await.map_err(console::failure)?)
+            }
+            Some((scheme, _)) => bail!("a module cannot come from {scheme}://; give a file, oci://… or https://…"),
+        };
+        if let Some(digest) = &args.digest {
+            digest.verify(&wasm, &source).map_err(console::failure)?;
+        }
+        let reference = Module { digest: Digest::of(&wasm).to_string(), url, pull_secret: None };
+        self.compile(source, reference, wasm).await
+    }
+
+    /// A module that a Plugin names, from where the host takes it.
+    pub async fn installed(&self, cluster: &Cluster, plugin: &str, module: &Module) -> Result<LoadedModule> {
+        let source = format!("the module {} of {plugin}", module.digest);
+        let fetched = fetch_module(&Api::new(cluster.client()), &self.remote()?, plugin, module).await;
+        let wasm = fetched.map_err(|problem| refusal(&source, &problem))?;
+        self.compile(source, module.clone(), wasm).await
+    }
+
+    async fn compile(&self, source: String, reference: Module, wasm: Vec<u8>) -> Result<LoadedModule> {
+        let hooks = self.sandbox.load(wasm.clone()).await.map_err(|problem| refusal(&source, &problem))?;
         Ok(LoadedModule { source, reference, wasm, hooks })
     }
 }
@@ -59,12 +125,17 @@ impl LoadedModule {
         Ok(described.map_err(|problem| anyhow!("{}: {}{remedy}", self.source, console::explain(&problem)))?.name)
     }
 
+    /// The description as the module gives it, so that its config schema can be seen before there is a config to fit it.
+    pub fn describe_loosely(&self, config: &Map<String, Value>, limits: &Limits) -> Result<Description> {
+        let described = self.hooks.describe(&Value::Object(config.clone()).to_string(), limits);
+        described.map_err(|problem| refusal(&self.source, &problem))
+    }
+
     /// The module's description under a config, checked as the host checks it.
     pub fn describe(&self, config: &Map<String, Value>, limits: &Limits) -> Result<Description> {
-        let config = Value::Object(config.clone());
-        let described = self.hooks.describe(&config.to_string(), limits);
-        let checked = described.and_then(|description| description.check(&config).map(|()| description));
-        checked.map_err(|problem| refusal(&self.source, &problem))
+        let description = self.describe_loosely(config, limits)?;
+        description.check(&Value::Object(config.clone())).map_err(|problem| refusal(&self.source, &problem))?;
+        Ok(description)
     }
 }
 

@@ -2,9 +2,13 @@
 
 mod componentize;
 mod crds;
+mod diff;
+mod inspect;
 mod install;
 mod manifest;
+mod push;
 mod render;
+mod rollout;
 mod run;
 mod uninstall;
 
@@ -12,6 +16,7 @@ use std::{
     io::{self, IsTerminal},
     path::PathBuf,
     process::ExitCode,
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
@@ -64,6 +69,19 @@ impl Global {
     }
 }
 
+#[derive(Args)]
+struct Patience {
+    /// How long to wait for the result, in seconds
+    #[arg(long, value_name = "SECS", default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+}
+
+impl Patience {
+    fn duration(&self) -> Duration {
+        Duration::from_secs(self.timeout.into())
+    }
+}
+
 #[derive(Subcommand)]
 enum Command {
     /// Run the host
@@ -72,6 +90,15 @@ enum Command {
     Crds,
     /// Install a plugin or swap its module, and wait for the result
     Install(install::Install),
+    /// Show what installing a module would change, and change nothing
+    Diff(diff::Diff),
+    /// Follow, approve, abort or undo a swap
+    #[command(subcommand)]
+    Rollout(rollout::Rollout),
+    /// Publish a module in an OCI registry
+    Push(push::Push),
+    /// Show a module's kinds, hooks, rights and contract version
+    Inspect(inspect::Inspect),
     /// Print what `install` would apply, for `kubectl apply --server-side`
     Manifest(manifest::Manifest),
     /// Remove a plugin, and leave its parents and children
@@ -91,6 +118,8 @@ const CLOSED_PIPE: u8 = 141;
 
 pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
+    // As with `kubectl diff`, 1 means that there are differences.
+    let failure = if matches!(command, Command::Diff(_)) { ExitCode::from(2) } else { ExitCode::FAILURE };
     let result = match command {
         Command::CompileModule => return rehook_sandbox::compile_worker(),
         Command::Componentize(command) => command.execute(),
@@ -98,6 +127,13 @@ pub fn main() -> ExitCode {
         Command::Run(command) => block_on("info", command.execute(&global)),
         Command::Render(command) => block_on("info", command.execute(&global)),
         Command::Install(command) => block_on(QUIET, command.execute(&global)),
+        Command::Diff(command) => match block_on(QUIET, command.execute(&global)) {
+            Ok(true) => return ExitCode::FAILURE,
+            result => result.map(drop),
+        },
+        Command::Rollout(command) => block_on(QUIET, command.execute(&global)),
+        Command::Push(command) => block_on(QUIET, command.execute(&global)),
+        Command::Inspect(command) => block_on(QUIET, command.execute(&global)),
         Command::Manifest(command) => block_on(QUIET, command.execute(&global)),
         Command::Uninstall(command) => block_on(QUIET, command.execute(&global)),
     };
@@ -106,7 +142,7 @@ pub fn main() -> ExitCode {
         Err(error) if error.is::<ClosedPipe>() => ExitCode::from(CLOSED_PIPE),
         Err(error) => {
             console::note(format!("error: {error:#}"));
-            ExitCode::FAILURE
+            failure
         }
     }
 }
@@ -114,7 +150,7 @@ pub fn main() -> ExitCode {
 /// The client's own logs would repeat each error that a command reports.
 const QUIET: &str = "warn,kube_client=off";
 
-fn block_on(default_filter: &str, command: impl Future<Output = Result<()>>) -> Result<()> {
+fn block_on<T>(default_filter: &str, command: impl Future<Output = Result<T>>) -> Result<T> {
     let filter = std::env::var("REHOOK_LOG").unwrap_or_else(|_| default_filter.to_owned());
     let filter = EnvFilter::try_new(filter).context("REHOOK_LOG must be a filter such as `debug`")?;
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);

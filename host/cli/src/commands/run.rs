@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Global;
 use crate::{
-    host_options::{SandboxOptions, SourceOptions},
+    host_options::{SandboxOptions, SourceOptions, SourcePolicy},
     settings::parse_shard,
 };
 
@@ -26,6 +26,8 @@ pub struct Run {
     sandbox: SandboxOptions,
     #[command(flatten)]
     sources: SourceOptions,
+    #[command(flatten)]
+    policy: SourcePolicy,
 }
 
 impl Run {
@@ -37,7 +39,7 @@ impl Run {
         let host = Host {
             config,
             compiler: Arc::new(self.sandbox.open(&cache, workers)?),
-            sources: Arc::new(self.sources.open(&cache)?),
+            sources: Arc::new(self.sources.open(&cache, &self.policy)?),
             shard: self.shard.filter(|shard| !shard.is_empty()),
             workers,
         };

@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 use crate::cluster::{Cluster, POLL};
 
 /// Applies the plugin's own CRDs, and waits until they are served.
-pub async fn apply(cluster: &Cluster, crds: &[&Value]) -> Result<()> {
+pub async fn apply(cluster: &Cluster, crds: &[Value]) -> Result<()> {
     for crd in crds {
         cluster.apply(crd).await?;
     }

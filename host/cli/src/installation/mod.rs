@@ -5,11 +5,12 @@ pub mod outcome;
 pub mod review;
 pub mod rights;
 pub mod statics;
+pub mod swap;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, anyhow};
-use rehook_api::{Plugin, PluginSpec, RolloutMode};
+use anyhow::{Result, bail};
+use rehook_api::{Module, Plugin, PluginSpec, Revision, RolloutMode};
 use rehook_core::{
     description::Description,
     names::{ACCOUNTS_NAMESPACE, HOST_NAMESPACE, INSTALLED_FOR_LABEL, SHARD_LABEL, plugin_id},
@@ -17,10 +18,10 @@ use rehook_core::{
 use serde_json::{Map, Value};
 
 use crate::{
-    cluster::kinds,
+    cluster::{Cluster, kinds},
     console,
-    module::{LoadedModule, ModuleArgs},
-    settings::{ConfigArgs, GrantArgs, parse_plugin_name, parse_shard},
+    module::{LoadedModule, Loader, ModuleArgs},
+    settings::{ConfigArgs, GrantArgs, is_custom_object_name, parse_plugin_name, parse_shard},
 };
 
 // The flags that decide what is installed.
@@ -39,6 +40,15 @@ pub struct Shape {
     /// Swap without a rehearsal or a canary, now and later; --immediate=false turns that off
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     immediate: Option<bool>,
+    /// The percentage of the changed parents that each canary step reaches [default: 10,50,100]
+    #[arg(long, value_name = "PERCENT", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..=100))]
+    steps: Vec<u32>,
+    /// How long a canary step may take before the swap is rolled back [default: 300]
+    #[arg(long, value_name = "SECS", value_parser = clap::value_parser!(u32).range(1..))]
+    step_timeout: Option<u32>,
+    /// The pull secret in rehook-system that the host fetches an oci:// module with; an empty name means none
+    #[arg(long, value_name = "NAME")]
+    pull_secret: Option<String>,
     #[command(flatten)]
     pub module: ModuleArgs,
 }
@@ -55,6 +65,35 @@ impl Shape {
             Err(_) => Ok(module.describe(&config, &Default::default())?.name),
         }
     }
+
+    fn set_policy(&self, spec: &mut PluginSpec) -> Result<()> {
+        const MAX_STEPS: usize = 20;
+        if let Some(immediate) = self.immediate {
+            let mode = if immediate { RolloutMode::Immediate } else { RolloutMode::Rehearsed };
+            spec.rollout.get_or_insert_default().mode = mode;
+        }
+        if self.steps.len() > MAX_STEPS || !self.steps.is_sorted_by(|a, b| a < b) {
+            bail!("--steps takes up to {MAX_STEPS} rising percentages, such as 10,50,100");
+        }
+        if !self.steps.is_empty() {
+            spec.rollout.get_or_insert_default().steps = self.steps.clone();
+        }
+        if let Some(seconds) = self.step_timeout {
+            spec.rollout.get_or_insert_default().step_timeout_seconds = seconds;
+        }
+        Ok(())
+    }
+
+    fn pull_secret(&self, module: &LoadedModule, current: Option<String>) -> Result<Option<String>> {
+        let is_pulled = module.reference.url.as_ref().is_some_and(|url| url.starts_with("oci://"));
+        match self.pull_secret.as_deref() {
+            None => Ok(current.filter(|_| is_pulled)),
+            Some("") => Ok(None),
+            Some(_) if !is_pulled => bail!("--pull-secret is only for an oci:// module; leave it out"),
+            Some(name) if is_custom_object_name(name) => Ok(Some(name.to_owned())),
+            Some(_) => bail!("--pull-secret takes the name of a Secret in {HOST_NAMESPACE}, with no namespace"),
+        }
+    }
 }
 
 /// A plugin as it should be once its module serves.
@@ -62,7 +101,7 @@ pub struct Installation {
     pub name: String,
     pub description: Description,
     pub spec: PluginSpec,
-    /// The ConfigMaps that store the module.
+    /// The ConfigMaps that store the module, unless it has a URL.
     pub pieces: Vec<Value>,
     shard: Option<String>,
 }
@@ -71,18 +110,35 @@ impl Installation {
     /// What the flags do not mention stays as it is in `live`.
     pub fn new(name: String, shape: &Shape, module: &LoadedModule, live: Option<&Plugin>) -> Result<Self> {
         let mut spec = live.map(|live| live.spec.clone()).unwrap_or_default();
-        spec.module = module.reference.clone();
+        let pull_secret = shape.pull_secret(module, spec.module.pull_secret.take())?;
+        spec.module = Module { pull_secret, ..module.reference.clone() };
         spec.config = shape.config.over(&spec.config)?;
+        spec.extra_grants = spec.extra_grants.union(&shape.grants.grants());
+        shape.set_policy(&mut spec)?;
+        Ok(Self { shard: shape.shard.clone(), ..Self::of_spec(name, spec, module)? })
+    }
+
+    /// A revision that the Plugin names or once named, with its other settings as they are now.
+    pub async fn of_revision(
+        cluster: &Cluster,
+        loader: &Loader<'_>,
+        live: &Plugin,
+        revision: &Revision,
+    ) -> Result<Self> {
+        let name = live.metadata.name.clone().unwrap_or_default();
+        let module = loader.installed(cluster, &name, &revision.module).await?;
+        let spec = PluginSpec { module: revision.module.clone(), config: revision.config.clone(), ..live.spec.clone() };
+        Self::of_spec(name, spec, &module)
+    }
+
+    fn of_spec(name: String, mut spec: PluginSpec, module: &LoadedModule) -> Result<Self> {
         let description = module.describe(&spec.config, &spec.limits.unwrap_or_default())?;
         spec.grants = description.grants();
-        spec.extra_grants = spec.extra_grants.union(&shape.grants.grants());
-        if let Some(immediate) = shape.immediate {
-            let mode = if immediate { RolloutMode::Immediate } else { RolloutMode::Rehearsed };
-            spec.rollout.get_or_insert_default().mode = mode;
-        }
-        let pieces = rehook_controller::stored::pieces(&name, &module.wasm);
-        let pieces = pieces.map_err(|problem| anyhow!(console::explain(&problem)))?;
-        Ok(Self { name, description, spec, pieces, shard: shape.shard.clone() })
+        let pieces = match spec.module.url {
+            Some(_) => Vec::new(),
+            None => rehook_controller::stored::pieces(&name, &module.wasm).map_err(console::failure)?,
+        };
+        Ok(Self { name, description, spec, pieces, shard: None })
     }
 
     /// Sets the Plugin's labels.

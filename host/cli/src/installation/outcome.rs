@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use rehook_api::{Phase, Plugin, PluginStatus, Rollout};
-use rehook_core::names::{APPROVE_ANNOTATION, SHARD_LABEL};
+use rehook_api::{Phase, Plugin, PluginStatus, Revision, Rollout};
+use rehook_core::names::{ABORT_ANNOTATION, APPROVE_ANNOTATION, SHARD_LABEL};
 use tokio::time::{Instant, sleep};
 
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
 /// The change whose result is waited for.
 pub struct Awaited {
     pub name: String,
-    pub revision_key: String,
+    pub revision: Revision,
     pub generation: i64,
     /// Rollouts up to this number are earlier attempts.
     pub after_rollout: u32,
@@ -28,7 +28,41 @@ pub enum Outcome {
     Failed { rollout: Rollout, old_serves: bool },
 }
 
+/// Whether the host takes them for one revision. Unlike the key, this tells a module's sources apart.
+pub fn is_same(a: &Revision, b: &Revision) -> bool {
+    a.module == b.module && a.config == b.config
+}
+
+/// Whether the annotation names the Plugin's latest rollout.
+pub fn is_asked(plugin: &Plugin, annotation: &str) -> bool {
+    let rollout = plugin.status.as_ref().and_then(|status| status.rollout.as_ref());
+    let asked = plugin.metadata.annotations.as_ref().and_then(|annotations| annotations.get(annotation));
+    rollout.is_some_and(|rollout| Some(&rollout.id) == asked)
+}
+
 impl Awaited {
+    /// Whatever the Plugin's spec asks for now.
+    pub fn of(plugin: &Plugin) -> Self {
+        Self {
+            name: plugin.metadata.name.clone().unwrap_or_default(),
+            revision: plugin.spec.revision(),
+            generation: plugin.metadata.generation.unwrap_or_default(),
+            after_rollout: 0,
+        }
+    }
+
+    /// The result, or else the state in one line.
+    pub fn look(&self, plugin: &Plugin) -> Result<Outcome, String> {
+        let status = self.status(plugin).ok_or_else(|| no_host(plugin))?;
+        let is_answered = is_asked(plugin, APPROVE_ANNOTATION) || is_asked(plugin, ABORT_ANNOTATION);
+        match self.outcome(status) {
+            Some(Outcome::Held(rollout)) if is_answered => {
+                Err(format!("Rollout {}: waiting for the host to act on the answer", rollout.number))
+            }
+            outcome => outcome.ok_or_else(|| self.progress(status).unwrap_or_default()),
+        }
+    }
+
     /// The status, once it speaks of this change.
     fn status<'a>(&self, plugin: &'a Plugin) -> Option<&'a PluginStatus> {
         let status = plugin.status.as_ref().filter(|status| status.observed_generation >= Some(self.generation))?;
@@ -36,12 +70,11 @@ impl Awaited {
     }
 
     fn is_active(&self, status: &PluginStatus) -> bool {
-        status.active.as_ref().is_some_and(|active| active.key() == self.revision_key)
+        status.active.as_ref().is_some_and(|active| is_same(active, &self.revision))
     }
 
     fn rollout<'a>(&self, status: &'a PluginStatus) -> Option<&'a Rollout> {
-        let is_awaited =
-            |last: &&Rollout| last.number > self.after_rollout && last.candidate.key() == self.revision_key;
+        let is_awaited = |last: &&Rollout| last.number > self.after_rollout && is_same(&last.candidate, &self.revision);
         status.rollout.as_ref().filter(is_awaited)
     }
 
@@ -79,23 +112,20 @@ pub async fn wait(cluster: &Cluster, console: Console, awaited: &Awaited, timeou
             plugin => {
                 let plugin = plugin?.filter(|plugin| plugin.metadata.deletion_timestamp.is_none());
                 let plugin = plugin.with_context(|| format!("someone deleted the Plugin {name} in the meantime"))?;
-                if plugin.spec.revision().key() != awaited.revision_key {
+                if !is_same(&plugin.spec.revision(), &awaited.revision) {
                     bail!("superseded: someone gave the Plugin {name} another module or config in the meantime");
                 }
-                if let Some(status) = awaited.status(&plugin) {
-                    if let Some(outcome) = awaited.outcome(status) {
-                        return Ok(outcome);
-                    }
-                    state = awaited.progress(status);
-                } else if elapsed >= HOST_PATIENCE.min(timeout) {
-                    state = Some(no_host(&plugin));
+                match awaited.look(&plugin) {
+                    Ok(outcome) => return Ok(outcome),
+                    Err(_) if awaited.status(&plugin).is_none() && elapsed < HOST_PATIENCE.min(timeout) => {}
+                    Err(line) => state = Some(line).filter(|line| !line.is_empty()),
                 }
             }
         }
         if elapsed >= timeout {
             bail!(
                 "timed out after {} s. {}\nThe Plugin stays applied: `kubectl get plugin {name} -o yaml` shows its \
-                 state, and installing again resumes the wait",
+                 state, and running this command again resumes the wait",
                 timeout.as_secs(),
                 state.unwrap_or_default(),
             );
@@ -128,8 +158,10 @@ fn no_host(plugin: &Plugin) -> String {
 /// A rollout's state in one line.
 pub fn progress(rollout: &Rollout) -> String {
     let mut line = format!("Rollout {}: {:?}", rollout.number, rollout.phase);
-    if let Some(canary) = &rollout.canary {
-        line += &format!(", step {} of {}", canary.step, canary.steps.len());
+    if let Some(canary) = &rollout.canary
+        && let Some(step) = canary.step.checked_sub(1).and_then(|index| canary.steps.get(index as usize))
+    {
+        line += &format!(", step {} of {}, {} moved", canary.step, canary.steps.len(), step.parents);
     }
     if let Some(found) = &rollout.rehearsal {
         line += &format!(
@@ -156,11 +188,13 @@ pub fn explain(plugin: &str, rollout: &Rollout, old_serves: bool) -> String {
     lines.extend(rollout.rehearsal.iter().flat_map(|found| &found.examples).map(|example| format!("  {example}")));
     lines.push(match (rollout.phase, old_serves) {
         (Phase::Held, _) => format!(
-            "The previous module still serves. To go ahead, run \
-             `kubectl annotate --overwrite plugin {plugin} {APPROVE_ANNOTATION}={}` and install again",
-            rollout.id
+            "The previous module still serves. Go ahead with `rehook rollout approve {plugin}`, or give up with \
+             `rehook rollout abort {plugin}`"
         ),
-        (_, true) => "The previous module still serves. Fix the cause and install again".to_owned(),
+        (_, true) => format!(
+            "The previous module still serves. Fix the cause and install again, or point the Plugin back at it \
+             with `rehook rollout undo {plugin}`"
+        ),
         (_, false) => {
             format!("Nothing serves yet. Fix the cause and install again, or run `rehook uninstall {plugin}`")
         }
@@ -185,9 +219,19 @@ mod tests {
             "rollout": {"id": "x", "number": 3, "candidate": revision(rollout.0), "phase": rollout.1},
         }});
         let plugin: Plugin = serde_json::from_value(plugin).unwrap();
-        let revision_key = plugin.spec.revision().key();
-        let awaited = Awaited { name: "a".into(), revision_key, generation: 2, after_rollout };
-        awaited.outcome(awaited.status(&plugin)?)
+        Awaited { generation: 2, after_rollout, ..Awaited::of(&plugin) }.look(&plugin).ok()
+    }
+
+    #[test]
+    fn a_canary_shows_its_step_only_once_one_has_begun() {
+        let line = |step: u32| {
+            let canary = json!({"step": step, "steps": [{"parents": 2, "cutoff": "a"}, {"parents": 9, "cutoff": "f"}]});
+            let candidate = json!({"module": {"digest": "a"}});
+            let rollout =
+                json!({"id": "x", "number": 3, "candidate": candidate, "phase": "Progressing", "canary": canary});
+            progress(&serde_json::from_value(rollout).unwrap())
+        };
+        assert_eq!([line(0), line(1)], ["Rollout 3: Progressing", "Rollout 3: Progressing, step 1 of 2, 2 moved"]);
     }
 
     #[test]

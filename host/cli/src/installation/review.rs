@@ -22,6 +22,9 @@ pub fn summary(new: &Installation, live: Option<&Plugin>, statics: &[Static]) ->
         format!("Serves: {}", served.join(", ")),
         "Rights:".to_owned(),
     ];
+    if let Some(url) = &new.spec.module.url {
+        lines.insert(1, format!("From: {url}"));
+    }
     lines.extend(in_words(&grants).iter().map(|right| format!("  {right}")));
     if let Some(live) = live {
         lines.extend(changes(&live.spec.all_grants(), &grants));
@@ -46,6 +49,7 @@ pub fn in_words(grants: &Grants) -> Vec<String> {
         lines.push("reach beyond a parent's own namespace".into());
     }
     lines.extend(grants.registries.iter().map(|host| format!("read from the registry {host}")));
+    lines.extend(grants.git_hosts.iter().map(|host| format!("reach the git host {host}")));
     lines
 }
 
@@ -65,13 +69,15 @@ pub fn warnings(grants: &Grants) -> Vec<String> {
     risk::assess(grants).into_iter().map(line).collect()
 }
 
-fn static_lines(Static { manifest, action }: &Static) -> Vec<String> {
+fn static_lines(Static { manifest, action, crd_changes }: &Static) -> Vec<String> {
     let action = match action {
         Action::Create => "create".to_owned(),
-        Action::Update => "update".to_owned(),
+        Action::Update { .. } => "update".to_owned(),
         Action::Leave(owner) => format!("left alone: it exists, and belongs to {owner}"),
     };
     let mut lines = vec![format!("  {} ({action})", ObjectId::of(manifest))];
+    lines.extend(crd_changes.additive.iter().map(|change| format!("    + {change}")));
+    lines.extend(crd_changes.destructive.iter().map(|change| format!("    ! destructive, once approved: {change}")));
     if kinds::CLUSTER_ROLE.matches(manifest) {
         lines.extend(list_at(manifest, "/rules").iter().map(|rule| format!("    {}", role_rule(rule))));
     }

@@ -107,16 +107,16 @@ async fn delete_except(cluster: &Cluster, plugin: &str, kept: &[Value]) -> Resul
     Ok(())
 }
 
-/// Once a rollout has ended, narrows the rights to those of `winner`, the spec whose module serves.
-pub async fn settle(cluster: &Cluster, installed: &Installation, winner: &PluginSpec) -> Result<()> {
-    const HOST_PATIENCE: Duration = Duration::from_secs(10);
-    let name = &installed.name;
+/// Once the rollout of `tried` has ended, narrows the rights to those of `winner`, the spec whose module serves.
+pub async fn settle(cluster: &Cluster, name: &str, tried: &PluginSpec, winner: &PluginSpec) -> Result<()> {
+    /// The host may take a minute to finish a rollback that needs those rights.
+    const HOST_PATIENCE: Duration = Duration::from_secs(70);
     let edit = cluster.edit_plugin(name, |plugin| {
-        if plugin.spec.revision().key() != installed.spec.revision().key() {
+        if plugin.spec.revision().key() != tried.revision().key() {
             bail!("someone else has changed the Plugin {name}, so its rights were not narrowed");
         }
         plugin.spec.grants = winner.grants.clone();
-        if plugin.spec.extra_grants == installed.spec.extra_grants {
+        if plugin.spec.extra_grants == tried.extra_grants {
             plugin.spec.extra_grants = winner.extra_grants.clone();
         }
         Ok(())

@@ -1,0 +1,72 @@
+//! `rehook diff`
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use rehook_api::Plugin;
+use rehook_controller::{
+    Api, Loaded,
+    preview::{Finding, preview},
+};
+use rehook_core::object::ObjectId;
+
+use super::Global;
+use crate::{
+    cluster::Cluster,
+    console,
+    difference::Difference,
+    installation::{Installation, Shape, statics},
+    module::{LoadedModule, Loader},
+};
+
+#[derive(clap::Args)]
+pub struct Diff {
+    #[command(flatten)]
+    shape: Shape,
+}
+
+impl Diff {
+    /// Says whether there is any difference.
+    pub async fn execute(self, global: &Global) -> Result<bool> {
+        let loader = self.shape.module.loading.open()?;
+        let module = loader.named(&self.shape.module).await?;
+        let name = self.shape.name(&module)?;
+        let cluster = global.cluster().await?;
+        let live = cluster.plugin(&name).await?;
+        let new = Installation::new(name, &self.shape, &module, live.as_ref())?;
+
+        let mut difference = Difference::new(&new, live.as_ref(), &statics::check(&cluster, &new).await?);
+        for dropped in statics::dropped(&cluster, &new.name, &new.description.manifests).await? {
+            if statics::binder(&cluster, &new.name, &ObjectId::of(&dropped)).await?.is_none() {
+                difference.add_dropped(dropped);
+            }
+        }
+        if let Some(live) = &live {
+            difference.add_parents(rehearse(&cluster, &loader, live, &new, &module).await?);
+        }
+        match global.output {
+            Some(_) => global.console().print_objects(&[difference.to_json()])?,
+            None => console::print_diff(&difference.to_text())?,
+        }
+        Ok(difference.exists())
+    }
+}
+
+async fn rehearse(
+    cluster: &Cluster,
+    loader: &Loader<'_>,
+    live: &Plugin,
+    new: &Installation,
+    module: &LoadedModule,
+) -> Result<Vec<Finding>> {
+    let Some(serving) = live.status.as_ref().and_then(|status| status.active.as_ref()) else { return Ok(Vec::new()) };
+    let limits = live.spec.limits.unwrap_or_default();
+    let old = loader.installed(cluster, &new.name, &serving.module).await?;
+    let active = Loaded::new(old.hooks, serving, limits).await.map_err(console::failure)?;
+    let candidate = Loaded::new(module.hooks.clone(), &new.spec.revision(), limits).await.map_err(console::failure)?;
+    let (api, sources) = (Api::new(cluster.client()), Arc::new(loader.remote()?));
+    let findings = preview(&api, sources, live, &active, &candidate).await;
+    findings
+        .map_err(console::failure)
+        .context("cannot rehearse as the plugin, whose account you must be able to impersonate")
+}

@@ -1,0 +1,79 @@
+//! `rehook rollout`
+
+mod answer;
+mod report;
+mod undo;
+
+use anyhow::{Context, Result};
+use rehook_api::{Plugin, PluginStatus};
+
+use super::Global;
+use crate::{
+    cluster::Cluster,
+    console::Console,
+    installation::{Installation, rights},
+    module::LoaderArgs,
+    settings::parse_plugin_name,
+};
+
+#[derive(clap::Subcommand)]
+pub enum Rollout {
+    /// Follow the latest rollout until it ends or is held
+    Status(report::Status),
+    /// List the rollouts that have ended
+    History(Named),
+    /// Let a held rollout make its destructive changes, and see it through
+    Approve(answer::Answer),
+    /// Stop the rollout, and move every parent back
+    Abort(answer::Answer),
+    /// Go back to an earlier module and config
+    Undo(undo::Undo),
+}
+
+impl Rollout {
+    pub async fn execute(self, global: &Global) -> Result<()> {
+        match self {
+            Self::Status(command) => command.execute(global).await,
+            Self::History(named) => report::history(&named.find(global).await?),
+            Self::Approve(answer) => answer.approve(global).await,
+            Self::Abort(answer) => answer.abort(global).await,
+            Self::Undo(command) => command.execute(global).await,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Named {
+    /// The Plugin's name
+    #[arg(value_parser = parse_plugin_name)]
+    name: String,
+}
+
+/// A Plugin, as it was when the command began.
+struct Found {
+    cluster: Cluster,
+    console: Console,
+    name: String,
+    plugin: Plugin,
+    status: PluginStatus,
+}
+
+impl Named {
+    async fn find(&self, global: &Global) -> Result<Found> {
+        let (cluster, name) = (global.cluster().await?, self.name.clone());
+        let plugin = cluster.plugin(&name).await?;
+        let plugin =
+            plugin.with_context(|| format!("no plugin named {name} is installed; `kubectl get plugins` lists them"))?;
+        let status = plugin.status.clone().unwrap_or_default();
+        Ok(Found { cluster, console: global.console(), name, plugin, status })
+    }
+}
+
+impl Found {
+    /// Narrows the rights to those of the module that was serving.
+    async fn take_rights_back(&self, loading: &LoaderArgs) -> Result<()> {
+        let Some(active) = &self.status.active else { return Ok(()) };
+        let serving = Installation::of_revision(&self.cluster, &loading.open()?, &self.plugin, active).await?;
+        rights::settle(&self.cluster, &self.name, &self.plugin.spec, &serving.spec).await
+    }
+}

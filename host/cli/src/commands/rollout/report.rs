@@ -1,0 +1,77 @@
+//! `rehook rollout status` and `history`
+
+use anyhow::{Result, bail};
+use rehook_api::PastRollout;
+use rehook_core::problem::truncate;
+use serde_json::json;
+
+use super::{Found, Named};
+use crate::{
+    commands::{Global, Patience},
+    console,
+    installation::{
+        outcome::{self, Awaited, Outcome},
+        swap,
+    },
+};
+
+#[derive(clap::Args)]
+pub struct Status {
+    #[command(flatten)]
+    named: Named,
+    /// Wait for the result; --watch=false prints the present state
+    #[arg(short, long, value_name = "BOOL", default_value_t = true, action = clap::ArgAction::Set)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    watch: bool,
+    #[command(flatten)]
+    patience: Patience,
+}
+
+impl Status {
+    pub async fn execute(self, global: &Global) -> Result<()> {
+        let Found { cluster, console, name, plugin, .. } = self.named.find(global).await?;
+        let awaited = Awaited::of(&plugin);
+        let state = match self.watch {
+            true => Ok(outcome::wait(&cluster, console, &awaited, self.patience.duration()).await?),
+            false => awaited.look(&plugin),
+        };
+        swap::print_plugin(&cluster, console, &name).await?;
+        match state {
+            Err(progress) => console.say(progress),
+            Ok(Outcome::Held(rollout)) => bail!(outcome::explain(&name, &rollout, true)),
+            Ok(Outcome::Failed { rollout, old_serves }) => bail!(outcome::explain(&name, &rollout, old_serves)),
+            Ok(Outcome::Serving) => {
+                let status = cluster.plugin(&name).await?.and_then(|plugin| plugin.status).unwrap_or_default();
+                status.rollout.iter().for_each(|last| console.say(outcome::progress(last)));
+                let active = status.active.unwrap_or_default();
+                let version = active.version.unwrap_or_default();
+                console.say(format!("{name} {version} is serving ({})", active.module.digest));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn history(Found { console, status, .. }: &Found) -> Result<()> {
+    const SHORT_DIGEST: usize = "sha256:".len() + 12;
+    let serving = status.history.iter().find(|past| past.phase == rehook_api::Phase::Promoted).map(|past| past.number);
+    let row = |past: &PastRollout| {
+        let cause = past.problem.as_ref().map(|problem| truncate(&console::explain(problem), 160).replace('\n', " "));
+        [
+            past.number.to_string(),
+            format!("{:?}", past.phase),
+            past.revision.version.clone().unwrap_or_else(|| "-".into()),
+            past.revision.module.digest.chars().take(SHORT_DIGEST).collect(),
+            past.ended_at.0.to_string(),
+            if serving == Some(past.number) { "serving".into() } else { cause.unwrap_or_default() },
+        ]
+    };
+    let mut rows = vec![["NUMBER", "RESULT", "VERSION", "DIGEST", "ENDED", "NOTE"].map(str::to_owned)];
+    rows.extend(status.history.iter().map(row));
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default();
+    let line = |row: &[String; 6]| {
+        let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", width(column)));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    console.print_result(json!({"items": status.history}), &rows.iter().map(line).collect::<Vec<_>>().join("\n"))
+}

@@ -1,0 +1,175 @@
+//! What a change to a CRD does to the objects that are stored under it.
+
+mod schema;
+#[cfg(test)]
+mod tests;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    Problem,
+    object::{list_at, text_at},
+    reason,
+};
+
+const SCHEMA: &str = "/schema/openAPIV3Schema";
+
+/// Each entry is one line that names the CRD, the version and the field.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Changes {
+    /// Every stored object stays as it is, and valid.
+    pub additive: Vec<String>,
+    /// Stored objects may lose data, gain a default or become invalid.
+    pub destructive: Vec<String>,
+    /// Stored objects could no longer be read.
+    pub stranding: Vec<String>,
+}
+
+impl Changes {
+    pub fn refuse_stranding(&self) -> Result<(), Problem> {
+        if self.stranding.is_empty() {
+            return Ok(());
+        }
+        let message = format!(
+            "stored objects would be stranded: {}; keep that as it is in the module, or migrate the objects first",
+            self.stranding.join("; ")
+        );
+        Err(Problem::new(reason::STRANDS_OBJECTS, message))
+    }
+
+    fn harms(&self) -> usize {
+        self.destructive.len() + self.stranding.len()
+    }
+}
+
+/// Compares the CRDs among two sets of manifests. One that only `old` has stays in the cluster, so it is no change.
+pub fn compare_all(old: &[Value], new: &[Value]) -> Changes {
+    let is_crd = |manifest: &&Value| manifest["kind"] == "CustomResourceDefinition";
+    let mut changes = Changes::default();
+    for new in new.iter().filter(is_crd) {
+        let same = |old: &Value, pointer| old.pointer(pointer) == new.pointer(pointer);
+        let namesake = old.iter().filter(is_crd).find(|old| same(old, "/metadata/name"));
+        let renamed =
+            || old.iter().filter(is_crd).find(|old| same(old, "/spec/group") && same(old, "/spec/names/kind"));
+        if let Some(old) = namesake.or_else(renamed) {
+            merge(old, new, &mut changes);
+        }
+    }
+    changes
+}
+
+/// The CRD to apply while both modules may serve: `live`, with all that `new` adds and nothing that it takes away.
+pub fn additive(live: &Value, new: &Value) -> Value {
+    merge(live, new, &mut Changes::default())
+}
+
+/// Gives the additive form, and notes each change on the way.
+fn merge(old: &Value, new: &Value, changes: &mut Changes) -> Value {
+    let name = text_at(old, "/metadata/name");
+    for (what, pointer) in [("scope", "/spec/scope"), ("kind", "/spec/names/kind"), ("plural", "/spec/names/plural")] {
+        let (before, after) = (text_at(old, pointer), text_at(new, pointer));
+        if before != after {
+            changes.stranding.push(format!("{name}: the {what} changes from {before} to {after}"));
+        }
+    }
+
+    let (old_versions, new_versions) = (list_at(old, "/spec/versions"), list_at(new, "/spec/versions"));
+    let mut versions = Vec::new();
+    for version in new_versions {
+        let subject = format!("{name} {}", text_at(version, "/name"));
+        if !version.is_object() {
+            continue;
+        } else if let Some(before) = old_versions.iter().find(|old| old["name"] == version["name"]) {
+            versions.push(merge_version(before, version, &subject, changes));
+        } else {
+            changes.additive.push(format!("{subject}: the version is new"));
+            let mut added = version.clone();
+            added["storage"] = false.into();
+            versions.push(added);
+        }
+    }
+    for dropped in old_versions.iter().filter(|old| new_versions.iter().all(|new| new["name"] != old["name"])) {
+        let subject = format!("{name} {}", text_at(dropped, "/name"));
+        if dropped["storage"] == true || list_at(old, "/status/storedVersions").contains(&dropped["name"]) {
+            changes.stranding.push(format!("{subject}: the version is dropped, but is in status.storedVersions"));
+        } else if dropped["served"] == true {
+            changes.destructive.push(format!("{subject}: the version is no longer served"));
+        }
+        versions.push(dropped.clone());
+    }
+    compare_storage(name, old_versions, new_versions, changes);
+
+    let mut merged = new.clone();
+    if let Some(slot) = merged.pointer_mut("/spec/versions") {
+        *slot = versions.into();
+    }
+    if let (Some(before), Some(names)) = (old.pointer("/spec/names"), merged.pointer_mut("/spec/names")) {
+        keep_entries(before, names, "shortNames", "");
+        keep_entries(before, names, "categories", "");
+    }
+    merged
+}
+
+/// With no conversion webhook, each write is pruned and defaulted by the schema of the storage version.
+fn compare_storage(name: &str, old: &[Value], new: &[Value], changes: &mut Changes) {
+    let [Some(old), Some(new)] = [old, new].map(|versions| versions.iter().find(|it| it["storage"] == true)) else {
+        return;
+    };
+    if old["name"] != new["name"] {
+        let subject = format!("{name} {} to {}", text_at(old, "/name"), text_at(new, "/name"));
+        let mut found = Changes::default();
+        schema::merge(schema_of(old), schema_of(new), &subject, &mut found);
+        changes.additive.push(format!("{subject}: the storage version moves"));
+        changes.destructive.extend(found.destructive);
+        changes.stranding.extend(found.stranding);
+    }
+}
+
+fn schema_of(version: &Value) -> &Value {
+    version.pointer(SCHEMA).unwrap_or(&Value::Null)
+}
+
+fn merge_version(old: &Value, new: &Value, subject: &str, changes: &mut Changes) -> Value {
+    let mut merged = new.clone();
+    merged["storage"] = (old["storage"] == true).into();
+    match (old["served"] == true, new["served"] == true) {
+        (true, false) => {
+            changes.destructive.push(format!("{subject}: the version is no longer served"));
+            merged["served"] = true.into();
+        }
+        (false, true) => changes.additive.push(format!("{subject}: the version is served")),
+        _ => {}
+    }
+    for subresource in ["status", "scale"] {
+        let (before, after) = (&old["subresources"][subresource], &new["subresources"][subresource]);
+        if before.is_null() && !after.is_null() {
+            changes.additive.push(format!("{subject}: the {subresource} subresource is new"));
+        } else if before != after {
+            changes.destructive.push(format!("{subject}: the {subresource} subresource is removed or changed"));
+            let mut kept = merged["subresources"].as_object().cloned().unwrap_or_default();
+            kept.insert(subresource.into(), before.clone());
+            merged["subresources"] = kept.into();
+        }
+    }
+    if keep_entries(old, &mut merged, "selectableFields", "/jsonPath") {
+        changes.destructive.push(format!("{subject}: a selectable field is removed"));
+    }
+    keep_entries(old, &mut merged, "additionalPrinterColumns", "/name");
+    let schema = schema::merge(schema_of(old), schema_of(new), subject, changes);
+    if let Some(slot) = merged.pointer_mut(SCHEMA) {
+        *slot = schema;
+    }
+    merged
+}
+
+/// Adds the entries of the list `old[field]` that `new[field]` lacks, and says whether there were any.
+fn keep_entries(old: &Value, new: &mut Value, field: &str, identity: &str) -> bool {
+    let mut entries = list_at(&new[field], "").to_vec();
+    let is_lost = |old: &&Value| entries.iter().all(|new| new.pointer(identity) != old.pointer(identity));
+    let lost: Vec<Value> = list_at(&old[field], "").iter().filter(is_lost).cloned().collect();
+    let Some(new) = new.as_object_mut().filter(|_| !lost.is_empty()) else { return false };
+    entries.extend(lost);
+    new.insert(field.into(), entries.into());
+    true
+}
