@@ -46,6 +46,11 @@ spec:
                     default: false
                     description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
                     type: boolean
+                  gitHosts:
+                    description: Git hosts that hooks may reach, named as registries are.
+                    items:
+                      type: string
+                    type: array
                   registries:
                     description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
                     items:
@@ -105,6 +110,11 @@ spec:
                     default: false
                     description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
                     type: boolean
+                  gitHosts:
+                    description: Git hosts that hooks may reach, named as registries are.
+                    items:
+                      type: string
+                    type: array
                   registries:
                     description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
                     items:
@@ -380,6 +390,11 @@ spec:
                       description: When it ended.
                       format: date-time
                       type: string
+                    movedAt:
+                      description: When its first parents moved, if any did.
+                      format: date-time
+                      nullable: true
+                      type: string
                     number:
                       description: Its number.
                       format: uint32
@@ -572,7 +587,7 @@ spec:
                     - Superseded
                     type: string
                   problem:
-                    description: Why it is held, or why it failed.
+                    description: What it waits for, or why it failed.
                     nullable: true
                     properties:
                       message:

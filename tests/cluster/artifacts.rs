@@ -37,7 +37,7 @@ fn a_hook_logs_in_with_a_secret_and_follows_a_moving_tag_within_its_grant() {
     parent.wait_for("/status/answers/it", "two");
 
     t.pass(&parent);
-    assert_eq!(t.writes_during(|| t.host.wait_passes(&parent, t.host.passes(&parent) + 2)), NO_WRITES);
+    assert_eq!(t.writes_during(|| t.pass(&parent)), NO_WRITES);
     t.script("anonymous", reading(registry.host(), &[])).wait_problem("LoginRefused");
     assert_mentions(&t.script("stray", reading(other.host(), &[])).wait_problem("NotGranted"), &[other.host()]);
 }

@@ -118,3 +118,9 @@ fn uninstall_with_delete_crds_removes_the_kind_and_its_objects() {
     script_crd(&t).wait_gone();
     assert!(!t.plugin().exists() && !parent.exists());
 }
+
+#[test]
+fn a_module_over_32_mb_compressed_is_refused_with_the_remedy() {
+    let refusal = rehook_controller::stored::pieces("big", &modules::noise(32_100_000)).unwrap_err();
+    assert_mentions(&refusal.message, &["32 MB", "registry"]);
+}

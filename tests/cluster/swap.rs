@@ -73,3 +73,18 @@ fn plugins_come_and_go_while_the_host_runs() {
     assert_eq!((t.config_map("a").at("/data/value"), t.config_map("a").uid()), (json!("2"), uid));
     assert_eq!(t.host.pid(), pid);
 }
+
+#[test]
+fn a_parent_whose_call_spins_across_a_swap_ends_on_the_new_revision() {
+    let t = Test::start();
+    t.install_scripted(json!({}));
+    t.plugin().patch(json!({ "spec": { "limits": { "timeMillis": 3000 } } }));
+    let mended = json!({ "children": [{ "apply": config_map("a", "new") }] });
+    let parent = t.script("p", json!({ "misbehave": "endlessLoop", "variants": { "new": mended } }));
+    parent.wait_problem("LimitExceeded");
+
+    t.plugin().patch(json!({ "spec": { "config": { "variant": "new" }, "rollout": { "mode": "Immediate" } } }));
+
+    parent.wait_ready();
+    assert_eq!(t.config_map("a").at("/data/value"), "new");
+}

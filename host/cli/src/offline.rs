@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use rehook_core::{
     Digest, Problem,
     description::Description,
+    git,
     object::{ApiKind, ObjectId, ObjectRef, ServedKind, group_of, list_at, text_at},
     ports::{ArtifactQuery, ListQuery, Reader, Unanswered},
     reason, schema,
@@ -138,9 +139,17 @@ impl Reader for EmptyCluster {
     }
 
     fn artifact(&self, query: &ArtifactQuery) -> Result<Option<Arc<[u8]>>, Unanswered> {
-        let message = format!("`rehook render` is offline and cannot read {}; run this on a cluster", query.reference);
-        Err(Problem::new(reason::UNAVAILABLE, message).into())
+        Err(offline(&query.reference))
     }
+
+    fn git_resolve(&self, _: &git::Repository, reference: &str) -> Result<String, Unanswered> {
+        if git::is_commit_id(reference) { Ok(reference.to_lowercase()) } else { Err(offline("a git repository")) }
+    }
+}
+
+fn offline(what: &str) -> Unanswered {
+    let message = format!("`rehook render` is offline and cannot read {what}; run this on a cluster");
+    Problem::new(reason::UNAVAILABLE, message).into()
 }
 
 #[cfg(test)]

@@ -111,6 +111,10 @@ pub struct GrantArgs {
     #[arg(long, value_name = "HOST")]
     #[arg(value_parser = |host: &str| admission::check_registry(host).map(|()| host.to_owned()))]
     allow_registry: Vec<String>,
+    /// Let the hooks reach a git host: host, host:port, *.domain or *
+    #[arg(long, value_name = "HOST")]
+    #[arg(value_parser = |host: &str| admission::check_registry(host).map(|()| host.to_owned()))]
+    allow_git_host: Vec<String>,
 }
 
 impl GrantArgs {
@@ -120,6 +124,7 @@ impl GrantArgs {
             rules: self.grant.clone(),
             secrets: if names_secrets { SecretAccess::Use } else { SecretAccess::None },
             registries: self.allow_registry.clone(),
+            git_hosts: self.allow_git_host.clone(),
             ..Grants::default()
         }
     }

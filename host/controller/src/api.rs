@@ -43,6 +43,18 @@ impl ApiError {
         self.code == 403 && (self.message.contains(" cannot ") || self.message.contains("RBAC permissions"))
     }
 
+    /// Whether it refuses to change a field that only a new object can have otherwise. Not every 422 does.
+    pub fn is_immutable(&self) -> bool {
+        const PHRASES: [&str; 5] = [
+            "is immutable",
+            "may not change",
+            "cannot change roleRef",
+            "updates to statefulset spec",
+            "may not be changed",
+        ];
+        self.code == 422 && !self.is_conflict() && PHRASES.iter().any(|phrase| self.message.contains(phrase))
+    }
+
     /// Whether the same request may well succeed later.
     pub fn is_transient(&self) -> bool {
         // An apply that does not fit the schema is answered with 500.
@@ -117,7 +129,7 @@ impl Api {
         Self { impersonate: Some(names::account_user(plugin)), ..self.clone() }
     }
 
-    /// Its applies are checked by the server, and not stored.
+    /// Its applies and creations are checked by the server, and not stored.
     pub(crate) fn dry_run(&self) -> Self {
         Self { dry_run: true, ..self.clone() }
     }
@@ -227,7 +239,10 @@ impl Api {
 
     pub(crate) async fn create(&self, kind: &ApiKind, body: &Value) -> Result<Value, ApiError> {
         let path = collection_path(kind, text_at(body, "/metadata/namespace"));
-        self.send(Method::POST, &path, Some(("application/json", body))).await
+        let path =
+            if self.dry_run { with_query(&path, &[("dryRun", "All"), ("fieldValidation", "Strict")]) } else { path };
+        let reply = self.send(Method::POST, &path, Some(("application/json", body))).await;
+        reply.map_err(|error| if kind.is_secret() { without_values(error) } else { error })
     }
 
     /// Deletes this very object, provided that it has not changed. Gives it back if finalizers hold it.
@@ -274,6 +289,8 @@ fn without_values(error: ApiError) -> ApiError {
     }
     let code = if error.code >= 500 && !error.is_transient() { 400 } else { error.code };
     let fields = if error.fields.is_empty() { String::new() } else { format!(" about {}", error.fields.join(", ")) };
-    let message = format!("the server answered {code}{fields} (its words are withheld, as they may quote the Secret)");
+    let cause = if error.is_immutable() { ", which is immutable" } else { "" };
+    let message =
+        format!("the server answered {code}{fields}{cause} (its words are withheld, as they may quote the Secret)");
     ApiError { code, message, ..error }
 }

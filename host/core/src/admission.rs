@@ -53,7 +53,7 @@ impl Description {
                 check_rule_terms(api_groups, resources, verbs)?;
             }
         }
-        self.registries.iter().try_for_each(|host| check_registry(host))
+        self.registries.iter().chain(&self.git_hosts).try_for_each(|host| check_registry(host))
     }
 
     fn check_kinds(&self) -> Result<(), String> {
@@ -154,5 +154,5 @@ fn check_places(namespaces: &[String], object_names: &[String]) -> Result<(), St
 pub fn check_registry(pattern: &str) -> Result<(), String> {
     let host = pattern.strip_prefix("*.").unwrap_or(pattern);
     let is_host = !host.is_empty() && host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-.:[]".contains(&b));
-    ensure(pattern == "*" || is_host, "the registry", pattern, "host, host:port, *.domain or *")
+    ensure(pattern == "*" || is_host, "the registry or git host", pattern, "host, host:port, *.domain or *")
 }

@@ -70,6 +70,9 @@ pub struct Claim {
     /// A hash of the token that the child's generated values answer to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rotation: Option<String>,
+    /// The pool in which the child holds a slot while it is unfinished.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pool: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -18,6 +18,7 @@ pub struct Description {
     pub secrets: SecretAccess,
     pub cross_namespace: bool,
     pub registries: Vec<String>,
+    pub git_hosts: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -106,6 +107,7 @@ impl Description {
             secrets: self.secrets.max(implied),
             cross_namespace: self.cross_namespace,
             registries: self.registries.clone(),
+            git_hosts: self.git_hosts.clone(),
         })
     }
 }

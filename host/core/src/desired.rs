@@ -48,6 +48,10 @@ pub struct ChildOptions {
     pub owned_by: Option<ObjectRef>,
     pub also_owned_by: Vec<ObjectRef>,
     pub adopt: bool,
+    pub recreate: bool,
+    pub initial_only: Vec<String>,
+    /// The pool and its limit.
+    pub slot: Option<(String, u32)>,
     pub events: Vec<(WriteOutcome, Event)>,
     pub generate: Vec<Generator>,
     pub rotate_on: Option<String>,

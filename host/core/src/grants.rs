@@ -31,6 +31,9 @@ pub struct Grants {
     /// Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub registries: Vec<String>,
+    /// Git hosts that hooks may reach, named as registries are.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub git_hosts: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -229,6 +232,7 @@ impl Grants {
             secrets: if self.secrets > held.secrets { self.secrets } else { SecretAccess::None },
             cross_namespace: self.cross_namespace && !held.cross_namespace,
             registries: self.registries.iter().filter(|host| !held.registries.contains(host)).cloned().collect(),
+            git_hosts: self.git_hosts.iter().filter(|host| !held.git_hosts.contains(host)).cloned().collect(),
         }
     }
 
@@ -241,7 +245,9 @@ impl Grants {
         }
         all.secrets = all.secrets.max(other.secrets);
         all.cross_namespace |= other.cross_namespace;
-        all.registries.extend(other.beyond(self).registries);
+        let more = other.beyond(self);
+        all.registries.extend(more.registries);
+        all.git_hosts.extend(more.git_hosts);
         all
     }
 
@@ -261,6 +267,7 @@ impl Grants {
             lines.push("crossNamespace: parents reach other namespaces".into());
         }
         lines.extend(self.registries.iter().map(|host| format!("registry {host}")));
+        lines.extend(self.git_hosts.iter().map(|host| format!("git host {host}")));
         lines
     }
 }

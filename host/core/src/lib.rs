@@ -5,10 +5,12 @@
 pub mod admission;
 pub mod canary;
 pub mod claim;
+pub mod crd;
 pub mod description;
 pub mod desired;
 pub mod digest;
 pub mod fields;
+pub mod git;
 pub mod grants;
 pub mod labels;
 pub mod limits;

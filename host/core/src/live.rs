@@ -129,6 +129,12 @@ impl Live {
         self.claims.iter().find(|claim| claim.uid == claimant.uid && claim.plugin == claimant.plugin)
     }
 
+    /// The pools in which it holds a slot.
+    pub fn pools(&self) -> impl Iterator<Item = &str> {
+        let is_unfinished = matches!(self.readiness, Readiness::Pending(_));
+        self.claims.iter().filter(move |_| is_unfinished).filter_map(|claim| claim.pool.as_deref())
+    }
+
     /// The resource version as a number, for telling which of two sightings is later.
     pub fn revision(&self) -> Option<u64> {
         self.resource_version.parse().ok()

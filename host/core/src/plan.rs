@@ -1,13 +1,13 @@
 //! Decides whether one child needs a write, and what that write says.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{
     Problem,
     claim::{Claim, Claimant, Role, seal},
     desired::{Disposal, ReadyWhen},
     digest::fingerprint,
-    live::{Live, OwnerReference},
+    live::{Live, OwnerReference, Part},
     names,
     object::{ObjectId, Readiness},
     readiness, reason,
@@ -44,6 +44,8 @@ impl Target {
             Action::Contribute(body) => (body.clone(), Role::Contributor),
             Action::Keep => return None,
         };
+        let initial_values: Vec<_> =
+            options.initial_only.iter().filter_map(|at| Some((at, take(&mut manifest, at)?))).collect();
         let is_whole = role != Role::Contributor;
         let mut owners = if is_whole { owners.to_vec() } else { Vec::new() };
         let owner_uids: Vec<&str> = owners.iter().map(|owner| &*owner.uid).collect();
@@ -63,7 +65,18 @@ impl Target {
                 None => Some(claimant.generation),
             },
             rotation: options.rotate_on.as_ref().map(fingerprint),
+            pool: options.slot.as_ref().map(|(pool, _)| pool.clone()),
         };
+        for (pointer, initial) in initial_values {
+            // Leaving out a field that only the host owns would reset it, and stating another's would fight.
+            let value = match live.filter(|live| live.value().pointer(pointer).is_some()) {
+                Some(live) => take(&mut live.applied_by(&claim.manager(), Part::Main), pointer),
+                None => Some(initial),
+            };
+            if let (Some(value), Some((fields, key))) = (value, holder(&mut manifest, pointer)) {
+                fields.insert(key, value);
+            }
+        }
 
         if claim.bound {
             owners.retain(|owner| owner.uid != claimant.uid);
@@ -130,13 +143,23 @@ impl Target {
                 metadata["uid"] = json!(live.uid);
                 // Only a sole owner can be sure that no other parent has written since.
                 let is_sole_owner = live.claim_of(claimant).is_some_and(|claim| claim.role == Role::Owner);
-                if self.claim.role != Role::Contributor && (builds_on_live || !is_sole_owner) {
+                if builds_on_live || (self.claim.role != Role::Contributor && !is_sole_owner) {
                     metadata["resourceVersion"] = json!(live.resource_version);
                 }
             }
         }
         body
     }
+}
+
+/// The map that holds the field at a JSON pointer, and the field's key.
+fn holder<'a>(object: &'a mut Value, pointer: &str) -> Option<(&'a mut Map<String, Value>, String)> {
+    let (above, key) = pointer.rsplit_once('/')?;
+    Some((object.pointer_mut(above)?.as_object_mut()?, key.replace("~1", "/").replace("~0", "~")))
+}
+
+fn take(object: &mut Value, pointer: &str) -> Option<Value> {
+    holder(object, pointer).and_then(|(fields, key)| fields.remove(&key))
 }
 
 fn mark(metadata: &mut Value, claim: &Claim) {

@@ -9,6 +9,7 @@ use crate::{
     Digest, Problem,
     description::Description,
     desired::Desired,
+    git::{GitRemote, Refs},
     limits::Limits,
     object::{ObjectId, ObjectRef, Readiness, ServedKind},
 };
@@ -107,6 +108,7 @@ pub trait Reader: Send + Sync {
     fn find_kind(&self, api_version: &str, kind: &str) -> Result<Option<ServedKind>, Unanswered>;
     /// Digests and manifests come as UTF-8. Only a file can be absent.
     fn artifact(&self, query: &ArtifactQuery) -> Result<Option<Arc<[u8]>>, Unanswered>;
+    fn git_resolve(&self, repository: &crate::git::Repository, reference: &str) -> Result<String, Unanswered>;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -143,6 +145,8 @@ pub trait Sources: Send + Sync {
     fn module(&self, request: ModuleRequest) -> BoxFuture<'_, Result<Vec<u8>, Problem>>;
     /// Answers as [`Reader::artifact`] does.
     fn artifact(&self, request: ArtifactRequest) -> BoxFuture<'_, Result<Option<Vec<u8>>, Problem>>;
+    /// Asks the remote, each time, for its branches, tags and `HEAD`.
+    fn git_refs(&self, remote: GitRemote) -> BoxFuture<'_, Result<Refs, Problem>>;
 }
 
 #[derive(Clone)]

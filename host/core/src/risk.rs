@@ -44,9 +44,11 @@ pub fn assess(grants: &Grants) -> Vec<Risk> {
         judge(rule, grants.secrets).map(|(severity, why)| Risk { severity, grant: rule.to_string(), why })
     };
     let mut risks: Vec<Risk> = grants.rules.iter().filter_map(of_rule).collect();
-    risks.extend(grants.registries.iter().filter(|host| host.starts_with('*')).map(|host| Risk {
+    let registries = grants.registries.iter().map(|host| ("read from the registry", host));
+    let hosts = registries.chain(grants.git_hosts.iter().map(|host| ("reach the git host", host)));
+    risks.extend(hosts.filter(|(_, host)| host.starts_with('*')).map(|(what, host)| Risk {
         severity: Severity::Note,
-        grant: format!("read from the registry {host}"),
+        grant: format!("{what} {host}"),
         why: "the wildcard lets the plugin choose hosts, and its requests can carry what it has read",
     }));
     risks.sort_by_key(|risk| risk.severity);

@@ -63,10 +63,13 @@ impl Valid {
 
 impl Wanted {
     pub fn disposal(&self) -> Disposal {
-        let holds_data = self.id.is("", "Namespace")
+        self.options.disposal.unwrap_or(if self.holds_data() { Disposal::Retain } else { Disposal::Delete })
+    }
+
+    fn holds_data(&self) -> bool {
+        self.id.is("", "Namespace")
             || self.id.is("", "PersistentVolumeClaim")
-            || self.id.is("apiextensions.k8s.io", "CustomResourceDefinition");
-        self.options.disposal.unwrap_or(if holds_data { Disposal::Retain } else { Disposal::Delete })
+            || self.id.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 }
 
@@ -134,7 +137,7 @@ fn check_child(index: usize, child: &Child, context: &Context<'_>) -> Result<Wan
     };
     let wanted = Wanted { id, api_version: target.api_version, kind, action, options: child.options.clone() };
     check_rights(&wanted, context).map_err(|problem| problem.about(&wanted.id))?;
-    check_generators(&wanted).map_err(|why| invalid(why).about(&wanted.id))?;
+    check_options(&wanted).and_then(|()| check_generators(&wanted)).map_err(|why| invalid(why).about(&wanted.id))?;
     for (_, event) in &wanted.options.events {
         report::check_event(event, context.parent, context.grants)?;
     }
@@ -193,6 +196,31 @@ fn check_relations(child: &mut Wanted, earlier: &[Wanted], parent_namespace: &st
         let issuer = ObjectId { name: issuer.clone(), ..child.id.clone() };
         if !earlier.iter().any(|other| other.id == issuer) {
             return Err(format!("its issuer {issuer} is not an earlier child; return that first"));
+        }
+    }
+    Ok(())
+}
+
+fn check_options(child: &Wanted) -> Result<(), String> {
+    let options = &child.options;
+    let may_be_lost =
+        child.disposal() == Disposal::Delete && !child.holds_data() && !child.id.is("", "PersistentVolume");
+    if options.recreate && (!may_be_lost || matches!(child.action, Action::Contribute(_))) {
+        return Err("it is retained, holds data or is someone else's, so it cannot be recreated".into());
+    }
+    if options.slot.as_ref().is_some_and(|(pool, limit)| !labels::is_key(pool) || *limit == 0) {
+        return Err("its pool needs a name such as `builds`, and a limit of at least 1".into());
+    }
+    let (Action::Apply(manifest) | Action::Contribute(manifest)) = &child.action else { return Ok(()) };
+    for pointer in &options.initial_only {
+        let meets_list =
+            pointer.match_indices('/').any(|(end, _)| manifest.pointer(&pointer[..end]).is_some_and(Value::is_array));
+        let is_identity =
+            ["", "/apiVersion", "/kind", "/metadata", "/metadata/name", "/metadata/namespace"].contains(&&**pointer);
+        if manifest.pointer(pointer).is_none() || meets_list || is_identity {
+            return Err(format!(
+                "the initial value {pointer:?} must point at a field of the manifest, outside any list"
+            ));
         }
     }
     Ok(())

@@ -9,6 +9,7 @@ wasmtime::component::bindgen!({
     with: {
         "rehook:plugin/description.access": crate::host::RequestPosition,
         "rehook:plugin/description.parent-kind": crate::host::ParentPosition,
+        "rehook:plugin/git.repository": rehook_core::git::Repository,
         "rehook:plugin/input.observed-child": crate::host::ObservedPosition,
         "rehook:plugin/oci.artifact": rehook_core::ports::ArtifactQuery,
         "rehook:plugin/output.child": crate::host::ChildPosition,
@@ -17,7 +18,7 @@ wasmtime::component::bindgen!({
 
 pub use self::{
     exports::rehook::plugin::{describe, finalize, reconcile},
-    rehook::plugin::{cluster, description, input, log, oci, output, types},
+    rehook::plugin::{cluster, description, git, input, log, oci, output, types},
 };
 
 /// Converts records that have the same fields on both sides.

@@ -53,6 +53,9 @@ impl Waker {
     /// `writer` made the change itself, and need not hear of it.
     fn notice(&self, purpose: Purpose, objects: &[Arc<Live>], writer: Option<&ObjectId>) {
         for object in objects {
+            for pool in object.pools().filter(|_| purpose == Purpose::Children) {
+                self.wake(self.tracker.interested_in(&Interest::Pool(pool.to_owned())));
+            }
             let parents = match purpose {
                 Purpose::Parents => vec![object.id.clone()],
                 Purpose::Lookups => self.tracker.readers_of(object),

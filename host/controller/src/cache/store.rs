@@ -12,11 +12,23 @@ use rehook_core::{live::Live, object::ObjectId};
 #[derive(Default)]
 pub struct Store {
     objects: BTreeMap<ObjectId, Arc<Live>>,
-    by_parent_uid: HashMap<String, BTreeSet<ObjectId>>,
+    /// By parent UID, and by pool.
+    groups: HashMap<Group, BTreeSet<ObjectId>>,
     /// The UIDs that the host removed, and of whose removal the watch has yet to tell.
     tombstones: HashSet<String>,
     /// How far the watch has come.
     watched_to: u64,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub enum Group {
+    ClaimedBy(String),
+    InPool(String),
+}
+
+fn groups_of(object: &Live) -> impl Iterator<Item = Group> {
+    let parents = object.claims.iter().map(|claim| Group::ClaimedBy(claim.uid.clone()));
+    parents.chain(object.pools().map(|pool| Group::InPool(pool.to_owned())))
 }
 
 /// An object whose version is no number is taken at its word.
@@ -34,8 +46,8 @@ impl Store {
         self.objects.range(first..).map(|(_, object)| object)
     }
 
-    pub fn claimed_by(&self, parent_uid: &str) -> impl Iterator<Item = &Arc<Live>> {
-        self.by_parent_uid.get(parent_uid).into_iter().flatten().filter_map(|id| self.objects.get(id))
+    pub fn members(&self, group: &Group) -> impl Iterator<Item = &Arc<Live>> {
+        self.groups.get(group).into_iter().flatten().filter_map(|id| self.objects.get(id))
     }
 
     pub fn watched(&mut self, object: Arc<Live>) -> Vec<Arc<Live>> {
@@ -103,8 +115,8 @@ impl Store {
 
     fn insert(&mut self, object: Arc<Live>) -> Vec<Arc<Live>> {
         let mut changed = self.take(&object.id);
-        for claim in &object.claims {
-            self.by_parent_uid.entry(claim.uid.clone()).or_default().insert(object.id.clone());
+        for group in groups_of(&object) {
+            self.groups.entry(group).or_default().insert(object.id.clone());
         }
         self.objects.insert(object.id.clone(), object.clone());
         changed.push(object);
@@ -113,9 +125,9 @@ impl Store {
 
     fn take(&mut self, id: &ObjectId) -> Vec<Arc<Live>> {
         let Some(old) = self.objects.remove(id) else { return Vec::new() };
-        for claim in &old.claims {
-            if self.by_parent_uid.get_mut(&claim.uid).is_some_and(|ids| ids.remove(id) && ids.is_empty()) {
-                self.by_parent_uid.remove(&claim.uid);
+        for group in groups_of(&old) {
+            if self.groups.get_mut(&group).is_some_and(|ids| ids.remove(id) && ids.is_empty()) {
+                self.groups.remove(&group);
             }
         }
         vec![old]

@@ -15,6 +15,10 @@ pub enum Interest {
     Child(ObjectId),
     /// Whether a kind is served, and can be watched.
     Kind(String, String),
+    /// A hash of a network read, and the seconds between its polls.
+    Remote(u64, u32),
+    /// A free slot.
+    Pool(String),
 }
 
 impl Interest {
@@ -64,6 +68,10 @@ impl Tracker {
 
     pub fn interested_in(&self, interest: &Interest) -> Vec<ObjectId> {
         self.0.lock().parents.get(interest).into_iter().flatten().cloned().collect()
+    }
+
+    pub fn is_wanted(&self, interest: &Interest) -> bool {
+        self.0.lock().parents.contains_key(interest)
     }
 
     /// The parents that looked up this object, or a list that has it.

@@ -16,7 +16,7 @@ use serde_json::Value;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use super::store::Store;
+use super::store::{Group, Store};
 use crate::{
     api::{Api, ApiError, collection_path, with_query},
     queue::backoff,
@@ -118,7 +118,11 @@ impl Watch {
     }
 
     pub fn claimed_by(&self, parent_uid: &str) -> Vec<Arc<Live>> {
-        self.store.lock().claimed_by(parent_uid).cloned().collect()
+        self.store.lock().members(&Group::ClaimedBy(parent_uid.to_owned())).cloned().collect()
+    }
+
+    pub fn in_pool(&self, pool: &str) -> Vec<ObjectId> {
+        self.store.lock().members(&Group::InPool(pool.to_owned())).map(|object| object.id.clone()).collect()
     }
 
     pub(super) fn put(&self, object: &Arc<Live>) -> Vec<Arc<Live>> {

@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use rehook_core::{
     Problem,
+    claim::Claimant,
     desired::{Event, WriteOutcome},
     digest::fingerprint,
     grants::{Scope, Verbs},
@@ -14,13 +15,25 @@ use rehook_core::{
     status::Progress,
     validate::{Action, Valid, Wanted},
 };
+use serde_json::Value;
 
 use super::{
     ATTEMPTS, Halt, Pass,
     evaluate::{Observation, child_watches},
     prepare::Surroundings,
+    recreate,
 };
-use crate::cache::{Interest, Purpose};
+use crate::{
+    api::ApiError,
+    cache::{Interest, Purpose},
+    runtime::slots::{self, Admission},
+};
+
+enum Attempt {
+    Written(Arc<Live>),
+    /// The child is not as it was thought to be, but so.
+    Again(Option<Arc<Live>>),
+}
 
 impl Pass<'_> {
     pub(super) async fn apply(
@@ -44,6 +57,8 @@ impl Pass<'_> {
                     Err(Halt::Problem(problem)) if problem.reason == reason::WAITING => {
                         blocked = blocked.or(Some(problem))
                     }
+                    // Its owner or its issuer may be the child that is waited for.
+                    Err(Halt::Problem(problem)) if blocked.is_some() && problem.reason == reason::INVALID_RESULT => {}
                     // One bad child does not hold up the rest of its stage, but an outage does.
                     Err(Halt::Problem(problem)) if problem.reason != reason::UNAVAILABLE => refusals.push(problem),
                     Err(halt) => return Err(halt),
@@ -119,29 +134,72 @@ impl Pass<'_> {
                 self.confirm_parent().await?;
             }
 
-            let is_new = live.is_none();
-            match runtime.api.apply(kind, Part::Main, &prepared.target.claim.manager(), request).await {
-                Ok(written) => {
-                    let written = self.wrote_child(Live::new(written));
-                    if prepared.target.need(claimant, Some(&written)) == Need::Repair {
-                        self.memory.settled_children.insert(id.clone(), outcome_of(&prepared.target, &written));
-                    }
-                    self.memory.child_uids.insert(id.clone(), written.uid.clone());
-                    self.announce(child, if is_new { WriteOutcome::Created } else { WriteOutcome::Updated }, None);
-                    return Ok(Some(written));
-                }
-                Err(error) if error.is_conflict() => live = self.reread(kind, id).await?,
-                Err(error) => {
-                    self.announce(
-                        child,
-                        if is_new { WriteOutcome::CreateFailed } else { WriteOutcome::UpdateFailed },
-                        Some(&error.message),
-                    );
-                    return Err(error.problem(format_args!("applying {id}"), reason::CHILD_REJECTED).into());
-                }
+            match self.write(child, kind, live.as_deref(), &prepared.target, request, claimant).await? {
+                Attempt::Written(written) => return Ok(Some(written)),
+                Attempt::Again(found) => live = found,
             }
         }
         Err(Halt::Stale)
+    }
+
+    async fn write(
+        &mut self,
+        child: &Wanted,
+        kind: &ApiKind,
+        live: Option<&Live>,
+        target: &Target,
+        request: &Value,
+        claimant: &Claimant,
+    ) -> Result<Attempt, Halt> {
+        let (api, id) = (&self.runtime.api, &child.id);
+        let admission = if live.is_none() { self.admit(child).await? } else { None };
+        let reply = api.apply(kind, Part::Main, &target.claim.manager(), request).await;
+        let reply = reply.map(|written| self.wrote_child(Live::new(written)));
+        if let Some(admission) = admission.filter(|_| !reply.as_ref().is_err_and(ApiError::is_transient)) {
+            admission.settle();
+        }
+        let error = match (reply, live) {
+            (Ok(written), _) => {
+                if target.need(claimant, Some(&written)) == Need::Repair {
+                    self.memory.settled_children.insert(id.clone(), outcome_of(target, &written));
+                }
+                self.memory.child_uids.insert(id.clone(), written.uid.clone());
+                self.announce(child, if live.is_none() { WriteOutcome::Created } else { WriteOutcome::Updated }, None);
+                return Ok(Attempt::Written(written));
+            }
+            (Err(error), None) => error,
+            (Err(error), Some(live)) => {
+                match recreate::check(api, kind, child, live, claimant, &target.manifest, error).await {
+                    Ok(()) => {
+                        self.confirm_parent().await?;
+                        match self.delete(kind, live).await {
+                            Ok(lingering) => return Ok(Attempt::Again(lingering)),
+                            Err(error) => error,
+                        }
+                    }
+                    Err(error) => error,
+                }
+            }
+        };
+        if error.is_conflict() {
+            return Ok(Attempt::Again(self.reread(kind, id).await?));
+        }
+        let outcome = if live.is_none() { WriteOutcome::CreateFailed } else { WriteOutcome::UpdateFailed };
+        self.announce(child, outcome, Some(&error.message));
+        Err(error.problem(format_args!("applying {id}"), reason::CHILD_REJECTED).into())
+    }
+
+    /// Waits if the child needs a slot and none is free.
+    async fn admit(&mut self, child: &Wanted) -> Result<Option<Admission>, Halt> {
+        let Some((pool, limit)) = &child.options.slot else { return Ok(None) };
+        let cache = &self.runtime.cache;
+        cache.waker().tracker.add(&self.parent.id, Interest::Pool(pool.clone()));
+        let admission = self.runtime.slots.admit(cache, pool, *limit, &child.id).await;
+        admission.map(Some).ok_or_else(|| {
+            // A slot that was held for a creation that never happened comes free with no event.
+            self.run_again_in(slots::DOUBT);
+            waiting(format!("{} waits for one of the {limit} slots of the pool {pool}", child.id))
+        })
     }
 
     /// Makes sure that the kind is on record and watched before any child of it is made.

@@ -93,14 +93,6 @@ impl Evaluation {
         let deleted = leaving.into_iter().filter(|it| !it.child.deleting && removal::loses(it, &seen.claimant));
         deleted.map(|it| it.child).collect()
     }
-
-    /// The children that it would delete, and the serving module would not.
-    pub fn losses(&self, serving: Option<&Self>, seen: &Observation) -> Vec<Arc<Live>> {
-        let going_anyway = serving.map(|serving| serving.deletions(seen)).unwrap_or_default();
-        let mut lost = self.deletions(seen);
-        lost.retain(|child| going_anyway.iter().all(|other| other.id != child.id));
-        lost
-    }
 }
 
 /// The synced watches on a kind's children. A cache that has not synced is never shown as empty.
@@ -176,12 +168,11 @@ impl Setting<'_> {
             (Ending::Success, Err(problem)) => Err(problem.clone().into()),
             (Ending::Success, Ok(_)) => self.validate(module, hook, &call.desired, seen).await.map_err(Failure::from),
         };
-        let asked = call.desired.run_again_seconds.map(|seconds| Duration::from_secs(seconds.into()));
         Ok(Evaluation {
             result,
             report: report.unwrap_or_default(),
             read_children: call.read_children,
-            run_again: asked.into_iter().chain(reads.refresh_in).min(),
+            run_again: call.desired.run_again_seconds.map(|seconds| Duration::from_secs(seconds.into())),
             read_failed: reads.failed,
             looked_up: reads.objects,
         })

@@ -6,6 +6,7 @@ mod generate;
 mod parent;
 mod prepare;
 mod reader;
+mod recreate;
 pub mod rehearse;
 mod remove;
 mod trial;
@@ -91,7 +92,7 @@ pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
     let Some(kind) = module.description.parent(&id.group, &id.kind) else { return };
 
     let memory = runtime.memories.take(&id, &parent.uid);
-    let setting = Setting { runtime: &runtime, grants: runtime.grants(), limits, pinned: memory.artifacts.clone() };
+    let setting = Setting { runtime: &runtime, grants: runtime.grants(), limits, pinned: memory.pinned.clone() };
     let mut pass = Pass {
         runtime: &runtime,
         kind,
@@ -105,6 +106,7 @@ pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
         run_again: None,
     };
     let outcome = pass.reconcile(&setting, module, active.as_deref(), trial.as_ref()).await;
+    pass.close_trial(trial.as_ref(), &outcome);
     pass.emit_events(outcome.is_ok()).await;
     pass.schedule(outcome);
     runtime.memories.put(&id, pass.memory);
@@ -243,7 +245,7 @@ impl Pass<'_> {
                     }
                     Err(_) => {}
                 }
-                self.memory.artifacts = Pinned::default();
+                self.memory.pinned = Pinned::default();
                 self.memory.failures = if matches!(outcome, Ok(false)) { 0 } else { self.memory.failures + 1 };
                 if self.memory.failures > 0 {
                     self.run_again_in(backoff(self.memory.failures, LONGEST_BACKOFF));

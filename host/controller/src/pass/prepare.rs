@@ -64,7 +64,8 @@ impl Surroundings<'_> {
             Need::Nothing | Need::Repair if filled.is_new => Need::Update,
             need => need,
         };
-        let request = (need != Need::Nothing).then(|| target.request(current, claimant, generates));
+        let request = (need != Need::Nothing)
+            .then(|| target.request(current, claimant, generates || !options.initial_only.is_empty()));
         Ok(Some(Prepared { target, need, renew_at: filled.renew_at, request }))
     }
 

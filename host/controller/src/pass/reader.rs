@@ -1,10 +1,11 @@
 //! Answers a hook's imports from the cache, within the plugin's grants, and notes what was read.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rehook_core::{
     Problem,
+    git::{self, Repository},
     grants::{Scope, Verbs},
     labels::{self, Selector},
     limits::Limits,
@@ -18,7 +19,10 @@ use rehook_core::{
 use crate::{
     cache::{Interest, Purpose, Watch},
     revision::secrets,
-    runtime::{Pinned, Runtime},
+    runtime::{
+        Pinned, Runtime,
+        fetch::{Content, GitAccess, Question, missing_login},
+    },
 };
 
 pub struct ClusterReader {
@@ -35,7 +39,6 @@ pub struct ClusterReader {
 pub struct Reads {
     pub objects: Vec<Arc<Live>>,
     pub awaited: Option<BoxFuture<'static, ()>>,
-    pub refresh_in: Option<Duration>,
     pub failed: bool,
 }
 
@@ -80,6 +83,27 @@ impl ClusterReader {
         let text = object.shown(self.runtime.may_read_secrets());
         self.reads.lock().objects.push(object);
         text
+    }
+
+    fn ask(&self, question: &Question, poll_seconds: Option<u32>) -> Result<Content, Unanswered> {
+        let _inside = self.tasks.enter();
+        let answer = self.runtime.remote.read(&self.parent, question, poll_seconds, &self.pinned);
+        Ok(answer.map_err(|fetch| self.pending(fetch))??)
+    }
+
+    fn git_access(&self, repository: &Repository) -> Result<GitAccess, Unanswered> {
+        let url = repository.url.clone();
+        let Some(name) = repository.secret.clone() else { return Ok(GitAccess { url, secret: None }) };
+        let id =
+            ObjectId { group: String::new(), kind: "Secret".into(), namespace: self.parent.namespace.clone(), name };
+        if id.namespace.is_empty() || !labels::is_dns_name(&id.name) {
+            return Err(invalid(format!("{:?} does not name a Secret in the parent's namespace", id.name)).into());
+        }
+        self.track(Interest::kind("v1", "Secret"));
+        self.track(Interest::Object(id.clone()));
+        let secret =
+            self.watch(&secrets(), &Scope::new(&id.namespace, &id.name))?.get(&id).ok_or_else(|| missing_login(&id))?;
+        Ok(GitAccess { url, secret: Some((id, secret.resource_version.clone())) })
     }
 
     /// The query with each pull secret's namespace filled in, if the plugin may use them all.
@@ -153,15 +177,32 @@ impl Reader for ClusterReader {
     }
 
     fn artifact(&self, query: &ArtifactQuery) -> Result<Option<Arc<[u8]>>, Unanswered> {
-        let query = self.with_logins(query)?;
-        let _inside = self.tasks.enter();
-        let answer = self.runtime.artifacts.read(&query, self.limits.artifact_mib, &self.pinned);
-        let answer = answer.map_err(|fetch| self.pending(fetch))?;
-        let mut reads = self.reads.lock();
-        reads.failed |= answer.content.is_err();
-        if query.refresh_seconds.is_some() && answer.content.is_ok() {
-            reads.refresh_in = reads.refresh_in.into_iter().chain([answer.life_left(&query)]).min();
+        let mut query = self.with_logins(query)?;
+        let poll_seconds = query.refresh_seconds.take();
+        match self.ask(&Question::Artifact { query, limit_mib: self.limits.artifact_mib }, poll_seconds) {
+            Ok(Content::Bytes(bytes)) => Ok(bytes),
+            Ok(_) => Ok(None),
+            Err(unanswered) => {
+                self.reads.lock().failed = true;
+                Err(unanswered)
+            }
         }
-        Ok(answer.content?)
+    }
+
+    fn git_resolve(&self, repository: &Repository, reference: &str) -> Result<String, Unanswered> {
+        if git::is_commit_id(reference) {
+            return Ok(reference.to_lowercase());
+        }
+        let question = Question::GitRefs(self.git_access(repository)?);
+        // A branch that is newer than the last poll is asked for at once.
+        for poll_seconds in [repository.refresh_seconds, None] {
+            if let Content::Refs(refs) = self.ask(&question, poll_seconds)?
+                && let Some(commit) = git::resolve(&refs, reference)
+            {
+                return Ok(commit.clone());
+            }
+        }
+        let message = format!("the repository has no branch or tag {reference:?}; name one, or a full commit id");
+        Err(Problem::new(reason::NOT_FOUND, message).into())
     }
 }

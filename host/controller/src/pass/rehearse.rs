@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use rehook_core::{
-    Problem,
+    Problem, canary,
     grants::Grants,
     limits::Limits,
     live::{Live, Part},
@@ -19,6 +19,7 @@ use serde_json::{Map, Value, json};
 use super::{
     evaluate::{Evaluation, Observation, Setting, observe},
     prepare::Surroundings,
+    recreate,
 };
 use crate::{
     api::ApiError,
@@ -59,6 +60,7 @@ pub struct Change {
 pub struct TryOut {
     changes: Vec<Change>,
     unchecked: Vec<String>,
+    recreated: Vec<ObjectId>,
     pub refusal: Option<Problem>,
 }
 
@@ -91,11 +93,15 @@ impl Rehearsal<'_> {
             unchecked: Vec::new(),
         };
         if serving.as_ref().is_some_and(|serving| serving.is_like(&candidate)) {
+            if self.writes_more_to(&finding.parent) {
+                finding.effect = Effect::Changed;
+            }
             return Ok(finding);
         }
 
         let lacks_rights = self.grants != self.runtime.grants();
         let tried = try_out(self.runtime, &candidate, &seen, lacks_rights).await;
+        let lost = lost_children(self.runtime, &candidate, serving.as_ref(), &seen).await;
         (finding.changes, finding.unchecked) = (tried.changes, tried.unchecked);
         let (before, after) = (serving.as_ref().map(on_parent), Some(on_parent(&candidate)));
         if before != after {
@@ -103,10 +109,9 @@ impl Rehearsal<'_> {
         }
         let fails_anyway = match (&tried.refusal, &serving) {
             (Some(_), Some(serving)) => try_out(self.runtime, serving, &seen, false).await.refusal.is_some(),
-            _ => false,
+            (Some(_), None) => was_failing(&seen),
+            (None, _) => false,
         };
-        let lost: Vec<ObjectId> =
-            candidate.losses(serving.as_ref(), &seen).iter().map(|child| child.id.clone()).collect();
         finding.effect = match tried.refusal {
             Some(problem) if !fails_anyway && problem.reason == reason::UNAVAILABLE && candidate.result.is_ok() => {
                 return Err(problem);
@@ -117,6 +122,18 @@ impl Rehearsal<'_> {
         };
         Ok(finding)
     }
+
+    /// Whether the candidate's description alone adds a finalizer or a status to the parent.
+    fn writes_more_to(&self, parent: &ObjectId) -> bool {
+        let serving = self.active.and_then(|active| active.description.parent(&parent.group, &parent.kind));
+        let kinds = serving.zip(self.candidate.description.parent(&parent.group, &parent.kind));
+        kinds.is_some_and(|(old, new)| (new.finalize && !old.finalize) || (old.attach && !new.attach))
+    }
+}
+
+/// Stands in for a serving module that cannot be loaded: a parent that it left unsynced must not block its successor.
+fn was_failing(seen: &Observation) -> bool {
+    canary::unmet_since(&seen.parent.value(), "Synced").is_some()
 }
 
 impl Finding {
@@ -133,6 +150,36 @@ impl Finding {
             Effect::NewlyFailing(problem) => format!("fails with {}: {problem}", problem.reason),
         };
         truncate(&format!("{} {what}", self.parent), 600)
+    }
+}
+
+/// The children that the candidate would delete or recreate, and the serving module would not.
+pub async fn lost_children(
+    runtime: &Runtime,
+    candidate: &Evaluation,
+    serving: Option<&Evaluation>,
+    seen: &Observation,
+) -> Vec<ObjectId> {
+    let losses = async |evaluation: &Evaluation| {
+        let mut lost: Vec<ObjectId> = evaluation.deletions(seen).iter().map(|child| child.id.clone()).collect();
+        lost.extend(recreated(runtime, evaluation, seen).await);
+        lost
+    };
+    let mut lost = losses(candidate).await;
+    if let Some(serving) = serving.filter(|_| !lost.is_empty()) {
+        let going_anyway = losses(serving).await;
+        lost.retain(|child| !going_anyway.contains(child));
+    }
+    lost
+}
+
+/// The children that acting on a result would make again, as far as the server tells now.
+pub async fn recreated(runtime: &Runtime, evaluation: &Evaluation, seen: &Observation) -> Vec<ObjectId> {
+    match &evaluation.result {
+        Ok(result) if result.children.iter().any(|child| child.options.recreate) => {
+            try_out(runtime, evaluation, seen, false).await.recreated
+        }
+        _ => Vec::new(),
     }
 }
 
@@ -165,7 +212,8 @@ pub async fn try_out(runtime: &Runtime, evaluation: &Evaluation, seen: &Observat
     for child in &result.children {
         match tried.child(runtime, child, &around, lacks_rights).await {
             Ok(live) => around.earlier.extend(live.map(|live| (child.id.clone(), live))),
-            Err(problem) => return TryOut { refusal: Some(problem), ..tried },
+            // A real pass goes on to the other children too.
+            Err(problem) => tried.refusal = tried.refusal.or(Some(problem)),
         }
     }
     if result.wait.is_none() {
@@ -221,7 +269,15 @@ impl TryOut {
                 // Nothing is stored, so a write by someone else in between does no harm.
                 request["metadata"].as_object_mut().map(|metadata| metadata.remove("resourceVersion"));
             }
-            match runtime.api.dry_run().apply(kind, Part::Main, &manager, &request).await {
+            let mut reply = runtime.api.dry_run().apply(kind, Part::Main, &manager, &request).await;
+            if let (Err(refusal), Some(live)) = (&reply, &live) {
+                let claimant = &around.seen.claimant;
+                let replacement =
+                    recreate::check(&runtime.api, kind, child, live, claimant, manifest, refusal.clone()).await;
+                self.recreated.extend(replacement.is_ok().then(|| id.clone()));
+                reply = replacement.map(|()| manifest.clone());
+            }
+            match reply {
                 Ok(after) => {
                     let after = Live::new(after);
                     self.changes.push(Change {

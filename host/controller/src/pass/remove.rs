@@ -100,7 +100,7 @@ impl Pass<'_> {
         Err(Halt::Stale)
     }
 
-    async fn delete(&mut self, kind: &ApiKind, child: &Live) -> Result<Option<Arc<Live>>, ApiError> {
+    pub(super) async fn delete(&mut self, kind: &ApiKind, child: &Live) -> Result<Option<Arc<Live>>, ApiError> {
         let lingering = self.runtime.api.delete(kind, child).await?;
         tracing::info!(plugin = self.runtime.plugin, parent = %self.parent.id, child = %child.id, "deleted");
         if lingering.is_none() {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rehook_core::{Problem, canary, object::Readiness, ports::Hook, readiness, reason, status::Progress};
 
 use super::{
-    Pass,
+    Halt, Pass,
     evaluate::{Evaluation, Observation, Pending, Setting},
     rehearse,
 };
@@ -28,8 +28,18 @@ pub async fn choose(
     trial: &Trial,
     seen: &Observation,
 ) -> Result<Choice, Pending> {
-    let candidate = setting.evaluate(&trial.candidate, Hook::Reconcile, seen).await?;
-    let passed = |chosen| Ok(Choice { chosen, verdict: Some(Verdict::Passed), serving: None });
+    let (memories, id) = (&setting.runtime.memories, &seen.parent.id);
+    if memories.verdict(id, &trial.rollout_id).is_none() {
+        memories.judge(id, &trial.rollout_id, Verdict::Waiting("its first pass has not ended".into()));
+    }
+    let mut candidate = setting.evaluate(&trial.candidate, Hook::Reconcile, seen).await?;
+    let passed = |chosen| {
+        // Nothing that the pass goes on to do can count against the candidate, not even a status that is refused.
+        if !trial.immediate {
+            memories.judge(id, &trial.rollout_id, Verdict::Passed);
+        }
+        Ok(Choice { chosen, verdict: Some(Verdict::Passed), serving: None })
+    };
     if trial.immediate {
         return passed(candidate);
     }
@@ -37,21 +47,48 @@ pub async fn choose(
         Some(active) => Some(setting.evaluate(active, Hook::Reconcile, seen).await?),
         None => None,
     };
-    if serving
-        .as_ref()
-        .is_some_and(|serving| serving.is_like(&candidate) || (serving.result.is_err() && candidate.result.is_err()))
-    {
+    let is_no_worse = match &serving {
+        Some(serving) => serving.is_like(&candidate) || (serving.result.is_err() && candidate.result.is_err()),
+        None => {
+            let moved_at = trial.moved_at(&seen.parent.uid);
+            candidate.result.is_err()
+                && moved_at.is_some_and(|at| canary::was_unmet(&seen.parent.value(), "Synced", at))
+        }
+    };
+    if is_no_worse {
         return passed(candidate);
     }
-    let lost = candidate.losses(serving.as_ref(), seen);
+    let lost = rehearse::lost_children(setting.runtime, &candidate, serving.as_ref(), seen).await;
     let verdict = match (&candidate.result, lost.first()) {
         (Err(failure), _) => blame(&failure.problem),
-        (_, Some(child)) if !trial.approved => Verdict::Destructive(format!("{} would be deleted", child.id)),
-        _ => return Ok(Choice { chosen: candidate, verdict: None, serving }),
+        (_, Some(child)) if !trial.approved => Verdict::Destructive(format!("{child} would be deleted")),
+        _ => {
+            if !trial.approved {
+                forbid_recreation(setting, &mut candidate, serving.as_ref(), seen).await;
+            }
+            return Ok(Choice { chosen: candidate, verdict: None, serving });
+        }
     };
     let held = Problem::new(reason::NEEDS_APPROVAL, "the plugin's rollout is held; see `rehook rollout status`");
     let without_serving = || Evaluation::of(candidate.result.and(Err(held.into())));
     Ok(Choice { chosen: serving.unwrap_or_else(without_serving), verdict: Some(verdict), serving: None })
+}
+
+/// A dry run that found nothing to recreate may have failed, or be out of date by the time of the write.
+async fn forbid_recreation(
+    setting: &Setting<'_>,
+    candidate: &mut Evaluation,
+    serving: Option<&Evaluation>,
+    seen: &Observation,
+) {
+    let Ok(result) = &mut candidate.result else { return };
+    let allowed = match serving.filter(|_| result.children.iter().any(|child| child.options.recreate)) {
+        Some(serving) => rehearse::recreated(setting.runtime, serving, seen).await,
+        None => Vec::new(),
+    };
+    for child in &mut result.children {
+        child.options.recreate &= allowed.contains(&child.id);
+    }
 }
 
 /// An outage is not the candidate's fault.
@@ -64,6 +101,22 @@ fn blame(problem: &Problem) -> Verdict {
 }
 
 impl Pass<'_> {
+    /// Keeps the verdict true of a pass that ended without reaching one.
+    pub(super) fn close_trial(&self, trial: Option<&Trial>, outcome: &Result<bool, Halt>) {
+        let (memories, id) = (&self.runtime.memories, &self.parent.id);
+        match (trial, outcome) {
+            (_, Err(Halt::Stale | Halt::Pending(_))) => {}
+            (None, _) => memories.clear_verdict(id),
+            (Some(trial), _) if trial.immediate => memories.judge(id, &trial.rollout_id, Verdict::Passed),
+            (Some(trial), Err(Halt::Problem(problem))) => {
+                if let Some(Verdict::Waiting(_)) = memories.verdict(id, &trial.rollout_id) {
+                    memories.judge(id, &trial.rollout_id, Verdict::Waiting(problem.message.clone()));
+                }
+            }
+            (Some(_), Ok(_)) => {}
+        }
+    }
+
     /// A parent must be synced and ready, except where it was not before it moved.
     pub(super) async fn judge(
         &self,

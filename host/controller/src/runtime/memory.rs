@@ -19,7 +19,7 @@ pub struct Memory {
     pub settled_status: Option<String>,
     /// The events that the last pass returned.
     pub events: Option<HashSet<Event>>,
-    pub artifacts: Pinned,
+    pub pinned: Pinned,
     pub failures: u32,
     /// Whether it was ready when the serving module last ran. An attached parent has no conditions to tell that.
     pub was_ready: Option<bool>,
@@ -62,6 +62,16 @@ impl Memories {
 
     pub fn judge(&self, id: &ObjectId, rollout_id: &str, verdict: Verdict) {
         self.verdicts.lock().insert(id.clone(), (rollout_id.to_owned(), verdict));
+    }
+
+    /// The parent has had a pass on the serving module.
+    pub fn clear_verdict(&self, id: &ObjectId) {
+        self.verdicts.lock().remove(id);
+    }
+
+    /// Whether any parent's last pass was on a candidate.
+    pub fn has_verdicts(&self) -> bool {
+        !self.verdicts.lock().is_empty()
     }
 
     pub fn verdict(&self, id: &ObjectId, rollout_id: &str) -> Option<Verdict> {

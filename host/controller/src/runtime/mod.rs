@@ -1,14 +1,16 @@
 //! Serves one plugin's parents, as its ServiceAccount and within one set of grants.
 
-mod artifacts;
 mod child_kinds;
+pub mod fetch;
 mod locks;
 mod memory;
+mod remote;
+pub mod slots;
 
 use std::{sync::Arc, time::Duration};
 
-pub use artifacts::{Artifacts, Pinned};
 pub use child_kinds::ChildKinds;
+use fetch::Fetcher;
 use locks::Locks;
 pub use memory::{Memories, Memory, Verdict};
 use parking_lot::Mutex;
@@ -23,6 +25,9 @@ use rehook_core::{
     ports::Sources,
     reason,
 };
+pub use remote::Pinned;
+use remote::Remote;
+use slots::Slots;
 use tokio::sync::Semaphore;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -35,7 +40,7 @@ use crate::{
 
 /// Calls in flight for one plugin. Each plugin has its own, so that one that spins holds up no other.
 const HOOK_SLOTS: usize = 4;
-const HOUSEKEEPING: Duration = Duration::from_secs(1);
+const HOUSEKEEPING: Duration = Duration::from_millis(500);
 
 /// What a runtime is made for. A change to any of it takes a new one, since an open watch outlives a revoked right.
 #[derive(Clone, PartialEq)]
@@ -57,7 +62,8 @@ pub struct Runtime {
     pub server_version: Arc<str>,
     pub cache: Cache,
     pub child_kinds: Arc<ChildKinds>,
-    pub artifacts: Artifacts,
+    pub remote: Arc<Remote>,
+    pub slots: Slots,
     pub locks: Locks,
     pub memories: Memories,
     pub hook_slots: Semaphore,
@@ -79,11 +85,14 @@ impl Runtime {
         let version = api.get_path("/version").await;
         let version =
             version.map_err(|error| error.problem("acting as the plugin's ServiceAccount", reason::UNAVAILABLE))?;
+        let cache = Cache::new(api.clone(), plugin, charter.grants.secrets == SecretAccess::Read);
+        let fetcher = Fetcher { api: api.clone(), sources, grants: charter.grants.clone() };
         Ok(Arc::new(Self {
             plugin: plugin.to_owned(),
             server_version: text_at(&version.unwrap_or_default(), "/gitVersion").into(),
-            cache: Cache::new(api.clone(), plugin, charter.grants.secrets == SecretAccess::Read),
-            artifacts: Artifacts::new(api.clone(), sources, charter.grants.registries.clone()),
+            remote: Remote::new(fetcher, cache.waker().clone()),
+            cache,
+            slots: Slots::default(),
             child_kinds,
             locks: Locks::default(),
             memories: Memories::default(),
@@ -163,7 +172,7 @@ impl Runtime {
         self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(async move {
             loop {
                 tokio::time::sleep(HOUSEKEEPING).await;
-                runtime.artifacts.forget_stale();
+                runtime.remote.tend();
             }
         }));
     }

@@ -118,6 +118,11 @@ impl abi::HostDescriptor for State {
         Ok(())
     }
 
+    fn request_git_host(&mut self, _: This, host: String) -> Result<()> {
+        self.description.git_hosts.push(self.budget.accept(host)?);
+        Ok(())
+    }
+
     fn request_registry(&mut self, _: This, host: String) -> Result<()> {
         self.description.registries.push(self.budget.accept(host)?);
         Ok(())

@@ -1,6 +1,7 @@
 //! The state of one call, and the host's side of each interface that a guest imports.
 
 mod description;
+mod git;
 mod input;
 mod output;
 mod reads;

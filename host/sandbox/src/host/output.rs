@@ -152,6 +152,20 @@ impl abi::HostChild for State {
         self.set_option(this, |options| options.adopt = true)
     }
 
+    fn recreate(&mut self, this: Child) -> Result<()> {
+        self.set_option(this, |options| options.recreate = true)
+    }
+
+    fn initial_only(&mut self, this: Child, pointer: String) -> Result<()> {
+        let pointer = self.budget.accept(pointer)?;
+        self.set_option(this, |options| options.initial_only.push(pointer))
+    }
+
+    fn take_slot(&mut self, this: Child, pool: String, limit: u32) -> Result<()> {
+        let pool = self.budget.accept(pool)?;
+        self.set_option(this, |options| options.slot = Some((pool, limit)))
+    }
+
     fn emit_on(&mut self, this: Child, outcome: abi::WriteOutcome, value: abi::Event) -> Result<()> {
         let event = self.budget.accept(value)?;
         self.set_option(this, |options| options.events.push((outcome.into(), event.into())))

@@ -17,13 +17,13 @@ use crate::abi::{cluster, oci, types};
 #[error("a read has no answer yet")]
 pub struct AnswerPending;
 
-type Answer<T> = Result<Result<T, types::Problem>>;
+pub(super) type Answer<T> = Result<Result<T, types::Problem>>;
 type Artifact = Resource<ArtifactQuery>;
 
 impl State {
-    fn ask<T>(&self, question: impl FnOnce(&dyn Reader) -> Result<T, Unanswered>) -> Answer<T> {
+    pub(super) fn ask<T>(&self, question: impl FnOnce(&dyn Reader) -> Result<T, Unanswered>) -> Answer<T> {
         let Task::Hook { reader, .. } = &self.task else {
-            let message = "`describe` cannot read the cluster or a registry; read in `reconcile` instead";
+            let message = "`describe` cannot read the cluster or the network; read in `reconcile` instead";
             return Ok(Err(Problem::new(reason::INVALID_REQUEST, message).into()));
         };
         match question(reader.as_ref()) {

@@ -56,6 +56,12 @@ pub struct ChildOptions {
     pub other_owners: Vec<ObjectRef>,
     /// See [`Self::adopt`].
     pub adopt: bool,
+    /// See [`Self::recreate`].
+    pub recreate: bool,
+    /// See [`Self::initial_only`].
+    pub initial_fields: Vec<String>,
+    /// See [`Self::take_slot`].
+    pub slot: Option<(String, u32)>,
     /// See [`Self::emit_on`].
     pub events: Vec<(WriteOutcome, Event)>,
     /// The values that the host is to generate.
@@ -117,6 +123,25 @@ impl ChildOptions {
     /// It may be taken over if it exists and has no controller, or if its parent offers it.
     pub fn adopt(&mut self) -> &mut Self {
         self.adopt = true;
+        self
+    }
+
+    /// If the server refuses a change because a field is immutable, the child is deleted and made again.
+    /// Not for Namespaces, CRDs, volumes, their claims or retained children.
+    pub fn recreate(&mut self) -> &mut Self {
+        self.recreate = true;
+        self
+    }
+
+    /// The field at this JSON pointer, such as `/spec/replicas`, is set once and then left to others.
+    pub fn initial_only(&mut self, pointer: impl Into<String>) -> &mut Self {
+        self.initial_fields.push(pointer.into());
+        self
+    }
+
+    /// It is created only while fewer than `limit` of the plugin's children in this pool are unfinished.
+    pub fn take_slot(&mut self, pool: impl Into<String>, limit: u32) -> &mut Self {
+        self.slot = Some((pool.into(), limit));
         self
     }
 

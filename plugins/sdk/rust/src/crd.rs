@@ -20,8 +20,10 @@ pub struct Crd {
     other_versions: Vec<String>,
     short_names: Vec<String>,
     categories: Vec<String>,
+    labels: Vec<(String, String)>,
     columns: Vec<Value>,
     preserve_unknown: bool,
+    scale: Option<Value>,
 }
 
 impl Crd {
@@ -35,8 +37,10 @@ impl Crd {
             other_versions: Vec::new(),
             short_names: Vec::new(),
             categories: Vec::new(),
+            labels: Vec::new(),
             columns: Vec::new(),
             preserve_unknown: false,
+            scale: None,
         }
     }
 
@@ -79,6 +83,12 @@ impl Crd {
         self
     }
 
+    /// A label on the CRD itself.
+    pub fn label(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.labels.push((key.into(), value.into()));
+        self
+    }
+
     /// A column for `kubectl get`. The type is `string`, `integer`, `number`, `boolean` or `date`.
     pub fn column(mut self, name: &str, type_: &str, json_path: &str) -> Self {
         self.columns.push(column(name, type_, json_path));
@@ -88,6 +98,15 @@ impl Crd {
     /// A column with the status of a condition.
     pub fn condition_column(mut self, type_: &str) -> Self {
         self.columns.push(condition_column(type_));
+        self
+    }
+
+    /// Lets `kubectl scale` and autoscalers work on the kind. The paths are such as `.spec.replicas`,
+    /// `.status.replicas` and `.status.podSelector`.
+    pub fn scale(mut self, spec_replicas: &str, status_replicas: &str, selector: &str) -> Self {
+        self.scale = Some(
+            json!({ "specReplicasPath": spec_replicas, "statusReplicasPath": status_replicas, "labelSelectorPath": selector }),
+        );
         self
     }
 
@@ -126,6 +145,9 @@ impl Crd {
             version["schema"]["openAPIV3Schema"]["properties"]["status"] = status;
             version["subresources"] = json!({ "status": {} });
         }
+        if let Some(scale) = &self.scale {
+            version["subresources"]["scale"] = scale.clone();
+        }
         let versions = [stored].into_iter().chain(self.other_versions.iter().map(String::as_str)).map(|name| {
             let mut version = version.clone();
             version["name"] = json!(name);
@@ -139,10 +161,14 @@ impl Crd {
                 names[key] = json!(list);
             }
         }
+        let mut metadata = json!({ "name": format!("{plural}.{group}") });
+        for (key, value) in &self.labels {
+            metadata["labels"][key] = json!(value);
+        }
         json!({
             "apiVersion": "apiextensions.k8s.io/v1",
             "kind": "CustomResourceDefinition",
-            "metadata": { "name": format!("{plural}.{group}") },
+            "metadata": metadata,
             "spec": { "group": group, "scope": self.scope, "names": names, "versions": Value::from_iter(versions) },
         })
     }

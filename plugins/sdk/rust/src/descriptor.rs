@@ -26,6 +26,8 @@ pub struct Descriptor {
     pub cross_namespace: bool,
     /// See [`Self::request_registry`].
     pub registries: Vec<String>,
+    /// See [`Self::request_git_host`].
+    pub git_hosts: Vec<String>,
     config: String,
 }
 
@@ -108,6 +110,11 @@ impl Descriptor {
     /// Asks to read from a registry: `host`, `host:port`, `*.domain` or `*`.
     pub fn request_registry(&mut self, host: impl Into<String>) {
         self.registries.push(host.into());
+    }
+
+    /// Asks to reach a git host, named as a registry is.
+    pub fn request_git_host(&mut self, host: impl Into<String>) {
+        self.git_hosts.push(host.into());
     }
 
     fn request(&mut self, right: Right) -> &mut Access {

@@ -1,6 +1,6 @@
 //! What a hook can ask. The real host answers in Wasm, and a test's scenario answers natively.
 
-use crate::{Artifact, ObjectRef, ObservedChild, Problem, Readiness, ServedKind};
+use crate::{Artifact, ObjectRef, ObservedChild, Problem, Readiness, Repository, ServedKind};
 
 pub(crate) type Answer<T> = Result<T, Problem>;
 
@@ -15,6 +15,7 @@ pub(crate) trait Host {
     fn list(&self, api_version: &str, kind: &str, namespace: Option<&str>, selector: &str) -> Answer<Vec<String>>;
     fn find_kind(&self, api_version: &str, kind: &str) -> Answer<Option<ServedKind>>;
     fn artifact(&self, reference: &str) -> Artifact;
+    fn repository(&self, url: &str) -> Repository;
 }
 
 pub(crate) trait HostChild {
@@ -32,6 +33,12 @@ pub(crate) trait HostArtifact {
     fn manifest(&self) -> Answer<String>;
     fn layer(&self, digest: &str) -> Answer<Vec<u8>>;
     fn file(&self, layer: Option<&str>, path: &str) -> Answer<Option<Vec<u8>>>;
+}
+
+pub(crate) trait HostRepository {
+    fn log_in_with(&self, secret: &str);
+    fn refresh_every(&self, seconds: u32);
+    fn resolve(&self, reference: &str) -> Answer<String>;
 }
 
 /// The contract counts whole seconds. Rounding up means that a short wait never becomes none.

@@ -6,7 +6,7 @@ use k8s_openapi::{Resource, jiff::Timestamp};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::{
-    Artifact, Failure, Object, ObjectRef, Problem, Readiness, Result, ServedKind,
+    Artifact, Failure, Object, ObjectRef, Problem, Readiness, Repository, Result, ServedKind,
     host::{Host, HostChild},
     json::{parse_config, parse_object},
 };
@@ -97,6 +97,11 @@ impl<'a> Observed<'a> {
     /// An OCI artifact: `registry/repository:tag` or `registry/repository@digest`. Nothing is fetched yet.
     pub fn artifact(&self, reference: &str) -> Artifact {
         self.host.artifact(reference)
+    }
+
+    /// A git repository, by its HTTPS or SSH address. Nothing is fetched yet.
+    pub fn repository(&self, url: &str) -> Repository {
+        self.host.repository(url)
     }
 }
 

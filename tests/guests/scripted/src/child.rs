@@ -26,6 +26,9 @@ pub struct Child {
     owned_by: Option<Ref>,
     also_owned_by: Vec<Ref>,
     adopt: bool,
+    recreate: bool,
+    initial_only: Vec<String>,
+    slot: Option<(String, u32)>,
     emit_on: Vec<(WriteOutcome, terms::Event)>,
     /// Lengths, by key.
     passwords: BTreeMap<String, u32>,
@@ -106,6 +109,15 @@ impl Child {
         }
         if self.adopt {
             child.adopt();
+        }
+        if self.recreate {
+            child.recreate();
+        }
+        for pointer in self.initial_only {
+            child.initial_only(pointer);
+        }
+        if let Some((pool, limit)) = self.slot {
+            child.take_slot(pool, limit);
         }
         for (outcome, event) in self.emit_on {
             child.emit_on(outcome.into(), event.into());

@@ -24,6 +24,7 @@ pub struct Config {
     secrets: Option<Secrets>,
     cross_namespace: bool,
     registries: Vec<String>,
+    git_hosts: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -95,6 +96,7 @@ impl Config {
             plugin.request_cross_namespace();
         }
         self.registries.into_iter().for_each(|host| plugin.request_registry(host));
+        self.git_hosts.into_iter().for_each(|host| plugin.request_git_host(host));
     }
 }
 

@@ -32,6 +32,7 @@ enum Source {
     List { api_version: String, kind: String, namespace: Option<String>, selector: Option<String> },
     FindKind { api_version: String, kind: String },
     Artifact(Artifact),
+    Git { url: String, reference: String, log_in_with: Option<String>, refresh_seconds: Option<u64> },
 }
 
 #[derive(Deserialize)]
@@ -105,6 +106,12 @@ impl Source {
             Self::List { api_version, kind, namespace, selector } => {
                 let selector = selector.unwrap_or_default();
                 seen.list_objects::<Value>(&api_version, &kind, namespace.as_deref(), &selector)?.into()
+            }
+            Self::Git { url, reference, log_in_with, refresh_seconds } => {
+                let repository = seen.repository(&url);
+                log_in_with.map(|secret| repository.log_in_with(&secret));
+                refresh_seconds.map(|seconds| repository.refresh_every(Duration::from_secs(seconds)));
+                repository.resolve(&reference)?.into()
             }
             Self::FindKind { api_version, kind } => {
                 let served = seen.find_kind(&api_version, &kind)?;

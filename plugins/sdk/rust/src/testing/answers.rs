@@ -4,9 +4,9 @@ use std::{cell::RefCell, rc::Rc};
 
 use serde_json::Value;
 
-use super::{Reads, Scenario, image::OpenImage, selector::Selector};
+use super::{Reads, Scenario, image::OpenImage, repository::OpenRemote, selector::Selector};
 use crate::{
-    Artifact, ObjectRef, ObservedChild, Readiness, ServedKind,
+    Artifact, ObjectRef, ObservedChild, Readiness, Repository, ServedKind,
     host::{Answer, Host, HostChild},
 };
 
@@ -108,6 +108,10 @@ impl Host for Answers<'_> {
 
     fn artifact(&self, reference: &str) -> Artifact {
         Artifact(Box::new(OpenImage::new(&self.scenario.images, reference, &self.reads)))
+    }
+
+    fn repository(&self, url: &str) -> Repository {
+        Repository(Box::new(OpenRemote::new(&self.scenario.remotes, url, &self.reads)))
     }
 }
 

@@ -6,10 +6,14 @@
 mod answers;
 mod image;
 mod outcome;
+mod repository;
 mod selector;
+
+use std::collections::BTreeMap;
 
 pub use image::Image;
 pub use outcome::{Outcome, WantedChild};
+pub use repository::{Remote, RepositoryRead};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -33,6 +37,7 @@ pub struct Scenario {
     kinds: Vec<(ApiKind, bool)>,
     problems: Vec<(String, Problem)>,
     images: Vec<(String, Result<Image, Problem>)>,
+    remotes: BTreeMap<String, Result<Remote, Problem>>,
     server_version: String,
     now: Timestamp,
 }
@@ -48,6 +53,7 @@ impl Scenario {
             kinds: Vec::new(),
             problems: Vec::new(),
             images: Vec::new(),
+            remotes: BTreeMap::new(),
             server_version: "v1.34.0".into(),
             now: Timestamp::UNIX_EPOCH,
         }
@@ -100,6 +106,12 @@ impl Scenario {
         self
     }
 
+    /// A git repository at exactly this address, or the problem that every read of it ends in. Any other is `NotFound`.
+    pub fn repository(mut self, url: impl Into<String>, remote: Result<Remote, Problem>) -> Self {
+        self.remotes.insert(url.into(), remote);
+        self
+    }
+
     /// The API server's version.
     pub fn server_version(self, version: impl Into<String>) -> Self {
         Self { server_version: version.into(), ..self }
@@ -136,6 +148,8 @@ pub struct Reads {
     pub children: bool,
     /// The artifacts that it opened, in order.
     pub artifacts: Vec<ArtifactRead>,
+    /// The git repositories that it opened, in order.
+    pub repositories: Vec<RepositoryRead>,
 }
 
 /// An artifact that a hook opened, and the options that it gave.

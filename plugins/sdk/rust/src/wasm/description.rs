@@ -36,6 +36,9 @@ pub(super) fn send(plugin: &Descriptor, to: &wit::Descriptor) {
     for host in &plugin.registries {
         to.request_registry(host);
     }
+    for host in &plugin.git_hosts {
+        to.request_git_host(host);
+    }
 }
 
 fn send_access(access: &Access, to: &wit::Descriptor) {

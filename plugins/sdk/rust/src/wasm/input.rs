@@ -1,9 +1,9 @@
 //! Passes a hook's questions to the host.
 
-use super::wit::{cluster, input, oci};
+use super::wit::{cluster, git, input, oci};
 use crate::{
-    Artifact, ObjectRef, ObservedChild, Readiness, ServedKind,
-    host::{Answer, Host, HostArtifact, HostChild},
+    Artifact, ObjectRef, ObservedChild, Readiness, Repository, ServedKind,
+    host::{Answer, Host, HostArtifact, HostChild, HostRepository},
 };
 
 impl Host for input::Observed {
@@ -45,6 +45,10 @@ impl Host for input::Observed {
 
     fn artifact(&self, reference: &str) -> Artifact {
         Artifact(Box::new(oci::Artifact::new(reference)))
+    }
+
+    fn repository(&self, url: &str) -> Repository {
+        Repository(Box::new(git::Repository::new(url)))
     }
 }
 
@@ -93,5 +97,19 @@ impl HostArtifact for oci::Artifact {
 
     fn file(&self, layer: Option<&str>, path: &str) -> Answer<Option<Vec<u8>>> {
         self.file(layer, path)
+    }
+}
+
+impl HostRepository for git::Repository {
+    fn log_in_with(&self, secret: &str) {
+        self.log_in_with(secret);
+    }
+
+    fn refresh_every(&self, seconds: u32) {
+        self.refresh_every(seconds);
+    }
+
+    fn resolve(&self, reference: &str) -> Answer<String> {
+        self.resolve(reference)
     }
 }

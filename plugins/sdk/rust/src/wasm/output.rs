@@ -58,6 +58,13 @@ fn send_options(options: ChildOptions, to: &wit::Child) {
     if options.adopt {
         to.adopt();
     }
+    if options.recreate {
+        to.recreate();
+    }
+    options.initial_fields.iter().for_each(|pointer| to.initial_only(pointer));
+    if let Some((pool, limit)) = &options.slot {
+        to.take_slot(pool, *limit);
+    }
     options.events.iter().for_each(|(outcome, event)| to.emit_on(write_outcome(*outcome), event));
     options.generated.into_iter().for_each(|request| send_generated(request, to));
     if let Some(token) = &options.rotation_token {

@@ -1,0 +1,94 @@
+//! The network reads that hooks can ask for, made with the plugin's own Secrets and within its grants.
+
+use std::sync::Arc;
+
+use rehook_core::{
+    Problem,
+    git::{GitRemote, Login, Refs},
+    grants::Grants,
+    object::{ObjectId, text_at},
+    ports::{ArtifactQuery, ArtifactRequest, Sources},
+    reason, secret,
+};
+
+use crate::{
+    Api,
+    revision::{pull_secret, secrets},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Question {
+    /// Every pull secret has its namespace.
+    Artifact {
+        query: ArtifactQuery,
+        limit_mib: u32,
+    },
+    GitRefs(GitAccess),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct GitAccess {
+    pub url: String,
+    /// With its resource version, so that no answer outlives the login that it was had with.
+    pub secret: Option<(ObjectId, String)>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Content {
+    Bytes(Option<Arc<[u8]>>),
+    Refs(Arc<Refs>),
+}
+
+impl Question {
+    pub fn is_immutable(&self) -> bool {
+        matches!(self, Self::Artifact { query, .. } if query.reference.contains('@'))
+    }
+}
+
+pub struct Fetcher {
+    pub api: Api,
+    pub sources: Arc<dyn Sources>,
+    pub grants: Grants,
+}
+
+impl Fetcher {
+    pub async fn fetch(&self, question: &Question) -> Result<Content, Problem> {
+        match question {
+            Question::Artifact { query, limit_mib } => self.artifact(query.clone(), *limit_mib).await,
+            Question::GitRefs(access) => {
+                Ok(Content::Refs(self.sources.git_refs(self.remote(access).await?).await?.into()))
+            }
+        }
+    }
+
+    async fn artifact(&self, query: ArtifactQuery, limit_mib: u32) -> Result<Content, Problem> {
+        let ArtifactQuery { reference, pull_secrets, cached_only, part, .. } = query;
+        let mut docker_configs = Vec::new();
+        for (namespace, name) in pull_secrets {
+            docker_configs.push(pull_secret(&self.api, &namespace.unwrap_or_default(), &name).await?);
+        }
+        let registries = self.grants.registries.clone();
+        let request = ArtifactRequest { reference, part, cached_only, docker_configs, registries, limit_mib };
+        Ok(Content::Bytes(self.sources.artifact(request).await?.map(Arc::from)))
+    }
+
+    async fn remote(&self, access: &GitAccess) -> Result<GitRemote, Problem> {
+        let mut remote = GitRemote { url: access.url.clone(), login: None, hosts: self.grants.git_hosts.clone() };
+        if let Some((id, _)) = &access.secret {
+            let found = self.api.get(&secrets(), &id.namespace, &id.name).await;
+            let found =
+                found.map_err(|error| error.problem(id, reason::UNAVAILABLE))?.ok_or_else(|| missing_login(id))?;
+            let entries = found["data"].as_object().into_iter().flatten();
+            remote.login = Some(Login {
+                name: format!("{}/{}", id.namespace, id.name),
+                secret_type: text_at(&found, "/type").to_owned(),
+                data: entries.filter_map(|(key, value)| Some((key.clone(), secret::decode(value)?))).collect(),
+            });
+        }
+        Ok(remote)
+    }
+}
+
+pub fn missing_login(secret: &ObjectId) -> Problem {
+    Problem::new(reason::LOGIN_REFUSED, format!("{secret} does not exist; create it, or name another"))
+}
