@@ -1,11 +1,16 @@
 //! Built guests, and ways to alter them.
 
 use std::{
+    collections::BTreeMap,
     env, fs,
     path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
 };
 
+use parking_lot::Mutex;
 use rehook_core::digest::Digest;
+
+use crate::Run;
 
 /// Cargo's target folder, found from the test binary in `target/debug/deps`.
 pub(crate) fn target() -> PathBuf {
@@ -19,9 +24,13 @@ pub(crate) fn built(path: impl AsRef<Path>) -> PathBuf {
     path
 }
 
-/// The path of a bundled plugin or a fixture guest.
+/// The path of a bundled plugin or a fixture guest. It is compiled here once, not by each test that starts cold.
 pub fn path(name: &str) -> String {
-    built(format!("plugins/{name}.wasm")).display().to_string()
+    static COMPILED: Mutex<BTreeMap<String, Arc<OnceLock<()>>>> = Mutex::new(BTreeMap::new());
+    let path = built(format!("plugins/{name}.wasm")).display().to_string();
+    let compiled = COMPILED.lock().entry(name.to_owned()).or_default().clone();
+    compiled.get_or_init(|| drop(Run::offline(["inspect", &path]).ok()));
+    path
 }
 
 pub fn bytes(name: &str) -> Vec<u8> {
