@@ -2,13 +2,20 @@
 
 mod bad_modules;
 mod bad_results;
+mod bundle;
+mod crd_changes;
+mod diff;
+mod distribution;
 mod drift;
+mod event_source;
 mod faults;
 mod host;
 mod install;
 mod ownership;
+mod packages;
 mod pruning;
 mod render;
+mod rollout;
 mod server;
 mod swap;
 mod webapp;
@@ -19,3 +26,4 @@ mod reporting;
 mod secrets;
 mod sharing;
 mod stages;
+mod child_options;

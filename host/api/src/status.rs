@@ -79,7 +79,7 @@ pub struct Rollout {
     pub candidate: Revision,
     /// How far it has come.
     pub phase: Phase,
-    /// Why it is held, or why it failed.
+    /// What it waits for, or why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<Problem>,
     /// What the rehearsal found.
@@ -165,6 +165,9 @@ pub struct PastRollout {
     pub revision: Revision,
     /// How it ended.
     pub phase: Phase,
+    /// When its first parents moved, if any did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_at: Option<Time>,
     /// When it ended.
     pub ended_at: Time,
     /// Why it failed.

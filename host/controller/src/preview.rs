@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use rehook_api::Plugin;
-use rehook_core::{Problem, ports::Sources};
+use rehook_core::{Problem, grants::Grants, object::ObjectId, ports::Sources};
 
 pub use crate::pass::rehearse::{Change, Effect, Finding};
 use crate::{
@@ -21,10 +21,18 @@ pub(crate) async fn rehearse_all(rehearsal: &Rehearsal<'_>, mut found: impl FnMu
     let served = &rehearsal.candidate.description;
     let mut parents = rehearsal.runtime.parents();
     parents.retain(|parent| !parent.deleting && served.parent(&parent.id.group, &parent.id.kind).is_some());
-    let rehearsals: Vec<_> = parents.into_iter().map(|parent| rehearsal.run(parent)).collect();
+    parents.sort_by(|a, b| a.id.cmp(&b.id));
+    // A rehearsal can be long, so each parent is taken as it is when its turn comes.
+    let run = |id: ObjectId| async move {
+        match rehearsal.runtime.parent(&id).filter(|parent| !parent.deleting) {
+            Some(parent) => rehearsal.run(parent).await.map(Some),
+            None => Ok(None),
+        }
+    };
+    let rehearsals: Vec<_> = parents.into_iter().map(|parent| run(parent.id.clone())).collect();
     let mut findings = stream::iter(rehearsals).buffered(PARENTS_AT_ONCE);
     while let Some(finding) = findings.try_next().await? {
-        found(finding);
+        finding.into_iter().for_each(&mut found);
     }
     Ok(())
 }
@@ -36,10 +44,11 @@ pub async fn preview(
     plugin: &Plugin,
     active: &Loaded,
     candidate: &Loaded,
+    new_grants: &Grants,
 ) -> Result<Vec<Finding>, Problem> {
     let name = plugin.metadata.name.clone().unwrap_or_default();
     let charter = Charter::new(plugin.spec.all_grants(), &active.description);
-    let grants = charter.grants.union(&candidate.description.grants());
+    let grants = charter.grants.union(new_grants);
     let child_kinds = plugin.status.as_ref().map(|status| status.child_kinds.clone()).unwrap_or_default();
     let runtime = Runtime::new(api, sources, &name, charter, Arc::new(ChildKinds::new(child_kinds, None))).await?;
     let limits = plugin.spec.limits.unwrap_or_default();

@@ -32,10 +32,18 @@ pub fn steps(mut changed_ranks: Vec<String>, percentages: &[u32]) -> Vec<(usize,
 
 /// Whether a condition of the parent was already not true when its step began, so that the candidate is not to blame.
 pub fn was_unmet(parent: &Value, type_: &str, step_start: Timestamp) -> bool {
-    let since = condition(parent, type_)
-        .filter(|found| found["status"] != "True")
-        .and_then(|found| time_at(found, "/lastTransitionTime"));
-    since.is_some_and(|since| since < step_start)
+    unmet_since(parent, type_).is_some_and(|since| since < step_start)
+}
+
+/// Whether the parent was well when an earlier canary began, and is not now.
+pub fn has_fallen(parent: &Value, canary_start: Timestamp) -> bool {
+    let fell = |type_| unmet_since(parent, type_).is_some_and(|since| since >= canary_start);
+    !is_newcomer(parent, canary_start) && (fell("Synced") || fell("Ready"))
+}
+
+/// When a condition stopped being true.
+pub fn unmet_since(parent: &Value, type_: &str) -> Option<Timestamp> {
+    time_at(condition(parent, type_).filter(|found| found["status"] != "True")?, "/lastTransitionTime")
 }
 
 /// Whether the parent was created after its step began, and so was never ready under the serving module.
@@ -64,6 +72,7 @@ mod tests {
     fn steps_reach_exact_shares_and_always_end_with_everyone() {
         assert_eq!(counts(200, &[10, 50, 100]), [20, 100, 200]);
         assert_eq!(counts(3, &[10, 20, 50]), [1, 2, 3]);
+        assert_eq!(counts(0, &[10, 50, 100]), [0]);
         assert_eq!(counts(1, &[10, 50, 100]), [1]);
         assert_eq!(counts(10, &[50, 10]), [5, 10]);
     }

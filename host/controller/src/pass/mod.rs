@@ -147,7 +147,7 @@ impl Pass<'_> {
                 progress => progress?,
             };
             round += 1;
-            if !(self.wrote_children && choice.chosen.read_children) || matches!(progress, Progress::Failed { .. }) {
+            if !(self.wrote_children && choice.chosen.read_children) {
                 break (choice, seen, progress);
             }
             if round == ROUNDS {

@@ -43,8 +43,13 @@ impl Plugin {
             let attempt = async {
                 let loaded = self.load(revision).await?;
                 let (api, description) = (self.services.api.as_plugin(&self.name), &loaded.description);
-                check_rights(&api, &description.grants(), &self.spec.all_grants()).await?;
-                check_kinds(&Discovery::new(api), description).await?;
+                let rights = check_rights(&api, &description.grants(), &self.spec.all_grants()).await;
+                match (rights, check_kinds(&Discovery::new(api), description).await) {
+                    (Err(rights), Err(kinds)) if kinds.reason == reason::MISSING_KINDS => {
+                        return Err(Problem { message: format!("{rights}. Also, {kinds}"), ..rights });
+                    }
+                    (rights, kinds) => rights.and(kinds)?,
+                }
                 self.check_unclaimed(description).await?;
                 self.child_kinds.remember(description.child_kinds()).await?;
                 Ok(loaded)

@@ -2,6 +2,7 @@
 //! restart takes up where the last process stopped.
 
 mod admit;
+mod history;
 mod publish;
 mod rollout;
 mod steps;
@@ -59,7 +60,7 @@ struct Plugin {
     candidate_retry: Retry,
     /// Not stored, so that time spent down does not count against a step.
     step_began: Instant,
-    /// Stored modules that have dropped out of the history.
+    /// Stored modules that may no longer be needed.
     dropped: Vec<Digest>,
 }
 
@@ -174,6 +175,7 @@ impl Plugin {
         let module = self.active.clone().ok().or_else(|| self.candidate.clone());
         let charter = module.as_ref().map(|module| Charter::new(self.spec.all_grants(), &module.description));
         if self.runtime.as_ref().map(|runtime| &runtime.charter) != charter.as_ref() {
+            self.let_parents_return().await;
             self.stop_runtime().await;
             if let Some(charter) = charter {
                 let Services { api, sources, .. } = &*self.services;
@@ -191,17 +193,17 @@ impl Plugin {
         self.publish(health).await?;
 
         if let Some(runtime) = &self.runtime {
-            runtime.route(Routing {
-                active: self.active.clone().ok(),
-                trial: self.trial(),
-                limits: self.spec.limits.unwrap_or_default(),
-            });
+            runtime.route(self.routing());
             if !std::mem::replace(&mut self.is_serving, true) {
                 runtime.serve(self.services.workers);
             }
         }
         self.collect_modules().await;
         Ok(())
+    }
+
+    fn routing(&self) -> Routing {
+        Routing { active: self.active.clone().ok(), trial: self.trial(), limits: self.spec.limits.unwrap_or_default() }
     }
 
     /// Lets go of the parents of kinds that are no longer served, while the rights to them last.

@@ -2,11 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use rehook_api::{PastRollout, Phase, Rehearsal as Summary, Revision, Rollout, RolloutMode};
-use rehook_core::{Problem, canary, digest::fingerprint, names, problem::truncate, reason};
+use rehook_api::{Phase, Rehearsal as Summary, Revision, Rollout, RolloutMode};
+use rehook_core::{Problem, canary, crd, digest::fingerprint, names, problem::truncate, reason};
+use tokio::time::Instant;
 
-use super::{IDLE, Plugin, Retry, admit::may_pass, publish::whole_second};
+use super::{IDLE, Plugin, Retry, admit::may_pass};
 use crate::{
     Loaded,
     pass::rehearse::{Effect, Finding, Rehearsal},
@@ -76,21 +76,25 @@ impl Plugin {
             rollout.number
         );
         rollout.phase = phase;
+        self.explain(problem);
+    }
+
+    /// Says what the rollout waits for, or why it failed.
+    pub(super) fn explain(&mut self, problem: Option<Problem>) {
+        let Some(rollout) = &mut self.status.rollout else { return };
         rollout.problem = problem.map(|problem| Problem { message: truncate(&problem.message, 4096), ..problem });
     }
 
     pub(super) fn end(&mut self, phase: Phase, problem: Option<Problem>) {
         self.enter(phase, problem);
-        let Some(Rollout { number, candidate, problem, .. }) = self.status.rollout.clone() else { return };
+        let Some(ended) = self.status.rollout.clone() else { return };
         if let Some(loaded) = self.candidate.take().filter(|_| phase == Phase::Promoted) {
             self.active = Ok(loaded);
-            self.status.active = Some(candidate.clone());
+            // Failed rollouts may have pushed it out of the history while it served.
+            let replaced = self.status.active.replace(ended.candidate.clone());
+            self.dropped.extend(replaced.and_then(|old| old.module.digest.parse().ok()));
         }
-        let history = &mut self.status.history;
-        history.insert(0, PastRollout { number, revision: candidate, phase, ended_at: Time(whole_second()), problem });
-        let limit = self.spec.rollout.clone().unwrap_or_default().history_limit as usize;
-        let dropped = history.drain(limit.min(history.len())..).filter(|past| past.revision.module.url.is_none());
-        self.dropped.extend(dropped.filter_map(|past| past.revision.module.digest.parse().ok()));
+        self.record(ended);
     }
 
     pub(super) async fn restore_canary(&mut self) {
@@ -99,7 +103,7 @@ impl Plugin {
             return;
         };
         match self.admit(&rollout.candidate, RESUMED_PATIENCE).await {
-            Ok(candidate) => self.candidate = Some(candidate),
+            Ok(candidate) => (self.candidate, self.step_began) = (Some(candidate), Instant::now()),
             Err(problem) => self.end(Phase::RolledBack, Some(problem)),
         }
     }
@@ -123,7 +127,9 @@ impl Plugin {
                 return Ok(Duration::ZERO);
             }
             (Phase::Loading, Some(candidate)) => self.loaded(&candidate),
-            (Phase::Rehearsing, Some(candidate)) => self.rehearse(&candidate).await?,
+            (Phase::Rehearsing, Some(candidate)) => {
+                self.rehearse(&candidate).await.inspect_err(|problem| self.explain(Some(problem.clone())))?
+            }
             (Phase::Held, _) if !self.is_asked(names::APPROVE_ANNOTATION) => {}
             (Phase::Held, _) if rollout.canary.is_none() => self.enter(Phase::Rehearsing, None),
             (Phase::Held, _) => self.resume_steps(),
@@ -140,7 +146,13 @@ impl Plugin {
         }
         match self.unless_overtaken(self.admit(&rollout.candidate, Duration::ZERO)).await {
             Some(Ok(_)) => self.begin(),
-            Some(Err(_)) => self.candidate_retry.failed(self.live.generation),
+            Some(Err(problem)) => {
+                self.candidate_retry.failed(self.live.generation);
+                // The list of what is missing shrinks as things arrive.
+                if [reason::MISSING_RIGHTS, reason::MISSING_KINDS].contains(&&*problem.reason) {
+                    self.explain(Some(problem));
+                }
+            }
             None => {}
         }
     }
@@ -149,7 +161,15 @@ impl Plugin {
         if let Some(rollout) = &mut self.status.rollout {
             rollout.candidate.version = Some(truncate(&candidate.description.version, 64));
         }
-        if self.status.active.is_none() {
+        let crds = self.crd_changes(candidate);
+        if let Err(problem) = crds.refuse_stranding() {
+            // With a rehearsal on record, the refusal is final.
+            if let Some(rollout) = &mut self.status.rollout {
+                let examples = crds.stranding.into_iter().take(EXAMPLES).collect();
+                rollout.rehearsal = Some(Summary { examples, ..Summary::default() });
+            }
+            self.end(Phase::Rejected, Some(problem));
+        } else if self.status.active.is_none() {
             self.end(Phase::Promoted, None);
         } else if self.is_immediate() {
             let parents = self.runtime.as_ref().map_or(0, |runtime| runtime.parents().len());
@@ -157,6 +177,12 @@ impl Plugin {
         } else {
             self.enter(Phase::Rehearsing, None);
         }
+    }
+
+    /// The host may not read CRDs, so it goes by those that the two modules bring.
+    fn crd_changes(&self, candidate: &Loaded) -> crd::Changes {
+        let serving = self.active.as_ref().map_or(&[][..], |active| &active.description.manifests);
+        crd::compare_all(serving, &candidate.description.manifests)
     }
 
     pub(super) fn is_immediate(&self) -> bool {
@@ -176,7 +202,9 @@ impl Plugin {
 
         let Tally { mut summary, failing, destructive, changed, ranks } = tally;
         let (failures, losses) = (summary.failing, summary.destructive);
-        summary.examples = failing.iter().chain(&destructive).chain(&changed).take(EXAMPLES).cloned().collect();
+        let crd_losses = self.crd_changes(candidate).destructive;
+        let examples = failing.iter().chain(&crd_losses).chain(&destructive).chain(&changed);
+        summary.examples = examples.take(EXAMPLES).cloned().collect();
         if let Some(rollout) = &mut self.status.rollout {
             rollout.rehearsal = Some(summary);
         }
@@ -185,9 +213,10 @@ impl Plugin {
             self.end(Phase::Rejected, Some(Problem::new(reason::NEWLY_FAILING, message)));
         } else if let Some(first) = destructive.first().filter(|_| !self.is_asked(names::APPROVE_ANNOTATION)) {
             self.hold(&format!("{losses} of the parents would lose children: {first}"));
-        } else if ranks.is_empty() {
-            self.end(Phase::Promoted, None);
+        } else if let Some(first) = crd_losses.first().filter(|_| !self.is_asked(names::APPROVE_ANNOTATION)) {
+            self.hold(&format!("{} of the changes to CRDs would alter stored objects: {first}", crd_losses.len()));
         } else {
+            // Even if nothing changes there is a step, which guards parents that were edited during the rehearsal.
             self.begin_steps(canary::steps(ranks, &self.spec.rollout.clone().unwrap_or_default().steps));
         }
         Ok(())

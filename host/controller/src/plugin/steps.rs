@@ -5,13 +5,15 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use rehook_api::{Canary, CanaryStep, Phase, Rollout};
-use rehook_core::{Problem, names, problem::truncate, reason};
+use rehook_core::{Problem, canary, names, problem::truncate, reason};
 use tokio::time::Instant;
 
 use super::{Plugin, publish::whole_second};
 use crate::{Loaded, revision::Trial, runtime::Verdict};
 
 const POLL: Duration = Duration::from_millis(100);
+/// How long a change of grants waits for a rollback.
+const RETURN_PATIENCE: Duration = Duration::from_secs(60);
 
 impl Plugin {
     /// Each step is how many changed parents it reaches, and its cut-off.
@@ -99,12 +101,44 @@ impl Plugin {
         if !immediate {
             start += SignedDuration::from_secs(1);
             tokio::time::sleep(start.duration_since(Timestamp::now()).try_into().unwrap_or_default()).await;
+            let recovering = if index == 0 { self.recovering_parents() } else { Vec::new() };
+            if !recovering.is_empty() {
+                let message = format!("parents are recovering from an earlier rollout: {}", listing(&recovering));
+                return self.explain(Some(Problem::new(reason::WAITING, message)));
+            }
+            self.explain(None);
         }
         if let Some(canary) = self.status.rollout.as_mut().and_then(|rollout| rollout.canary.as_mut()) {
             canary.steps[index].started_at = Some(Time(start));
             canary.step += 1;
         }
         self.step_began = Instant::now();
+    }
+
+    /// Pruning what an undone candidate made takes the candidate's rights, so that comes before any change of them.
+    pub(super) async fn let_parents_return(&self) {
+        let is_undone = self.trial().is_none() && self.undone_canary_start(SignedDuration::MAX).is_some();
+        let Some(runtime) = self.runtime.as_ref().filter(|_| is_undone && self.is_serving && self.active.is_ok())
+        else {
+            return;
+        };
+        runtime.route(self.routing());
+        let deadline = Instant::now() + RETURN_PATIENCE;
+        while runtime.memories.has_verdicts() && Instant::now() < deadline {
+            tokio::time::sleep(POLL).await;
+        }
+    }
+
+    /// A parent that is unready when it moves need not become ready. So those that an undone canary left unready get
+    /// one step's time to recover, or a second bad candidate would pass on the damage of the first.
+    fn recovering_parents(&self) -> Vec<String> {
+        let timeout = self.spec.rollout.clone().unwrap_or_default().step_timeout_seconds;
+        let start = self.undone_canary_start(SignedDuration::from_secs(timeout.into()));
+        let Some((start, runtime)) = start.zip(self.runtime.as_ref()) else { return Vec::new() };
+        let fallen = runtime.parents().into_iter().filter(|it| !it.deleting && canary::has_fallen(&it.value(), start));
+        let mut names: Vec<String> = fallen.map(|parent| parent.id.to_string()).collect();
+        names.sort();
+        names
     }
 }
 

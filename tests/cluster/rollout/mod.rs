@@ -1,0 +1,10 @@
+//! A swap from end to end: load, rehearse, decide, canary, and promote or roll back.
+
+mod approval;
+mod canary;
+mod fleet;
+mod history;
+mod loading;
+mod rehearsal;
+mod restarts;
+mod rollback;
