@@ -57,6 +57,7 @@ fn setup() -> Result<()> {
     for program in Program::ALL {
         eprintln!("{}", rehook_tools::program(program)?.display());
     }
+    eprintln!("{}", rehook_tools::openssh()?.sshd.display());
     match rehook_tools::guest_toolchain()? {
         GuestToolchain::Default => eprintln!("The Rust on PATH builds plugins"),
         GuestToolchain::Cached(bin) => eprintln!("{}", bin.join("cargo").display()),
@@ -74,6 +75,10 @@ fn test(workspace: &Workspace, arguments: &[&str]) -> Result<()> {
     build_all(workspace)?;
     announce("Running the tests");
     let mut tests = cargo();
+    // The host looks for ssh on PATH, and the one that was installed is not there.
+    let mut path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    path.extend(rehook_tools::openssh()?.ssh.parent().map(Into::into));
+    tests.env("PATH", env::join_paths(path)?);
     if env::var_os("RUST_TEST_THREADS").is_none() {
         // Cluster tests mostly wait, so their number need not follow the number of cores.
         tests.env("RUST_TEST_THREADS", "4");

@@ -82,12 +82,15 @@ pub struct SourceOptions {
     /// Fetch from TO what is named FROM
     #[arg(long, env = "REHOOK_REGISTRY_MIRROR", value_name = "FROM=TO", value_delimiter = ',')]
     registry_mirror: Vec<Mirror>,
-    /// Reach this registry without TLS
+    /// Reach this registry or git host without TLS
     #[arg(long, env = "REHOOK_PLAIN_HTTP", value_name = "HOST", value_delimiter = ',')]
     plain_http: Vec<String>,
     /// Also trust the certificates in this PEM file
-    #[arg(long, env = "REHOOK_REGISTRY_CA", value_name = "FILE")]
-    registry_ca: Option<PathBuf>,
+    #[arg(long, env = "REHOOK_CA_FILE", value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// Trust the SSH host keys in this known_hosts file, for git
+    #[arg(long, env = "REHOOK_SSH_KNOWN_HOSTS", value_name = "FILE")]
+    ssh_known_hosts: Option<PathBuf>,
     /// How long one fetch may take, in seconds
     #[arg(long, env = "REHOOK_FETCH_TIMEOUT", value_name = "SECS", default_value_t = 120)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
@@ -110,7 +113,8 @@ impl SourceOptions {
             cache_dir: cache.folder("sources"),
             mirrors: self.registry_mirror.clone(),
             plain_http: self.plain_http.clone(),
-            ca_file: self.registry_ca.clone(),
+            ca_file: self.ca_file.clone(),
+            ssh_known_hosts: self.ssh_known_hosts.clone(),
             allowed_sources: policy.allow_source.clone(),
             cosign_keys: policy.cosign_key.clone(),
             timeout: Duration::from_secs(self.fetch_timeout.into()),

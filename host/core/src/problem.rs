@@ -66,6 +66,7 @@ pub mod reason {
     pub const INVALID_REQUEST: &str = "InvalidRequest";
     pub const NOT_FOUND: &str = "NotFound";
     pub const LOGIN_REFUSED: &str = "LoginRefused";
+    pub const HOST_KEY_REFUSED: &str = "HostKeyRefused";
     pub const INVALID_ARTIFACT: &str = "InvalidArtifact";
     pub const UNAVAILABLE: &str = "Unavailable";
 

@@ -55,7 +55,7 @@ impl Transport {
         };
         let mut extra_roots = Vec::new();
         if let Some(path) = &options.ca_file {
-            let flag = format!("--registry-ca {}", path.display());
+            let flag = format!("--ca-file {}", path.display());
             let pem = fs::read(path).with_context(|| format!("cannot read {flag}"))?;
             extra_roots = Certificate::from_pem_bundle(&pem).unwrap_or_default();
             ensure!(!extra_roots.is_empty(), "{flag} holds no PEM certificate");
@@ -95,7 +95,7 @@ impl Transport {
             builder = builder.no_proxy();
         }
         let client = builder.build().map_err(|error| {
-            let remedy = "install the system's CA certificates or pass --registry-ca";
+            let remedy = "install the system's CA certificates or pass --ca-file";
             Problem::new(reason::UNAVAILABLE, format!("cannot set up TLS: {}; {remedy}", root_cause(&error)))
         })?;
         clients.insert(route, client.clone());
@@ -207,7 +207,7 @@ fn failed(host: &str, error: &reqwest::Error) -> Problem {
     }
     let cause = root_cause(error);
     let remedy = if cause.contains("certificate") {
-        "check its certificate, or pass its CA with --registry-ca"
+        "check its certificate, or pass its CA with --ca-file"
     } else if cause.contains("corrupt message") {
         "if it has no TLS, pass --plain-http"
     } else {

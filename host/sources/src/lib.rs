@@ -1,11 +1,12 @@
 //! Everything that is fetched from outside the cluster: modules from OCI registries and over HTTPS, their
-//! signatures, and the artifacts that hooks read. `docs/registries.md` describes the rules.
+//! signatures, and the artifacts and git refs that hooks read. `docs/registries.md` and `docs/git.md` give the rules.
 
 mod archive;
 mod artifact;
 mod auth;
 mod cache;
 mod credentials;
+mod git;
 mod http;
 mod images;
 mod keys;
@@ -20,10 +21,11 @@ mod signature;
 
 use rehook_core::{
     Problem,
+    git::{GitRemote, Refs},
     ports::{ArtifactRequest, BoxFuture, ModuleRequest, Sources},
 };
 
-use crate::{auth::Authorizations, cache::Cache, http::Transport, keys::Keys, policy::AllowedSources};
+use crate::{auth::Authorizations, cache::Cache, git::Git, http::Transport, keys::Keys, policy::AllowedSources};
 pub use crate::{
     credentials::user_docker_configs,
     module::Pinned,
@@ -43,6 +45,7 @@ pub struct Remote {
     /// Apart from `artifacts`, so that no hook's reads can evict a module that a restart will need.
     modules: Cache,
     artifacts: Cache,
+    git: Git,
 }
 
 impl Remote {
@@ -55,6 +58,7 @@ impl Remote {
             keys: Keys::load(&options.cosign_keys)?,
             modules: Cache::new(options.cache_dir.join("downloads"), MODULE_CACHE_BYTES),
             artifacts: Cache::new(options.cache_dir.join("artifacts"), ARTIFACT_CACHE_BYTES),
+            git: Git::new(&options)?,
             mirrors: options.mirrors,
         })
     }
@@ -72,6 +76,10 @@ impl Sources for Remote {
 
     fn artifact(&self, request: ArtifactRequest) -> BoxFuture<'_, Result<Option<Vec<u8>>, Problem>> {
         Box::pin(artifact::read(self, request))
+    }
+
+    fn git_refs(&self, remote: GitRemote) -> BoxFuture<'_, Result<Refs, Problem>> {
+        Box::pin(self.git.refs(&self.transport, remote))
     }
 }
 

@@ -28,23 +28,27 @@ impl Reach {
     pub fn judge(&self, authority: &str) -> Result<Addresses, Problem> {
         let Self::Granted { registries, mirror } = self else { return Ok(Addresses::Any) };
         let name = registry_name(authority).ok_or_else(|| not_granted(authority))?;
-        let is_named =
-            |name: &str| registries.iter().chain(mirror).any(|grant| registry_name(grant).as_deref() == Some(name));
-        if is_named(&name) || (name == "auth.docker.io" && is_named(DOCKER_HUB)) {
+        let grants = || registries.iter().chain(mirror);
+        if name == "auth.docker.io" && coverage(grants(), DOCKER_HUB) == Some(Addresses::Any) {
             return Ok(Addresses::Any);
         }
-        let covers = |grant: &String| {
-            grant == "*" || (grant.starts_with("*.") && name.ends_with(&grant[1..].to_ascii_lowercase()))
-        };
-        if !registries.iter().any(covers) {
-            return Err(not_granted(&name));
-        }
         // An address is never resolved, so the resolver would not see it.
-        match literal_address(&name) {
-            Some(address) if !is_public(address) => Err(not_public(&name)),
-            _ => Ok(Addresses::Public),
+        match (coverage(grants(), &name).ok_or_else(|| not_granted(&name))?, literal_address(&name)) {
+            (Addresses::Public, Some(address)) if !is_public(address) => Err(not_public(&name)),
+            (addresses, _) => Ok(addresses),
         }
     }
+}
+
+/// A grant that names `host[:port]` reaches it at any address, and a wildcard only at a public one.
+pub fn coverage<'a>(mut grants: impl Iterator<Item = &'a String> + Clone, authority: &str) -> Option<Addresses> {
+    let name = registry_name(authority)?;
+    if grants.clone().any(|grant| registry_name(grant).as_ref() == Some(&name)) {
+        return Some(Addresses::Any);
+    }
+    let covers =
+        |grant: &String| grant == "*" || (grant.starts_with("*.") && name.ends_with(&grant[1..].to_ascii_lowercase()));
+    grants.any(covers).then_some(Addresses::Public)
 }
 
 fn not_granted(name: &str) -> Problem {
@@ -65,7 +69,7 @@ pub fn literal_address(authority: &str) -> Option<IpAddr> {
     with_port.or_else(|_| authority.trim_matches(['[', ']']).parse()).ok()
 }
 
-fn is_public(address: IpAddr) -> bool {
+pub fn is_public(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(v4) => is_public_v4(v4),
         IpAddr::V6(v6) => is_public_v6(v6),

@@ -10,10 +10,12 @@ use crate::reference::{self, Repository};
 pub struct Options {
     pub cache_dir: PathBuf,
     pub mirrors: Vec<Mirror>,
-    /// Registries that are reached without TLS: `host:port`, or `host` for all of its ports.
+    /// Registries and git hosts that are reached without TLS: `host:port`, or `host` for all of its ports.
     pub plain_http: Vec<String>,
     /// PEM certificates that are trusted besides the system's.
     pub ca_file: Option<PathBuf>,
+    /// SSH host keys that are trusted besides those in a login's Secret.
+    pub ssh_known_hosts: Option<PathBuf>,
     /// URL prefixes that modules may come from, and the word `stored`. Empty allows all.
     pub allowed_sources: Vec<String>,
     /// PEM public keys. If there is any, a module needs a signature by one of them.

@@ -40,6 +40,8 @@ pub struct Release {
 pub const GUEST_TOOLCHAIN: CondaPackages =
     CondaPackages { names: &["rust", "rust-std-wasm32-unknown-unknown"], version: GUEST_RUST };
 
+pub const OPENSSH: CondaPackages = CondaPackages { names: &["openssh"], version: "10.5p1" };
+
 pub fn kubernetes(name: &'static str) -> Tool {
     let (os, arch) = platform();
     Tool {

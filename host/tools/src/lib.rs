@@ -8,6 +8,7 @@ mod catalog;
 mod download;
 mod guest;
 mod machine;
+mod openssh;
 mod packages;
 mod process;
 #[cfg(test)]
@@ -19,6 +20,7 @@ use anyhow::Result;
 
 pub use guest::{GUEST_TARGET, GuestToolchain};
 use machine::Machine;
+pub use openssh::OpenSsh;
 pub use process::ProcessGroup;
 
 /// The programs of a Kubernetes control plane.
@@ -55,6 +57,11 @@ pub fn program(program: Program) -> Result<PathBuf> {
         Program::Oras => catalog::oras(),
         Program::Cosign => catalog::cosign(),
     })
+}
+
+/// Finds or installs OpenSSH's client and server.
+pub fn openssh() -> Result<OpenSsh> {
+    OpenSsh::provide(&Machine::from_env()?)
 }
 
 /// Finds or installs a Rust toolchain that can build for [`GUEST_TARGET`].

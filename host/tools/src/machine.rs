@@ -84,7 +84,9 @@ impl Machine {
     fn packaged(&self, tool: &Tool) -> Result<Option<PathBuf>> {
         match &tool.package {
             Package::Conda(wanted) => Ok(packages::conda(self, wanted)?.map(|bin| bin.join(tool.name))),
-            Package::Debian(package) => packages::debian(self, package),
+            Package::Debian(package) => {
+                Ok(packages::debian(self, package)?.map(|root| root.join("usr/bin").join(package)))
+            }
         }
     }
 }

@@ -28,15 +28,14 @@ pub fn conda(machine: &Machine, wanted: &CondaPackages) -> Result<Option<PathBuf
     Ok(Some(folder.join("bin")))
 }
 
-/// Returns the program. The package is only unpacked, so none of its scripts run and no service starts.
+/// Returns the folder that holds its files. It is only unpacked, so none of its scripts run and no service starts.
 pub fn debian(machine: &Machine, package: &str) -> Result<Option<PathBuf>> {
     if !machine.use_packages {
         return Ok(None);
     }
     let entry = format!("{package}-debian");
-    let program = |folder: PathBuf| Some(folder.join("usr/bin").join(package));
     if let Some(folder) = machine.cache.get(&entry) {
-        return Ok(program(folder));
+        return Ok(Some(folder));
     }
     let [Some(apt_cache), Some(apt_get), Some(dpkg)] = ["apt-cache", "apt-get", "dpkg"].map(|name| machine.find(name))
     else {
@@ -53,5 +52,5 @@ pub fn debian(machine: &Machine, package: &str) -> Result<Option<PathBuf>> {
         run(slot.command(dpkg)?.arg("-x").arg(&archive).arg(&slot.folder))?;
         Ok(fs::remove_file(archive)?)
     })?;
-    Ok(program(folder))
+    Ok(Some(folder))
 }

@@ -1,8 +1,9 @@
-//! The sources against the real registry, oras and cosign, all on loopback.
+//! The sources against the real registry, oras, cosign, git and sshd, all on loopback.
 
 mod artifacts;
 mod downloads;
 mod front;
+mod git;
 mod logins;
 mod modules;
 mod network;

@@ -64,5 +64,5 @@ async fn https_needs_a_trusted_certificate_and_http_needs_its_flag() {
     assert_eq!(host.text(greeting(&front.host)).await.unwrap().unwrap(), "hello");
     refused(host.text(greeting(registry.host())).await, reason::UNAVAILABLE, "--plain-http");
     host.options.ca_file = None;
-    refused(host.text(greeting(&front.host)).await, reason::UNAVAILABLE, "--registry-ca");
+    refused(host.text(greeting(&front.host)).await, reason::UNAVAILABLE, "--ca-file");
 }
