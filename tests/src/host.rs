@@ -20,7 +20,10 @@ impl Host {
     /// A host that has not started yet.
     pub(crate) fn new(shard: &str, flags: &[&str], log: PathBuf) -> Self {
         let cache = cluster::caches().join("rehook").display().to_string();
-        let args = ["run", "--shard", shard, "--cache-dir", &cache];
+        let mut args = vec!["run", "--shard", shard];
+        if !flags.contains(&"--cache-dir") {
+            args.extend(["--cache-dir", &cache]);
+        }
         Self { args: args.iter().chain(flags).map(|&arg| arg.to_owned()).collect(), log, process: Mutex::default() }
     }
 

@@ -69,11 +69,16 @@ impl Console {
 /// Prints a unified diff, in colour on a terminal.
 pub fn print_diff(text: &str) -> Result<()> {
     let is_plain = !io::stdout().is_terminal() || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-    let paint = |line: &str| match colour(line).filter(|_| !is_plain) {
+    let text = printable(text);
+    print(&if is_plain { text + "\n" } else { painted(&text) })
+}
+
+fn painted(diff: &str) -> String {
+    let paint = |line: &str| match colour(line) {
         Some(code) => format!("\x1b[{code}m{line}\x1b[0m\n"),
         None => format!("{line}\n"),
     };
-    print(&printable(text).lines().map(paint).collect::<String>())
+    diff.lines().map(paint).collect()
 }
 
 fn colour(line: &str) -> Option<&'static str> {
@@ -120,4 +125,12 @@ pub fn confirm(question: &str) -> Result<()> {
         bail!("declined; nothing was changed");
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_the_mark_in_the_first_column_chooses_a_colour() {
+        assert_eq!(super::painted("-a\n+- b\n - c"), "\x1b[31m-a\x1b[0m\n\x1b[32m+- b\x1b[0m\n - c\n");
+    }
 }

@@ -65,7 +65,7 @@ async fn rehearse(
     let active = Loaded::new(old.hooks, serving, limits).await.map_err(console::failure)?;
     let candidate = Loaded::new(module.hooks.clone(), &new.spec.revision(), limits).await.map_err(console::failure)?;
     let (api, sources) = (Api::new(cluster.client()), Arc::new(loader.remote()?));
-    let findings = preview(&api, sources, live, &active, &candidate).await;
+    let findings = preview(&api, sources, live, &active, &candidate, &new.spec.all_grants()).await;
     findings
         .map_err(console::failure)
         .context("cannot rehearse as the plugin, whose account you must be able to impersonate")
