@@ -5,6 +5,8 @@ mod deletion;
 mod drift;
 mod host;
 mod install;
+mod rollout;
+mod packages;
 mod stage;
 mod swap;
 mod webapp;
@@ -28,9 +30,12 @@ const CHAPTERS: &[Chapter] = &[
     ("Install a plugin", install::plugin),
     ("A WebApp gets its children and becomes Ready", install::first_webapp),
     ("Drift is repaired", drift::repair),
-    ("Swap to v2 while the host runs", swap::upgrade),
+    ("See what v2 would do to four WebApps", rollout::diff),
+    ("Swap to v2 while the host runs, as a canary", swap::upgrade),
+    ("A bad release is rolled back by itself", rollout::rollback),
     ("A broken module is refused", swap::broken_module),
     ("Deleting the WebApp deletes its children", deletion::delete),
+    ("A package is upgraded, and its objects stay", packages::upgrade),
 ];
 
 pub fn run(workspace: &Workspace, keep: bool) -> Result<()> {
@@ -38,7 +43,8 @@ pub fn run(workspace: &Workspace, keep: bool) -> Result<()> {
     rehook_tools::control_plane()?;
     rehook_tools::guest_toolchain()?;
     let [rehook, local_cluster] = workspace.build(Profile::Dev, ["rehook", "rehook-local-cluster"])?;
-    plugins::build(workspace, &rehook, &workspace.guests.iter().filter(|guest| guest.is_bundled).collect::<Vec<_>>())?;
+    let guests = workspace.guests.iter().filter(|guest| guest.is_bundled || guest.package == rollout::NEVER_READY);
+    plugins::build(workspace, &rehook, &guests.collect::<Vec<_>>())?;
 
     announce("Starting etcd, kube-apiserver and kube-controller-manager (no container runs: Pods are marked ready)");
     let modules = plugins::folder(workspace);

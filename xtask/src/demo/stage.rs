@@ -11,6 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use rehook_test_registry::Registry;
 use rehook_tools::ProcessGroup;
 use serde_json::Value;
 
@@ -24,12 +25,13 @@ pub struct Stage {
     host: Option<Child>,
     modules: PathBuf,
     pub rehook: PathBuf,
+    pub registry: Registry,
     pub cluster: Cluster,
 }
 
 impl Stage {
     pub fn new(cluster: Cluster, rehook: PathBuf, modules: PathBuf) -> Result<Self> {
-        Ok(Self { processes: ProcessGroup::new()?, host: None, modules, rehook, cluster })
+        Ok(Self { processes: ProcessGroup::new()?, host: None, modules, rehook, registry: Registry::start()?, cluster })
     }
 
     /// The path of a built plugin.
@@ -57,6 +59,19 @@ impl Stage {
         ensure!(is_refusal, "`{}` should have refused, with a reason ({})", shell_line(words), output.status);
         println!("({})", output.status);
         Ok(())
+    }
+
+    /// Shows a command that must find differences, which it says by exiting with 1. Returns its stdout.
+    pub fn show_difference(&self, words: &[&str]) -> Result<String> {
+        println!("\n$ {}", shell_line(words));
+        let output = print(self.execute(words, "")?)?;
+        ensure!(
+            output.status.code() == Some(1),
+            "`{}` should have exited with 1 ({})",
+            shell_line(words),
+            output.status
+        );
+        Ok(String::from_utf8(output.stdout)?)
     }
 
     /// Shows a manifest being applied.

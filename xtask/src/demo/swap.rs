@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::{
+    rollout::expect_canary,
     stage::{Stage, has_condition},
     webapp::{DEPLOYMENT, PLUGIN, WEBAPP, expect_ready},
 };
@@ -18,6 +19,7 @@ pub fn upgrade(stage: &mut Stage) -> Result<()> {
     })?;
     stage.expect("the Deployment has a readiness probe", DEPLOYMENT, has_probe)?;
     expect_ready(stage, 2)?;
+    expect_canary(stage)?;
     println!("ok: the host is still the process that step 1 started, {}", stage.host_id()?);
 
     stage.show(&["kubectl", "get", PLUGIN, "-o", "wide"])?;
