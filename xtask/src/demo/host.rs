@@ -22,7 +22,10 @@ pub fn start(stage: &mut Stage) -> Result<()> {
     stage.show_refusal(&["kubectl", "--kubeconfig", &kubeconfig, "get", "deployments"])?;
     println!("ok: the host's own account cannot even list Deployments");
 
-    stage.start_host(&["rehook", "run", "--cache-dir", &stage.scratch("host-cache")], Path::new(&kubeconfig))
+    let (cache, registry) = (stage.scratch("host-cache"), stage.registry.host().to_owned());
+    let mirror = format!("{}={registry}", super::packages::REGISTRY);
+    let run = ["rehook", "run", "--cache-dir", &cache, "--registry-mirror", &mirror, "--plain-http", &registry];
+    stage.start_host(&run, Path::new(&kubeconfig))
 }
 
 /// The administrator's kubeconfig, with the token of the host's ServiceAccount in place of its own.
