@@ -18,6 +18,7 @@ mod render;
 mod rollout;
 mod server;
 mod swap;
+mod undo;
 mod webapp;
 mod writes;
 mod artifacts;
