@@ -1,0 +1,73 @@
+//! Makes a new package, and makes a cloned one its own.
+
+use crate::kptfile::API_VERSION;
+use crate::yaml::{Node, Stream, Value, emit};
+use crate::{Files, KPTFILE, Kptfile, Upstream};
+
+const CONTEXT_FILE: &str = "package-context.yaml";
+pub(crate) const CONTEXT_NAME: &str = "kptfile.kpt.dev";
+pub(crate) const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
+
+/// The files of an empty package. An empty `description` or `site` is left out.
+pub fn init(name: &str, description: &str, keywords: &[String], site: &str) -> Files {
+    let local = |api_version, kind, name, body| {
+        let metadata =
+            Node::map([("name", Node::string(name)), ("annotations", Node::strings([(LOCAL_CONFIG, "true")]))]);
+        let head = [("apiVersion", Node::string(api_version)), ("kind", Node::string(kind)), ("metadata", metadata)];
+        emit(&Node::map(head.into_iter().chain([body])), false)
+    };
+    let info = [
+        (!description.is_empty()).then(|| ("description", Node::string(description))),
+        (!keywords.is_empty())
+            .then(|| ("keywords", Value::List(keywords.iter().map(|it| Node::string(it)).collect()).into())),
+        (!site.is_empty()).then(|| ("site", Node::string(site))),
+    ];
+    let about = if description.is_empty() { String::new() } else { format!("{description}\n\n") };
+    let readme = format!(
+        "# {name}\n\n{about}This is a kpt package. The pipeline in its `Kptfile` renders the resources here.\n"
+    );
+    Files::from([
+        (KPTFILE.to_owned(), local(API_VERSION, KPTFILE, name, ("info", Node::map(info.into_iter().flatten())))),
+        (CONTEXT_FILE.to_owned(), local("v1", "ConfigMap", CONTEXT_NAME, ("data", Node::strings([("name", name)])))),
+        ("README.md".to_owned(), readme),
+    ])
+}
+
+/// Names the package in its Kptfile and, if it has one, in `package-context.yaml`.
+pub fn set_name(files: &mut Files, name: &str) -> Result<(), String> {
+    Kptfile::of(files)?;
+    edit(files, CONTEXT_FILE, |context| {
+        if context.name() == CONTEXT_NAME {
+            context.ensure(&["data", "name"])?.set_string(name);
+        }
+        Ok(())
+    })?;
+    edit(files, KPTFILE, |kptfile| kptfile.ensure(&["metadata", "name"]).map(|field| field.set_string(name)))
+}
+
+/// Writes `upstream` and `upstreamLock` in the Kptfile.
+pub fn set_upstream(files: &mut Files, upstream: &Upstream) -> Result<(), String> {
+    Kptfile::of(files)?;
+    let Upstream { repo, directory, r#ref, commit } = upstream;
+    let git =
+        [("repo", repo), ("directory", directory), ("ref", r#ref), ("commit", commit)].map(|(k, v)| (k, v.as_str()));
+    edit(files, KPTFILE, |kptfile| {
+        for (key, fields) in [("upstream", &git[..3]), ("upstreamLock", &git[..])] {
+            kptfile.ensure(&[key, "type"])?.set_string("git");
+            kptfile.ensure(&[key, "git"])?.replace(Node::strings(fields.iter().copied()));
+        }
+        Ok(())
+    })
+}
+
+fn edit(files: &mut Files, path: &str, change: impl Fn(&mut Node) -> Result<(), String>) -> Result<(), String> {
+    let Some(text) = files.get_mut(path) else { return Ok(()) };
+    let stream = Stream::parse(text, &mut Stream::alias_budget()).map_err(|error| format!("{path}, {error}"))?;
+    let documents = stream.documents.iter().map(|document| {
+        let Some(mut node) = document.node.clone() else { return Ok(document.text.clone()) };
+        change(&mut node).map_err(|error| format!("{path}: {error}"))?;
+        Ok(stream.write(&node, Some(document)))
+    });
+    *text = stream.join(documents.collect::<Result<Vec<_>, String>>()?);
+    Ok(())
+}
