@@ -37,7 +37,8 @@ fn junctors(source: &Value, outer: &mut Node) -> Branch {
         if keyword == "allOf" {
             branches.retain(|branch| !branch.is_empty());
         }
-        if !branches.is_empty() && !(keyword == "anyOf" && branches.iter().any(Node::is_empty)) {
+        let takes_anything = branches.is_empty() || (keyword == "anyOf" && branches.iter().any(Node::is_empty));
+        if !takes_anything {
             checks.entry(keyword).or_insert(json!(branches));
         }
     }
