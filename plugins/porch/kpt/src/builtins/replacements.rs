@@ -137,21 +137,29 @@ impl FieldOptions {
         })
     }
 
+    /// Puts `new` at the index among the parts of `old`, unless an earlier render already did.
+    fn splice(&self, old: &str, new: &str) -> String {
+        let [mut parts, added] = [old, new].map(|text| text.split(&self.delimiter).collect::<Vec<_>>());
+        let is_longer = parts.len() > added.len();
+        let (range, is_there) = match usize::try_from(self.index) {
+            Ok(index) if index < parts.len() => (index..index + 1, parts[index..].starts_with(&added)),
+            _ if self.index < 0 => (0..0, is_longer && parts.starts_with(&added)),
+            _ => (parts.len()..parts.len(), is_longer && parts.ends_with(&added)),
+        };
+        if !is_there {
+            parts.splice(range, added);
+        }
+        parts.join(&self.delimiter)
+    }
+
     /// A scalar that is a string stays one, whatever is copied into it.
     fn write(&self, field: &mut Node, value: &Node) -> Result<(), String> {
         let text = match (field.text(), value.text()) {
-            (Some(old), Some(new)) if !self.delimiter.is_empty() => {
-                let mut parts: Vec<_> =
-                    if field.is_null() { Vec::new() } else { old.split(self.delimiter.as_str()).collect() };
-                match usize::try_from(self.index) {
-                    Err(_) => parts.insert(0, new),
-                    Ok(index) if index < parts.len() => parts[index] = new,
-                    Ok(_) => parts.push(new),
-                }
-                parts.join(&self.delimiter)
-            }
-            _ if !self.delimiter.is_empty() => return Err("can only use `delimiter` between scalars".to_owned()),
+            (Some(old), Some(new)) if !self.delimiter.is_empty() && !field.is_null() => self.splice(old, new),
             (Some(_), Some(new)) if !field.is_null() => new.to_owned(),
+            (None, _) | (_, None) if !self.delimiter.is_empty() => {
+                return Err("can only use `delimiter` between scalars".to_owned());
+            }
             _ => {
                 field.replace(value.clone());
                 return Ok(());

@@ -91,6 +91,10 @@ impl Stream {
             }
             file.push_str(&text);
         }
+        if !self.documents.first().is_some_and(|first| is_marker(&first.text)) {
+            let marker = format!("---{}", self.line_end());
+            file = file.strip_prefix(&marker).unwrap_or(&file).to_owned();
+        }
         if self.has_bom { format!("{BOM}{file}") } else { file }
     }
 }
