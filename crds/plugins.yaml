@@ -51,6 +51,9 @@ spec:
                     items:
                       type: string
                     type: array
+                  gitPush:
+                    description: Whether hooks may also push to those hosts.
+                    type: boolean
                   registries:
                     description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
                     items:
@@ -83,6 +86,9 @@ spec:
                           items:
                             type: string
                           type: array
+                        revealData:
+                          description: "Only for Secrets: the hook sees the data of those that this rule covers, even if `secrets` is `use`."
+                          type: boolean
                         verbs:
                           default: []
                           description: What may be done to them.
@@ -115,6 +121,9 @@ spec:
                     items:
                       type: string
                     type: array
+                  gitPush:
+                    description: Whether hooks may also push to those hosts.
+                    type: boolean
                   registries:
                     description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
                     items:
@@ -147,6 +156,9 @@ spec:
                           items:
                             type: string
                           type: array
+                        revealData:
+                          description: "Only for Secrets: the hook sees the data of those that this rule covers, even if `secrets` is `use`."
+                          type: boolean
                         verbs:
                           default: []
                           description: What may be done to them.

@@ -9,6 +9,7 @@ mod distribution;
 mod drift;
 mod event_source;
 mod faults;
+mod git_effects;
 mod host;
 mod install;
 mod ownership;

@@ -85,3 +85,26 @@ fn the_read_grant_shows_data_and_a_refusal_never_does() {
     assert_mentions(&message, &["Secret", "withheld"]);
     assert!(!message.contains(MARKER) && !t.host.log().contains(MARKER));
 }
+
+#[test]
+fn a_revealing_rule_shows_the_data_of_only_the_secrets_that_it_covers() {
+    let t = Test::start();
+    let revealing = |mut kind: Value| {
+        kind["names"] = json!(["settings"]);
+        kind["revealData"] = json!(true);
+        kind
+    };
+    let refused = t.scripted(json!({ "reads": [revealing(kind("v1", "Pod", "pods"))] })).fails();
+    assert_mentions(&refused, &["pods", "cannot reveal data"]);
+
+    let secrets = kind("v1", "Secret", "secrets");
+    let installed = t.scripted(json!({ "reads": [secrets, revealing(secrets.clone())] })).output();
+    assert_mentions(&installed.to_string(), &["secrets named settings (the hook sees their data)"]);
+    installed.ok();
+    for name in ["login", "settings"] {
+        t.apply(secret(name)).patch(json!({ "stringData": { "key": name } }));
+    }
+    let all = json!({ "from": { "list": { "apiVersion": "v1", "kind": "Secret" } }, "pick": "/data/key" });
+    let parent = t.script("p", json!({ "reads": { "all": all } }));
+    parent.wait_for("/status/answers/all", json!([null, encode("settings")]));
+}

@@ -91,10 +91,44 @@ pub struct SourceOptions {
     /// Trust the SSH host keys in this known_hosts file, for git
     #[arg(long, env = "REHOOK_SSH_KNOWN_HOSTS", value_name = "FILE")]
     ssh_known_hosts: Option<PathBuf>,
+    #[command(flatten)]
+    token_exchange: TokenExchangeOptions,
     /// How long one fetch may take, in seconds
     #[arg(long, env = "REHOOK_FETCH_TIMEOUT", value_name = "SECS", default_value_t = 120)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     fetch_timeout: u32,
+}
+
+#[derive(clap::Args)]
+struct TokenExchangeOptions {
+    /// Exchange a ServiceAccount token here (RFC 8693), for git logins by workload identity
+    #[arg(long, env = "REHOOK_TOKEN_EXCHANGE_URL", value_name = "URL")]
+    token_exchange_url: Option<String>,
+    /// Send the exchanged token only to these git hosts
+    #[arg(long, env = "REHOOK_TOKEN_EXCHANGE_GIT_HOST", value_name = "HOST", value_delimiter = ',')]
+    token_exchange_git_host: Vec<String>,
+    /// The token to exchange
+    #[arg(long, env = "REHOOK_TOKEN_EXCHANGE_TOKEN_FILE", value_name = "FILE")]
+    #[arg(default_value = "/var/run/secrets/kubernetes.io/serviceaccount/token")]
+    token_exchange_token_file: PathBuf,
+    /// The audience to ask for in the exchange
+    #[arg(long, env = "REHOOK_TOKEN_EXCHANGE_AUDIENCE", value_name = "TEXT")]
+    token_exchange_audience: Option<String>,
+    /// The scope to ask for in the exchange
+    #[arg(long, env = "REHOOK_TOKEN_EXCHANGE_SCOPE", value_name = "TEXT")]
+    token_exchange_scope: Option<String>,
+}
+
+impl TokenExchangeOptions {
+    fn settings(&self) -> Option<rehook_sources::TokenExchange> {
+        Some(rehook_sources::TokenExchange {
+            url: self.token_exchange_url.clone()?,
+            token_file: self.token_exchange_token_file.clone(),
+            audience: self.token_exchange_audience.clone(),
+            scope: self.token_exchange_scope.clone(),
+            git_hosts: self.token_exchange_git_host.clone(),
+        })
+    }
 }
 
 #[derive(clap::Args, Default)]
@@ -115,6 +149,7 @@ impl SourceOptions {
             plain_http: self.plain_http.clone(),
             ca_file: self.ca_file.clone(),
             ssh_known_hosts: self.ssh_known_hosts.clone(),
+            token_exchange: self.token_exchange.settings(),
             allowed_sources: policy.allow_source.clone(),
             cosign_keys: policy.cosign_key.clone(),
             timeout: Duration::from_secs(self.fetch_timeout.into()),

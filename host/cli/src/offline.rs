@@ -142,6 +142,14 @@ impl Reader for EmptyCluster {
         Err(offline(&query.reference))
     }
 
+    fn git_refs(&self, _: &git::Repository) -> Result<Arc<git::Refs>, Unanswered> {
+        Err(offline("a git repository"))
+    }
+
+    fn git_objects(&self, _: &git::Repository, _: git::ObjectQuery) -> Result<Arc<git::Objects>, Unanswered> {
+        Err(offline("a git repository"))
+    }
+
     fn git_resolve(&self, _: &git::Repository, reference: &str) -> Result<String, Unanswered> {
         if git::is_commit_id(reference) { Ok(reference.to_lowercase()) } else { Err(offline("a git repository")) }
     }

@@ -56,7 +56,7 @@ pub async fn run(host: Host, shutdown: CancellationToken) -> anyhow::Result<()> 
 
     let (changed, kind_gone) = (Arc::new(Queue::<ObjectId>::new()), CancellationToken::new());
     let (queue, gone) = (changed.clone(), kind_gone.clone());
-    let subject = Subject { kind: plugins(), scope: Scope::default(), selector, redact: false };
+    let subject = Subject { kind: plugins(), scope: Scope::default(), selector, redact: None };
     let watch = Watch::start(api.clone(), subject, shutdown.child_token(), move |change| match change {
         Change::Objects(objects) => objects.iter().for_each(|plugin| queue.add(&plugin.id)),
         Change::Availability { kind_gone: true } => gone.cancel(),

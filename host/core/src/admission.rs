@@ -49,6 +49,12 @@ impl Description {
         self.check_parents()?;
         for request in &self.requests {
             check_places(&request.namespaces, &request.names)?;
+            let rule = request.rule();
+            if rule.reveal_data && (rule.api_groups != [""] || rule.resources != ["secrets"]) {
+                return Err(format!(
+                    "{rule} cannot reveal data, as only a request for Secrets alone can; fix the plugin"
+                ));
+            }
             if let Subject::Rule { api_groups, resources, verbs } = &request.subject {
                 check_rule_terms(api_groups, resources, verbs)?;
             }

@@ -19,6 +19,7 @@ pub struct Description {
     pub cross_namespace: bool,
     pub registries: Vec<String>,
     pub git_hosts: Vec<String>,
+    pub git_push: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,6 +36,7 @@ pub struct Request {
     pub namespaces: Vec<String>,
     pub names: Vec<String>,
     pub optional: bool,
+    pub reveal_data: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,7 +49,7 @@ pub enum Subject {
 
 impl Request {
     pub fn new(subject: Subject) -> Self {
-        Self { subject, namespaces: Vec::new(), names: Vec::new(), optional: false }
+        Self { subject, namespaces: Vec::new(), names: Vec::new(), optional: false, reveal_data: false }
     }
 
     pub fn kind(&self) -> Option<&ApiKind> {
@@ -57,7 +59,7 @@ impl Request {
         }
     }
 
-    fn rule(&self) -> Rule {
+    pub(crate) fn rule(&self) -> Rule {
         let rule = match &self.subject {
             Subject::Manages(kind) => Rule::on(kind.group(), &kind.plural, Verbs::MANAGE),
             Subject::ContributesTo(kind) => Rule::on(kind.group(), &kind.plural, Verbs::CONTRIBUTE),
@@ -69,7 +71,12 @@ impl Request {
                 ..Rule::default()
             },
         };
-        Rule { namespaces: self.namespaces.clone(), resource_names: self.names.clone(), ..rule }
+        Rule {
+            namespaces: self.namespaces.clone(),
+            resource_names: self.names.clone(),
+            reveal_data: self.reveal_data,
+            ..rule
+        }
     }
 }
 
@@ -108,6 +115,7 @@ impl Description {
             cross_namespace: self.cross_namespace,
             registries: self.registries.clone(),
             git_hosts: self.git_hosts.clone(),
+            git_push: self.git_push,
         })
     }
 }

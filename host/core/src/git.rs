@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::problem::truncate;
+
 /// A repository as a hook names it. `wit/git.wit` documents each item.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Repository {
@@ -32,6 +34,70 @@ pub struct Login {
 
 /// Each full ref name, such as `refs/heads/main` or `HEAD`, with the commit that it leads to.
 pub type Refs = BTreeMap<String, String>;
+
+/// A read of what a commit holds, whose answer never changes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ObjectQuery {
+    History { commit: String, path: Option<String>, limit: u32 },
+    Tree { commit: String, path: String, with_content: bool },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Objects {
+    History(Vec<Commit>),
+    Tree(Vec<TreeEntry>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Commit {
+    pub id: String,
+    pub parents: Vec<String>,
+    pub authorship: Authorship,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Authorship {
+    pub name: String,
+    pub email: String,
+    pub time: u64,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TreeEntry {
+    pub path: String,
+    pub id: String,
+    pub size: u64,
+    pub mode: String,
+    /// Empty unless it was asked for.
+    pub content: Vec<u8>,
+}
+
+impl ObjectQuery {
+    pub fn commit(&self) -> &str {
+        let (Self::History { commit, .. } | Self::Tree { commit, .. }) = self;
+        commit
+    }
+
+    pub fn check(&self) -> Result<(), String> {
+        if !is_commit_id(self.commit()) {
+            return Err(format!("{:?} is not a full commit id; resolve it first", truncate(self.commit(), 100)));
+        }
+        match self {
+            Self::History { path: Some(path), .. } | Self::Tree { path, .. } if !path.is_empty() => check_path(path),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Checks that a path stays inside the tree.
+pub fn check_path(path: &str) -> Result<(), String> {
+    let is_sound = |segment: &str| !matches!(segment, "" | "." | "..") && !segment.eq_ignore_ascii_case(".git");
+    if path.split('/').all(is_sound) && !path.contains(|c: char| c.is_control() || c == '\\') {
+        return Ok(());
+    }
+    Err(format!("{:?} is not a path within the repository; leave out .., .git and outer slashes", truncate(path, 200)))
+}
 
 pub fn is_commit_id(text: &str) -> bool {
     matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())

@@ -34,6 +34,9 @@ pub struct Grants {
     /// Git hosts that hooks may reach, named as registries are.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub git_hosts: Vec<String>,
+    /// Whether hooks may also push to those hosts.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub git_push: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -61,6 +64,9 @@ pub struct Rule {
     /// If any, only in these namespaces.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub namespaces: Vec<String>,
+    /// Only for Secrets: the hook sees the data of those that this rule covers, even if `secrets` is `use`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reveal_data: bool,
 }
 
 /// Which objects of a kind are meant. `None` is all of them.
@@ -113,6 +119,13 @@ impl Rule {
         [&self.api_groups, &self.resources, &self.verbs].into_iter().flatten().any(|entry| entry == "*")
     }
 
+    fn covers(&self, scope: &Scope) -> bool {
+        let within = |list: &[String], item: &Option<String>| {
+            list.is_empty() || item.as_ref().is_some_and(|item| list.contains(item))
+        };
+        within(&self.namespaces, &scope.namespace) && within(&self.resource_names, &scope.name)
+    }
+
     fn scopes(&self) -> Vec<Scope> {
         let names = each_or_all(&self.resource_names);
         let in_namespace = |namespace: Option<String>| {
@@ -150,21 +163,26 @@ impl fmt::Display for Rule {
         if !self.namespaces.is_empty() {
             write!(f, " in {}", self.namespaces.join(", "))?;
         }
+        if self.reveal_data {
+            write!(f, " (the hook sees their data)")?;
+        }
         Ok(())
     }
 }
 
 impl Grants {
     pub fn allows(&self, verb: &str, group: &str, resource: &str, scope: &Scope) -> bool {
-        let within = |list: &[String], item: &Option<String>| {
-            list.is_empty() || item.as_ref().is_some_and(|item| list.contains(item))
-        };
-        self.rules.iter().any(|rule| {
-            rule.has_verb(verb)
-                && rule.names_resource(group, resource)
-                && within(&rule.namespaces, &scope.namespace)
-                && within(&rule.resource_names, &scope.name)
-        })
+        self.rules.iter().any(|rule| rule.has_verb(verb) && rule.names_resource(group, resource) && rule.covers(scope))
+    }
+
+    /// Whether a hook may see the data of all Secrets in a scope.
+    pub fn reveals(&self, scope: &Scope) -> bool {
+        let by_rule = |rule: &Rule| rule.reveal_data && rule.names_resource("", "secrets") && rule.covers(scope);
+        match self.secrets {
+            SecretAccess::None => false,
+            SecretAccess::Use => self.rules.iter().any(by_rule),
+            SecretAccess::Read => true,
+        }
     }
 
     /// Checks that a parent in `parent_namespace` (empty if it has none) may use `verbs` on objects of a kind.
@@ -223,6 +241,10 @@ impl Grants {
     pub fn beyond(&self, held: &Self) -> Self {
         let rules = self.rules.iter().flat_map(Rule::split).filter_map(|mut rule| {
             let scopes = rule.scopes();
+            rule.reveal_data &= !scopes.iter().all(|scope| held.reveals(scope));
+            if rule.reveal_data {
+                return Some(rule);
+            }
             let (group, resource) = (&rule.api_groups[0], &rule.resources[0]);
             rule.verbs.retain(|verb| !scopes.iter().all(|scope| held.allows(verb, group, resource, scope)));
             (!rule.verbs.is_empty()).then_some(rule)
@@ -231,20 +253,21 @@ impl Grants {
             rules: rules.collect(),
             secrets: if self.secrets > held.secrets { self.secrets } else { SecretAccess::None },
             cross_namespace: self.cross_namespace && !held.cross_namespace,
+            git_push: self.git_push && !held.git_push,
             registries: self.registries.iter().filter(|host| !held.registries.contains(host)).cloned().collect(),
             git_hosts: self.git_hosts.iter().filter(|host| !held.git_hosts.contains(host)).cloned().collect(),
         }
     }
 
     pub fn union(&self, other: &Self) -> Self {
-        let mut all = self.clone();
+        let mut all = Self { secrets: self.secrets.max(other.secrets), ..self.clone() };
         for rule in &other.rules {
             if !(Self { rules: vec![rule.clone()], ..Self::default() }).beyond(&all).is_empty() {
                 all.rules.push(rule.clone());
             }
         }
-        all.secrets = all.secrets.max(other.secrets);
         all.cross_namespace |= other.cross_namespace;
+        all.git_push |= other.git_push;
         let more = other.beyond(self);
         all.registries.extend(more.registries);
         all.git_hosts.extend(more.git_hosts);
@@ -260,7 +283,7 @@ impl Grants {
         let mut lines: Vec<String> = self.rules.iter().map(Rule::to_string).collect();
         match self.secrets {
             SecretAccess::None => {}
-            SecretAccess::Use => lines.push("secrets: use (the hook never sees their data)".into()),
+            SecretAccess::Use => lines.push("secrets: use (the hook sees no data unless a rule says so)".into()),
             SecretAccess::Read => lines.push("secrets: read (the hook sees their data)".into()),
         }
         if self.cross_namespace {
@@ -268,6 +291,7 @@ impl Grants {
         }
         lines.extend(self.registries.iter().map(|host| format!("registry {host}")));
         lines.extend(self.git_hosts.iter().map(|host| format!("git host {host}")));
+        lines.extend(self.git_push.then(|| "gitPush: hooks push to git".into()));
         lines
     }
 }
@@ -307,6 +331,26 @@ mod tests {
         let wide = narrow.union(&granting(vec![Rule::on("", "configmaps", Verbs::READ)]));
         assert_eq!(wide.watch_scopes(&config_maps(), Verbs::READ), [Scope::default()]);
         assert_eq!(wide.watch_scopes(&config_maps(), Verbs::MANAGE), []);
+    }
+
+    #[test]
+    fn revealing_is_a_right_of_its_own_and_as_narrow_as_its_rule() {
+        let using = |rule| Grants { secrets: SecretAccess::Use, ..granting(vec![rule]) };
+        let all = Rule::on("", "secrets", Verbs::READ);
+        let one =
+            Rule { resource_names: vec!["s".into()], namespaces: vec!["a".into()], reveal_data: true, ..all.clone() };
+        let (blind, seeing) = (using(all), using(one));
+        assert_eq!(
+            seeing.beyond(&blind).lines(),
+            ["get,list,watch on secrets named s in a (the hook sees their data)"]
+        );
+        let both = blind.union(&seeing);
+        assert!(seeing.beyond(&both).is_empty());
+        let asked = [("a", "s"), ("a", "t"), ("b", "s"), ("a", "")];
+        assert_eq!(
+            asked.map(|(namespace, name)| both.reveals(&Scope::new(namespace, name))),
+            [true, false, false, false]
+        );
     }
 
     #[test]

@@ -21,6 +21,7 @@ pub mod object;
 pub mod plan;
 pub mod ports;
 pub mod problem;
+pub mod push;
 pub mod readiness;
 pub mod removal;
 pub mod report;

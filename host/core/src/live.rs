@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use crate::{
     claim::{Claim, Claimant, seal},
-    fields, names,
+    fields,
+    grants::{Grants, Scope},
+    names,
     object::{ObjectId, Readiness, list_at, text_at},
     readiness, secret,
 };
@@ -116,8 +118,8 @@ impl Live {
     }
 
     /// The text that a hook is given.
-    pub fn shown(&self, may_read_secrets: bool) -> Arc<str> {
-        if may_read_secrets || !self.id.is_secret() {
+    pub fn shown(&self, grants: &Grants) -> Arc<str> {
+        if !self.id.is_secret() || grants.reveals(&Scope::new(&self.id.namespace, &self.id.name)) {
             return self.json.clone();
         }
         let mut object = self.value();

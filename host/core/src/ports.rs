@@ -9,9 +9,10 @@ use crate::{
     Digest, Problem,
     description::Description,
     desired::Desired,
-    git::{GitRemote, Refs},
+    git::{GitRemote, ObjectQuery, Objects, Refs, Repository},
     limits::Limits,
     object::{ObjectId, ObjectRef, Readiness, ServedKind},
+    push::Push,
 };
 
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -108,7 +109,9 @@ pub trait Reader: Send + Sync {
     fn find_kind(&self, api_version: &str, kind: &str) -> Result<Option<ServedKind>, Unanswered>;
     /// Digests and manifests come as UTF-8. Only a file can be absent.
     fn artifact(&self, query: &ArtifactQuery) -> Result<Option<Arc<[u8]>>, Unanswered>;
-    fn git_resolve(&self, repository: &crate::git::Repository, reference: &str) -> Result<String, Unanswered>;
+    fn git_resolve(&self, repository: &Repository, reference: &str) -> Result<String, Unanswered>;
+    fn git_refs(&self, repository: &Repository) -> Result<Arc<Refs>, Unanswered>;
+    fn git_objects(&self, repository: &Repository, query: ObjectQuery) -> Result<Arc<Objects>, Unanswered>;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -147,6 +150,10 @@ pub trait Sources: Send + Sync {
     fn artifact(&self, request: ArtifactRequest) -> BoxFuture<'_, Result<Option<Vec<u8>>, Problem>>;
     /// Asks the remote, each time, for its branches, tags and `HEAD`.
     fn git_refs(&self, remote: GitRemote) -> BoxFuture<'_, Result<Refs, Problem>>;
+    /// Reads from a local copy, which is fetched if it lacks the commit. The query has been checked.
+    fn git_objects(&self, remote: GitRemote, query: ObjectQuery) -> BoxFuture<'_, Result<Objects, Problem>>;
+    /// Makes a checked push, and gives whether any ref had yet to move.
+    fn git_push(&self, remote: GitRemote, push: Push) -> BoxFuture<'_, Result<bool, Problem>>;
 }
 
 #[derive(Clone)]

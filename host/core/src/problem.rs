@@ -75,6 +75,8 @@ pub mod reason {
     pub const WAITING: &str = "Waiting";
     pub const CHILD_REJECTED: &str = "ChildRejected";
     pub const OWNED_BY_OTHER: &str = "OwnedByOther";
+    pub const REF_MOVED: &str = "RefMoved";
+    pub const PUSH_REJECTED: &str = "PushRejected";
     pub const DELETE_FAILED: &str = "DeleteFailed";
     pub const STATUS_REJECTED: &str = "StatusRejected";
     pub const NEVER_SETTLES: &str = "NeverSettles";

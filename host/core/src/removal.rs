@@ -63,7 +63,10 @@ pub fn leaving(
         let disposal = match (occasion, asked) {
             (Occasion::Orphan, _) => Disposal::Retain,
             (_, Some(asked)) => asked,
-            (Occasion::Finalize, None) if claim.co_owned => Disposal::Retain,
+            // The garbage collector removes the reference to an owner that went first.
+            (Occasion::Finalize, None) if claim.co_owned && child.owners.iter().any(|owner| owner.uid != claim.uid) => {
+                Disposal::Retain
+            }
             (_, None) => claim.disposal,
         };
         removals.push(Removal { child: child.clone(), stage: claim.stage, disposal });

@@ -81,7 +81,7 @@ fn judge(rule: &Rule, secrets: SecretAccess) -> Option<(Severity, &'static str)>
         () if may(&["create"], "", &["serviceaccounts/token", "pods/exec", "nodes/proxy"]) && everywhere => {
             (Admin, "it can get the credentials of other accounts")
         }
-        () if reads_secrets && secrets == SecretAccess::Read => {
+        () if reads_secrets && (secrets == SecretAccess::Read || rule.reveal_data) => {
             (Admin, "it can read Secrets across the cluster, tokens included")
         }
         () if reads_secrets => (Note, "its account reaches Secrets across the cluster, though the hook sees no data"),

@@ -11,6 +11,7 @@ use crate::{
     grants::{Grants, Scope, Verbs},
     labels, manifest, names,
     object::{ApiKind, ObjectId, ObjectRef, ServedKind, group_of},
+    push::Push,
     reason, report,
 };
 
@@ -29,6 +30,7 @@ pub struct Valid {
     pub children: Vec<Wanted>,
     pub offers: Vec<ObjectRef>,
     pub disposals: Vec<(ObjectRef, Disposal)>,
+    pub pushes: Vec<Push>,
     pub wait: Option<Problem>,
     pub allow_empty: bool,
     pub labels: BTreeMap<String, String>,
@@ -102,7 +104,12 @@ pub fn validate(desired: &Desired, context: &Context<'_>) -> Result<Valid, Probl
             manifest::check_entry(field, key, value).map_err(|why| invalid(why).about("the parent"))?;
         }
     }
+    if !desired.pushes.is_empty() && !context.grants.git_push {
+        return Err(Problem::new(reason::NOT_GRANTED, "the plugin may not push to git; ask for that in `describe`"));
+    }
+    desired.pushes.iter().try_for_each(Push::check).map_err(|why| invalid(why).about("a push"))?;
     Ok(Valid {
+        pushes: desired.pushes.clone(),
         children,
         offers: desired.offers.clone(),
         disposals: desired.disposals.clone(),

@@ -1,6 +1,6 @@
 //! The generated bindings to `wit/`, and conversions between their types and the core's.
 
-use rehook_core::{Problem, desired, object};
+use rehook_core::{Problem, desired, git as core_git, object};
 
 wasmtime::component::bindgen!({
     path: "../../wit",
@@ -13,6 +13,7 @@ wasmtime::component::bindgen!({
         "rehook:plugin/input.observed-child": crate::host::ObservedPosition,
         "rehook:plugin/oci.artifact": rehook_core::ports::ArtifactQuery,
         "rehook:plugin/output.child": crate::host::ChildPosition,
+        "rehook:plugin/output.push": crate::host::PushPosition,
     },
 });
 
@@ -48,6 +49,9 @@ same_fields! {
     types::Problem => Problem { reason, message }
     Problem => types::Problem { reason, message }
     description::ApiKind => object::ApiKind { api_version, kind, plural }
+    git::Authorship => core_git::Authorship { name, email, time, message }
+    core_git::Authorship => git::Authorship { name, email, time, message }
+    core_git::Commit => git::CommitInfo { id, parents, authorship }
     output::Condition => desired::Condition { type_, status, reason, message }
     output::Certificate => desired::Certificate { usage, common_name, dns_names, issuer, valid_seconds, algorithm }
 }

@@ -124,6 +124,12 @@ impl Weigh for types::Readiness {
     }
 }
 
+impl Weigh for output::FileChange {
+    fn weight(&self) -> usize {
+        self.path.weight() + self.content.as_ref().map_or(0, Vec::len)
+    }
+}
+
 macro_rules! weigh_fields {
     ($($record:ty { $($field:ident),+ })+) => {$(
         impl Weigh for $record {
@@ -139,6 +145,7 @@ weigh_fields! {
     types::Problem { reason, message }
     description::ApiKind { api_version, kind, plural }
     output::Condition { type_, reason, message }
+    crate::abi::git::Authorship { name, email, message }
     output::Event { reason, message, about }
     output::Certificate { common_name, dns_names, issuer }
 }

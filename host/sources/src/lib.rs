@@ -21,15 +21,16 @@ mod signature;
 
 use rehook_core::{
     Problem,
-    git::{GitRemote, Refs},
+    git::{GitRemote, ObjectQuery, Objects, Refs},
     ports::{ArtifactRequest, BoxFuture, ModuleRequest, Sources},
+    push::Push,
 };
 
 use crate::{auth::Authorizations, cache::Cache, git::Git, http::Transport, keys::Keys, policy::AllowedSources};
 pub use crate::{
     credentials::user_docker_configs,
     module::Pinned,
-    options::{Mirror, Options},
+    options::{Mirror, Options, TokenExchange},
 };
 
 const MODULE_CACHE_BYTES: u64 = 1 << 30;
@@ -80,6 +81,17 @@ impl Sources for Remote {
 
     fn git_refs(&self, remote: GitRemote) -> BoxFuture<'_, Result<Refs, Problem>> {
         Box::pin(self.git.refs(&self.transport, remote))
+    }
+
+    fn git_objects(&self, remote: GitRemote, query: ObjectQuery) -> BoxFuture<'_, Result<Objects, Problem>> {
+        Box::pin(async move {
+            let copy = self.git.copy_with(&self.transport, &remote, &[query.commit()]).await?;
+            git::objects::read(&copy, &query).await
+        })
+    }
+
+    fn git_push(&self, remote: GitRemote, push: Push) -> BoxFuture<'_, Result<bool, Problem>> {
+        Box::pin(async move { self.git.push(&self.transport, &remote, &push).await })
     }
 }
 

@@ -107,6 +107,9 @@ impl Renderer<'_> {
         let kinds = |api_version: &str, kind: &str| Some(self.cluster.kind(api_version, kind));
         let context = Context { parent: &id, grants: &self.grants, declared: self.description, kinds: &kinds };
         let valid = validate(&call.desired, &context).map_err(|problem| anyhow!(console::explain(&problem)))?;
+        for push in &valid.pushes {
+            console::note(format!("{id} would push to {:?}: {}", push.repository.url, push.summary()));
+        }
         Ok(valid.manifests().cloned().collect())
     }
 }

@@ -42,6 +42,9 @@ pub fn in_words(grants: &Grants) -> Vec<String> {
     let mut lines: Vec<String> = grants.rules.iter().map(Rule::to_string).collect();
     match grants.secrets {
         SecretAccess::None => {}
+        SecretAccess::Use if grants.rules.iter().any(|rule| rule.reveal_data) => {
+            lines.push("use other Secrets, without seeing their data".into())
+        }
         SecretAccess::Use => lines.push("use Secrets, without seeing their data".into()),
         SecretAccess::Read => lines.push("read the data of Secrets".into()),
     }
@@ -50,6 +53,7 @@ pub fn in_words(grants: &Grants) -> Vec<String> {
     }
     lines.extend(grants.registries.iter().map(|host| format!("read from the registry {host}")));
     lines.extend(grants.git_hosts.iter().map(|host| format!("reach the git host {host}")));
+    lines.extend(grants.git_push.then(|| "push to the git hosts that it may reach".into()));
     lines
 }
 
@@ -87,7 +91,7 @@ fn static_lines(Static { manifest, action, crd_changes }: &Static) -> Vec<String
 fn role_rule(rule: &Value) -> String {
     match serde_json::from_value::<Rule>(rule.clone()) {
         // `namespaces` is no RBAC field, and must not make a rule look narrower.
-        Ok(parsed) if !parsed.resources.is_empty() => Rule { namespaces: Vec::new(), ..parsed }.to_string(),
+        Ok(parsed) if !parsed.resources.is_empty() => Rule { namespaces: Vec::new(), reveal_data: false, ..parsed }.to_string(),
         _ => rule.to_string(),
     }
 }

@@ -10,7 +10,7 @@ use std::{collections::HashMap, sync::Arc};
 pub use discovery::Discovery;
 use parking_lot::Mutex;
 use rehook_core::{
-    grants::Scope,
+    grants::{Grants, Scope},
     live::Live,
     names,
     object::{ApiKind, ObjectId},
@@ -32,7 +32,7 @@ pub enum Purpose {
 pub struct Cache {
     pub discovery: Discovery,
     api: Api,
-    may_read_secrets: bool,
+    grants: Arc<Grants>,
     waker: Arc<Waker>,
     watches: Mutex<HashMap<(Purpose, ApiKind, Scope), Arc<Watch>>>,
     stop: CancellationToken,
@@ -71,7 +71,7 @@ impl Waker {
 }
 
 impl Cache {
-    pub fn new(api: Api, plugin: &str, may_read_secrets: bool) -> Self {
+    pub fn new(api: Api, plugin: &str, grants: Grants) -> Self {
         let waker = Arc::new(Waker { plugin: plugin.to_owned(), queue: Queue::new(), tracker: Tracker::default() });
         let (discovery, stop) = (Discovery::new(api.clone()), CancellationToken::new());
         let (poller, woken) = (discovery.clone(), waker.clone());
@@ -80,7 +80,7 @@ impl Cache {
                 .poll(|api_version, kind| woken.wake(woken.tracker.interested_in(&Interest::kind(api_version, kind))))
                 .await;
         }));
-        Self { discovery, api, may_read_secrets, waker, watches: Mutex::default(), stop }
+        Self { discovery, api, grants: Arc::new(grants), waker, watches: Mutex::default(), stop }
     }
 
     pub fn waker(&self) -> &Arc<Waker> {
@@ -98,7 +98,7 @@ impl Cache {
             kind: kind.clone(),
             scope: scope.clone(),
             selector: if purpose == Purpose::Children { names::child_label(&self.waker.plugin) } else { String::new() },
-            redact: purpose == Purpose::Lookups && kind.is_secret() && !self.may_read_secrets,
+            redact: (purpose == Purpose::Lookups && kind.is_secret()).then(|| self.grants.clone()),
         };
         let (waker, discovery, kind) = (self.waker.clone(), self.discovery.clone(), kind.clone());
         let watch = Watch::start(self.api.clone(), subject, self.stop.clone(), move |change| match change {

@@ -6,7 +6,7 @@ use futures::TryStreamExt;
 use parking_lot::Mutex;
 use rehook_core::{
     Problem,
-    grants::Scope,
+    grants::{Grants, Scope},
     labels::Selector,
     live::Live,
     object::{ApiKind, ObjectId, text_at},
@@ -31,8 +31,8 @@ pub struct Subject {
     pub scope: Scope,
     /// A label selector, or empty.
     pub selector: String,
-    /// Drop Secrets' values before they are kept.
-    pub redact: bool,
+    /// Drop Secrets' values before they are kept, unless these grants reveal them.
+    pub redact: Option<Arc<Grants>>,
 }
 
 pub enum Change<'a> {
@@ -173,7 +173,8 @@ impl Watch {
     }
 
     fn keep(&self, mut object: Value) -> Arc<Live> {
-        if self.subject.redact {
+        let scope = || Scope::new(text_at(&object, "/metadata/namespace"), text_at(&object, "/metadata/name"));
+        if self.subject.redact.as_ref().is_some_and(|grants| !grants.reveals(&scope())) {
             secret::redact(&mut object);
         }
         Arc::new(Live::new(object))

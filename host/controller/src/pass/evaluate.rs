@@ -180,8 +180,8 @@ impl Setting<'_> {
 
     async fn input(&self, module: &Loaded, seen: &Observation) -> Result<Input, Problem> {
         let (runtime, id) = (self.runtime, &seen.parent.id);
-        let may_read_secrets = runtime.may_read_secrets();
-        let mut parent = seen.parent.shown(may_read_secrets);
+        let grants = runtime.grants();
+        let mut parent = seen.parent.shown(grants);
         // A candidate may want its parents in another version than the one that is watched.
         let declared = module.description.parent(&id.group, &id.kind).map(|parent| &parent.kind);
         if let Some(kind) = declared.filter(|kind| kind.api_version != seen.parent.api_version) {
@@ -189,12 +189,12 @@ impl Setting<'_> {
                 runtime.api.get_live(kind, id).await.map_err(|error| error.problem(id, reason::UNAVAILABLE))?;
             let converted =
                 converted.ok_or_else(|| Problem::new(reason::UNAVAILABLE, format!("{id} is not served as {kind}")))?;
-            parent = converted.shown(may_read_secrets);
+            parent = converted.shown(grants);
         }
         let observed = |child: &Arc<Live>| ObservedChild {
             id: child.id.clone(),
             api_version: child.api_version.clone(),
-            object: child.shown(may_read_secrets),
+            object: child.shown(grants),
             readiness: child.readiness.clone(),
             created_at_generation: child.claim_of(&seen.claimant).and_then(|claim| claim.created_at_generation),
         };

@@ -5,6 +5,7 @@ mod evaluate;
 mod generate;
 mod parent;
 mod prepare;
+mod push;
 mod reader;
 mod recreate;
 pub mod rehearse;
@@ -222,6 +223,7 @@ impl Pass<'_> {
         if occasion == Occasion::Prune && (self.kind.finalize || plan::needs_finalizer(result, &seen.claimant)) {
             self.set_finalizer(true).await?;
         }
+        self.push(result).await?;
         if occasion == Occasion::Prune || result.wait.is_some() {
             self.offer(result, seen).await?;
             self.set_metadata(result).await?;

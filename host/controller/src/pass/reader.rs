@@ -1,11 +1,11 @@
 //! Answers a hook's imports from the cache, within the plugin's grants, and notes what was read.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use rehook_core::{
     Problem,
-    git::{self, Repository},
+    git::{self, ObjectQuery, Objects, Refs, Repository},
     grants::{Scope, Verbs},
     labels::{self, Selector},
     limits::Limits,
@@ -40,6 +40,7 @@ pub struct Reads {
     pub objects: Vec<Arc<Live>>,
     pub awaited: Option<BoxFuture<'static, ()>>,
     pub failed: bool,
+    waited: Duration,
 }
 
 fn invalid(message: String) -> Problem {
@@ -80,7 +81,7 @@ impl ClusterReader {
     }
 
     fn show(&self, object: Arc<Live>) -> Arc<str> {
-        let text = object.shown(self.runtime.may_read_secrets());
+        let text = object.shown(self.runtime.grants());
         self.reads.lock().objects.push(object);
         text
     }
@@ -91,7 +92,7 @@ impl ClusterReader {
         Ok(answer.map_err(|fetch| self.pending(fetch))??)
     }
 
-    fn git_access(&self, repository: &Repository) -> Result<GitAccess, Unanswered> {
+    pub fn git_access(&self, repository: &Repository) -> Result<GitAccess, Unanswered> {
         let url = repository.url.clone();
         let Some(name) = repository.secret.clone() else { return Ok(GitAccess { url, secret: None }) };
         let id =
@@ -186,6 +187,34 @@ impl Reader for ClusterReader {
                 self.reads.lock().failed = true;
                 Err(unanswered)
             }
+        }
+    }
+
+    fn git_refs(&self, repository: &Repository) -> Result<Arc<Refs>, Unanswered> {
+        match self.ask(&Question::GitRefs(self.git_access(repository)?), repository.refresh_seconds)? {
+            Content::Refs(refs) => Ok(refs),
+            _ => Ok(Arc::default()),
+        }
+    }
+
+    /// Most of these come from the local copy in a moment. Ending the call at each would make many reads quadratic.
+    fn git_objects(&self, repository: &Repository, query: ObjectQuery) -> Result<Arc<Objects>, Unanswered> {
+        const MOMENT: Duration = Duration::from_millis(100);
+        query.check().map_err(invalid)?;
+        let question = Question::GitObjects(self.git_access(repository)?, query);
+        let mut answer = self.ask(&question, None);
+        let may_wait =
+            self.reads.lock().waited + MOMENT <= Duration::from_millis(u64::from(self.limits.time_millis / 10));
+        let awaited = self.reads.lock().awaited.take_if(|_| may_wait);
+        if let Some(fetch) = awaited {
+            let began = std::time::Instant::now();
+            let _ = self.tasks.block_on(async { tokio::time::timeout(MOMENT, fetch).await });
+            self.reads.lock().waited += began.elapsed();
+            answer = self.ask(&question, None);
+        }
+        match answer? {
+            Content::Objects(objects) => Ok(objects),
+            _ => Ok(Arc::new(Objects::Tree(Vec::new()))),
         }
     }
 

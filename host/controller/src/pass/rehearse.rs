@@ -10,6 +10,7 @@ use rehook_core::{
     object::ObjectId,
     plan,
     problem::truncate,
+    push::Push,
     reason,
     removal::{self, Occasion},
     validate::{Action, Wanted},
@@ -153,7 +154,7 @@ impl Finding {
     }
 }
 
-/// The children that the candidate would delete or recreate, and the serving module would not.
+/// The children and git refs that the candidate would delete, recreate or rewind, and the serving module would not.
 pub async fn lost_children(
     runtime: &Runtime,
     candidate: &Evaluation,
@@ -163,6 +164,13 @@ pub async fn lost_children(
     let losses = async |evaluation: &Evaluation| {
         let mut lost: Vec<ObjectId> = evaluation.deletions(seen).iter().map(|child| child.id.clone()).collect();
         lost.extend(recreated(runtime, evaluation, seen).await);
+        let refs = evaluation.result.iter().flat_map(|result| &result.pushes).flat_map(Push::destroyed_refs);
+        lost.extend(refs.map(|name| ObjectId {
+            group: String::new(),
+            kind: "git ref".into(),
+            namespace: String::new(),
+            name: name.into(),
+        }));
         lost
     };
     let mut lost = losses(candidate).await;
@@ -191,7 +199,7 @@ fn on_parent(evaluation: &Evaluation) -> Value {
     status.insert("conditions".into(), conditions.collect());
     match &evaluation.result {
         Ok(result) => {
-            json!({ "metadata": { "labels": result.labels, "annotations": result.annotations }, "status": status, "waits": result.wait })
+            json!({ "metadata": { "labels": result.labels, "annotations": result.annotations }, "status": status, "waits": result.wait, "pushes": result.pushes.iter().map(Push::summary).collect::<Value>() })
         }
         Err(failure) => json!({ "status": status, "fails": failure.problem }),
     }

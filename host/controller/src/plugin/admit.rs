@@ -116,9 +116,13 @@ async fn check_rights(api: &Api, needed: &Grants, granted: &Grants) -> Result<()
             return Ok(());
         }
         let rules = Vec::<Rule>::deserialize(&review["status"]["resourceRules"]).unwrap_or_default();
-        held.rules.extend(
-            rules.into_iter().map(|rule| Rule { namespaces: namespace.into_iter().cloned().collect(), ..rule }),
-        );
+        // RBAC hides no data: that is up to the grants, which were checked above.
+        let namespaces: Vec<String> = namespace.into_iter().cloned().collect();
+        held.rules.extend(rules.into_iter().map(|rule| Rule {
+            namespaces: namespaces.clone(),
+            reveal_data: true,
+            ..rule
+        }));
     }
     refuse("the plugin's ServiceAccount", needed.beyond(&held))
 }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use rehook_core::{
     Problem,
-    git::{GitRemote, Login, Refs},
+    git::{GitRemote, Login, ObjectQuery, Objects, Refs},
     grants::Grants,
     object::{ObjectId, text_at},
     ports::{ArtifactQuery, ArtifactRequest, Sources},
+    push::Push,
     reason, secret,
 };
 
@@ -24,6 +25,7 @@ pub enum Question {
         limit_mib: u32,
     },
     GitRefs(GitAccess),
+    GitObjects(GitAccess, ObjectQuery),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -37,11 +39,13 @@ pub struct GitAccess {
 pub enum Content {
     Bytes(Option<Arc<[u8]>>),
     Refs(Arc<Refs>),
+    Objects(Arc<Objects>),
 }
 
 impl Question {
     pub fn is_immutable(&self) -> bool {
         matches!(self, Self::Artifact { query, .. } if query.reference.contains('@'))
+            || matches!(self, Self::GitObjects(..))
     }
 }
 
@@ -55,10 +59,17 @@ impl Fetcher {
     pub async fn fetch(&self, question: &Question) -> Result<Content, Problem> {
         match question {
             Question::Artifact { query, limit_mib } => self.artifact(query.clone(), *limit_mib).await,
+            Question::GitObjects(access, query) => {
+                Ok(Content::Objects(self.sources.git_objects(self.remote(access).await?, query.clone()).await?.into()))
+            }
             Question::GitRefs(access) => {
                 Ok(Content::Refs(self.sources.git_refs(self.remote(access).await?).await?.into()))
             }
         }
+    }
+
+    pub async fn push(&self, access: &GitAccess, push: Push) -> Result<bool, Problem> {
+        self.sources.git_push(self.remote(access).await?, push).await
     }
 
     async fn artifact(&self, query: ArtifactQuery, limit_mib: u32) -> Result<Content, Problem> {

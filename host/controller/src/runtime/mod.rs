@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use rehook_core::{
     Problem,
     description::Description,
-    grants::{Grants, Scope, SecretAccess},
+    grants::{Grants, Scope},
     labels::Selector,
     live::Live,
     names,
@@ -85,7 +85,7 @@ impl Runtime {
         let version = api.get_path("/version").await;
         let version =
             version.map_err(|error| error.problem("acting as the plugin's ServiceAccount", reason::UNAVAILABLE))?;
-        let cache = Cache::new(api.clone(), plugin, charter.grants.secrets == SecretAccess::Read);
+        let cache = Cache::new(api.clone(), plugin, charter.grants.clone());
         let fetcher = Fetcher { api: api.clone(), sources, grants: charter.grants.clone() };
         Ok(Arc::new(Self {
             plugin: plugin.to_owned(),
@@ -107,10 +107,6 @@ impl Runtime {
 
     pub fn grants(&self) -> &Grants {
         &self.charter.grants
-    }
-
-    pub fn may_read_secrets(&self) -> bool {
-        self.grants().secrets == SecretAccess::Read
     }
 
     pub fn routing(&self) -> Routing {

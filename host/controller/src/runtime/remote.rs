@@ -10,10 +10,10 @@ use std::{
 
 use futures::{FutureExt, future::Shared};
 use parking_lot::Mutex;
-use rehook_core::{Problem, object::ObjectId, ports::BoxFuture};
+use rehook_core::{Problem, object::ObjectId, ports::BoxFuture, push::Push, reason};
 use tokio::time::Instant;
 
-use super::fetch::{Content, Fetcher, Question};
+use super::fetch::{Content, Fetcher, GitAccess, Question};
 use crate::cache::{Interest, Waker};
 
 /// How long a failure, or an answer that can change, serves other parents.
@@ -44,6 +44,8 @@ pub struct Remote {
 struct Entry {
     latest: Option<(Answer, Instant)>,
     fetch: Option<Fetch>,
+    /// When the host last changed the answer. A fetch that began before then is out of date.
+    outdated_at: Option<Instant>,
     /// The intervals, in seconds, at which parents want it polled.
     polls: BTreeSet<u32>,
 }
@@ -106,9 +108,12 @@ impl Remote {
         let start = || {
             let (fetcher, remote, question) = (self.fetcher.clone(), Arc::downgrade(self), question.clone());
             let fetch = async move {
-                let answer = fetcher.fetch(&question).await;
-                remote.upgrade().inspect(|remote| remote.record(&question, &answer));
-                answer
+                loop {
+                    let (began, answer) = (Instant::now(), fetcher.fetch(&question).await);
+                    if remote.upgrade().is_none_or(|remote| remote.record(&question, &answer, began)) {
+                        return answer;
+                    }
+                }
             };
             let fetch = fetch.boxed().shared();
             // It goes on even if the parent that asked loses interest.
@@ -118,16 +123,42 @@ impl Remote {
         entry.fetch.get_or_insert_with(start).clone()
     }
 
-    fn record(&self, question: &Question, answer: &Answer) {
+    /// Gives whether the answer still holds.
+    fn record(&self, question: &Question, answer: &Answer, began: Instant) -> bool {
         let mut entries = self.entries.lock();
         let entry = entries.entry(question.clone()).or_default();
+        if entry.outdated_at.is_some_and(|at| at > began) {
+            return false;
+        }
         entry.fetch = None;
         let before = entry.latest.replace((answer.clone(), Instant::now()));
-        if before.is_some_and(|(before, _)| before != *answer) {
-            for &seconds in &entry.polls {
-                self.waker.wake(self.waker.tracker.interested_in(&self.interest(question, seconds)));
+        if before.map_or(entry.outdated_at.is_some(), |(before, _)| before != *answer) {
+            self.wake_pollers(question, entry);
+        }
+        true
+    }
+
+    fn wake_pollers(&self, question: &Question, entry: &Entry) {
+        for &seconds in &entry.polls {
+            self.waker.wake(self.waker.tracker.interested_in(&self.interest(question, seconds)));
+        }
+    }
+
+    /// Gives whether any ref had yet to move. No refs that were read before the push are served after it.
+    pub async fn push(&self, access: &GitAccess, push: Push) -> Result<bool, Problem> {
+        let outcome = self.fetcher.push(access, push).await;
+        // A refusal changed nothing, and running its parents again at once would defeat their backoff.
+        if !outcome.as_ref().is_err_and(|problem| problem.reason != reason::REF_MOVED) {
+            for (question, entry) in &mut *self.entries.lock() {
+                if matches!(question, Question::GitRefs(other) if other.url == access.url) {
+                    (entry.latest, entry.outdated_at) = (None, Some(Instant::now()));
+                    if outcome == Ok(true) {
+                        self.wake_pollers(question, entry);
+                    }
+                }
             }
         }
+        outcome
     }
 
     /// Starts the polls that are due, and forgets what no one needs. A failure is not polled.

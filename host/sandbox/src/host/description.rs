@@ -123,6 +123,11 @@ impl abi::HostDescriptor for State {
         Ok(())
     }
 
+    fn request_git_push(&mut self, _: This) -> Result<()> {
+        self.description.git_push = true;
+        Ok(())
+    }
+
     fn request_registry(&mut self, _: This, host: String) -> Result<()> {
         self.description.registries.push(self.budget.accept(host)?);
         Ok(())
@@ -159,6 +164,11 @@ impl abi::HostAccess for State {
     fn named(&mut self, this: Resource<RequestPosition>, names: Vec<String>) -> Result<()> {
         let names = self.budget.accept(names)?;
         self.request(&this)?.names.extend(names);
+        Ok(())
+    }
+
+    fn reveal_data(&mut self, this: Resource<RequestPosition>) -> Result<()> {
+        self.request(&this)?.reveal_data = true;
         Ok(())
     }
 

@@ -23,6 +23,7 @@ use wasmtime::{
 
 pub use self::{
     description::{ParentPosition, RequestPosition},
+    git::PushPosition,
     input::ObservedPosition,
     output::ChildPosition,
     reads::AnswerPending,

@@ -2,11 +2,12 @@
 
 use rehook_core::{
     desired::{self, ChildOptions, Generator, Intent, ReadyWhen},
+    git::Repository,
     limits::exceeded,
 };
 use wasmtime::{Result, component::Resource};
 
-use super::State;
+use super::{PushPosition, State};
 use crate::abi::{
     output as abi,
     types::{ObjectRef, Problem, Readiness},
@@ -60,6 +61,10 @@ impl abi::HostDesired for State {
     fn dispose(&mut self, _: This, target: ObjectRef, how: abi::Disposal) -> Result<()> {
         self.desired.disposals.push((self.budget.accept(target)?.into(), how.into()));
         Ok(())
+    }
+
+    fn push(&mut self, _: This, target: Resource<Repository>) -> Result<Resource<PushPosition>> {
+        self.add_push(&target)
     }
 
     fn wait(&mut self, _: This, cause: Problem) -> Result<()> {

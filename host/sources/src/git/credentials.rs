@@ -2,7 +2,10 @@
 
 use rehook_core::{Problem, git::Login, ports::BoxFuture, problem::truncate, reason};
 
-use super::url::{GitUrl, Protocol};
+use super::{
+    identity::WorkloadIdentity,
+    url::{GitUrl, Protocol},
+};
 
 /// It has no `Debug`, so that it cannot reach a log.
 pub enum Credential {
@@ -11,16 +14,15 @@ pub enum Credential {
 }
 
 /// Asynchronous, so that a resolver can exchange what the Secret holds for a token.
-trait Resolver: Sync {
+pub trait Resolver: Sync {
     fn secret_type(&self) -> &'static str;
     fn resolve<'a>(&'a self, login: &'a Login, url: &'a GitUrl) -> BoxFuture<'a, Result<Credential, Problem>>;
 }
 
-const CHAIN: [&dyn Resolver; 3] = [&BasicAuth, &SshAuth, &Opaque];
-
-pub async fn resolve(login: &Login, url: &GitUrl) -> Result<Credential, Problem> {
-    let Some(resolver) = CHAIN.iter().find(|resolver| resolver.secret_type() == login.secret_type) else {
-        let known = CHAIN.map(Resolver::secret_type).join(", ");
+pub async fn resolve(login: &Login, url: &GitUrl, identity: &WorkloadIdentity) -> Result<Credential, Problem> {
+    let chain: [&dyn Resolver; 4] = [&BasicAuth, &SshAuth, &Opaque, identity];
+    let Some(resolver) = chain.iter().find(|resolver| resolver.secret_type() == login.secret_type) else {
+        let known = chain.map(Resolver::secret_type).join(", ");
         let found = truncate(&login.secret_type, 100);
         return Err(unusable(login, &format!("has the type {found:?}, which is no git login; use one of {known}")));
     };

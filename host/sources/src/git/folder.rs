@@ -59,7 +59,7 @@ pub fn sweep(root: &Path) {
 }
 
 /// Gives only the error's kind, since its text has the folder's random name.
-fn unwritable(error: io::Error) -> Problem {
+pub fn unwritable(error: io::Error) -> Problem {
     let message = format!("cannot write git's working files: {}; check --cache-dir", error.kind());
     Problem::new(reason::UNAVAILABLE, message)
 }

@@ -1,10 +1,14 @@
 //! Git remotes, reached through the `git` executable. `docs/git.md` describes the rules.
 
+mod copy;
 mod credentials;
 mod failure;
 mod folder;
 mod grant;
+mod identity;
+pub mod objects;
 mod process;
+mod push;
 mod refs;
 mod session;
 mod ssh;
@@ -29,6 +33,7 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use self::{
     folder::Folder,
+    identity::WorkloadIdentity,
     session::Session,
     url::{GitUrl, Protocol},
 };
@@ -41,9 +46,12 @@ const OLDEST_GIT: (u32, u32) = (2, 37);
 pub struct Git {
     /// Holds each session's folder.
     sessions: PathBuf,
+    /// Holds the local copies.
+    copies: PathBuf,
     /// PEM certificates to trust in place of git's own choice.
     roots: Option<Vec<u8>>,
     known_hosts: Option<PathBuf>,
+    identity: WorkloadIdentity,
     timeout: Duration,
     turns: Mutex<HashMap<String, Arc<Semaphore>>>,
     prepared: OnceCell<()>,
@@ -60,12 +68,22 @@ impl Git {
             let system = openssl_probe::probe().cert_file.and_then(|path| fs::read(path).ok());
             [system.unwrap_or_default(), extra].join(&b'\n')
         });
-        Ok(Self::with(&options.cache_dir, roots, options.ssh_known_hosts.clone(), options.timeout))
+        let git = Self::with(&options.cache_dir, roots, options.ssh_known_hosts.clone(), options.timeout);
+        Ok(Self { identity: WorkloadIdentity::new(options)?, ..git })
     }
 
     fn with(cache_dir: &Path, roots: Option<Vec<u8>>, known_hosts: Option<PathBuf>, timeout: Duration) -> Self {
         let sessions = cache_dir.join("git-sessions");
-        Self { sessions, roots, known_hosts, timeout, turns: Mutex::default(), prepared: OnceCell::new() }
+        Self {
+            sessions,
+            copies: cache_dir.join("git-copies"),
+            roots,
+            known_hosts,
+            timeout,
+            identity: WorkloadIdentity::default(),
+            turns: Mutex::default(),
+            prepared: OnceCell::new(),
+        }
     }
 
     pub async fn refs(&self, transport: &Transport, remote: GitRemote) -> Result<Refs, Problem> {

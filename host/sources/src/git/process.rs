@@ -84,7 +84,7 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>, Problem> 
         read.map_err(|error| Problem::new(reason::UNAVAILABLE, format!("cannot read from git: {error}")))?;
     }
     if bytes.len() > limit {
-        let message = format!("the answer is over the limit of {MAX_OUTPUT_MIB} MiB; delete old branches and tags");
+        let message = format!("the answer is over the limit of {MAX_OUTPUT_MIB} MiB; read less, or delete old refs");
         return Err(Problem::new(reason::LIMIT_EXCEEDED, message));
     }
     Ok(bytes)

@@ -42,7 +42,7 @@ impl Session {
             session.configure_http(git, addresses)?;
         }
         if let Some(login) = login {
-            match credentials::resolve(login, url).await? {
+            match credentials::resolve(login, url, &git.identity).await? {
                 Credential::Password { user, password } => {
                     let encoded = STANDARD.encode([user, password].join(&b':'));
                     session.set("http.extraHeader", format!("Authorization: Basic {encoded}"));
@@ -77,12 +77,22 @@ impl Session {
 
     /// Returns what git printed.
     pub async fn run(&self, arguments: &[&str]) -> Result<Vec<u8>, Problem> {
+        // With no repository named, git would read the config of one that the cache folder lies in.
+        let (printed, outcome) = self.run_in(&self.folder.path().join("no-repository"), arguments).await?;
+        outcome.map(|()| printed)
+    }
+
+    /// Returns what git printed, and how it ended.
+    pub async fn run_in(
+        &self,
+        repository: &Path,
+        arguments: &[&str],
+    ) -> Result<(Vec<u8>, Result<(), Problem>), Problem> {
         let trace = self.folder.path().join("trace");
         let mut git = process::command("git", self.folder.path())?;
         git.args(arguments)
             .env("GIT_CONFIG_NOSYSTEM", "1")
-            // Or git would read the config of a repository that the cache folder lies in.
-            .env("GIT_DIR", self.folder.path().join("no-repository"))
+            .env("GIT_DIR", repository)
             .env("GIT_ALLOW_PROTOCOL", self.url.protocol.name())
             .env("GIT_TERMINAL_PROMPT", "0")
             .env("GIT_SSH_COMMAND", ssh::COMMAND)
@@ -96,9 +106,9 @@ impl Session {
         let output = process::run(&mut git, b"").await?;
         let trace = take_trace(&trace).await;
         if output.success {
-            return Ok(output.stdout);
+            return Ok((output.stdout, Ok(())));
         }
-        Err(failure::explain(&self.url, self.secret.as_deref(), &output.stderr, &trace))
+        Ok((output.stdout, Err(failure::explain(&self.url, self.secret.as_deref(), &output.stderr, &trace))))
     }
 }
 

@@ -24,6 +24,7 @@ impl Host {
             plain_http: vec!["127.0.0.1".into(), "localhost".into()],
             ca_file: None,
             ssh_known_hosts: None,
+            token_exchange: None,
             allowed_sources: Vec::new(),
             cosign_keys: Vec::new(),
             timeout: Duration::from_secs(120),

@@ -28,6 +28,8 @@ pub struct Descriptor {
     pub registries: Vec<String>,
     /// See [`Self::request_git_host`].
     pub git_hosts: Vec<String>,
+    /// See [`Self::request_git_push`].
+    pub git_push: bool,
     config: String,
 }
 
@@ -117,8 +119,19 @@ impl Descriptor {
         self.git_hosts.push(host.into());
     }
 
+    /// Asks to push to the git hosts that it may reach.
+    pub fn request_git_push(&mut self) {
+        self.git_push = true;
+    }
+
     fn request(&mut self, right: Right) -> &mut Access {
-        self.requests.push_mut(Access { right, namespaces: Vec::new(), names: Vec::new(), optional: false })
+        self.requests.push_mut(Access {
+            right,
+            namespaces: Vec::new(),
+            names: Vec::new(),
+            optional: false,
+            reveal_data: false,
+        })
     }
 }
 
@@ -189,6 +202,8 @@ pub struct Access {
     pub names: Vec<String>,
     /// See [`Self::optional`].
     pub optional: bool,
+    /// See [`Self::reveal_data`].
+    pub reveal_data: bool,
 }
 
 impl Access {
@@ -207,6 +222,12 @@ impl Access {
     /// The plugin may start on a cluster that does not serve the kind.
     pub fn optional(&mut self) -> &mut Self {
         self.optional = true;
+        self
+    }
+
+    /// Only for Secrets: the hook sees the data of those that this request covers, with no `Read` for the rest.
+    pub fn reveal_data(&mut self) -> &mut Self {
+        self.reveal_data = true;
         self
     }
 }

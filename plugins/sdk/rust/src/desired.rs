@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::Serialize;
 
-use crate::{ChildOptions, Condition, Disposal, Event, Failure, ObjectRef, Problem, Result, host::whole_seconds};
+use crate::{
+    ChildOptions, Condition, Disposal, Event, Failure, ObjectRef, Problem, Push, Repository, Result,
+    host::whole_seconds,
+};
 
 /// The result under construction. Nothing happens until the hook has returned and the host has validated all of it.
 #[derive(Debug, Default)]
@@ -12,6 +15,7 @@ pub struct Desired {
     pub(crate) children: Vec<(Write, ChildOptions)>,
     pub(crate) offered: Vec<ObjectRef>,
     pub(crate) disposals: Vec<(ObjectRef, Disposal)>,
+    pub(crate) pushes: Vec<Push>,
     pub(crate) wait: Option<Problem>,
     pub(crate) allow_empty: bool,
     pub(crate) status: Option<String>,
@@ -20,6 +24,8 @@ pub struct Desired {
     pub(crate) annotations: BTreeMap<String, String>,
     pub(crate) events: Vec<Event>,
     pub(crate) run_again_after: Option<u32>,
+    /// The trace of a [`Machine`](crate::Machine).
+    pub(crate) steps: Vec<String>,
     /// The first value that had no JSON form. It fails the call, so that no setter needs a `?`.
     unwritable: Option<Failure>,
 }
@@ -59,6 +65,13 @@ impl Desired {
     /// For a child that this result leaves out, overrides the disposal that it was applied with.
     pub fn dispose(&mut self, target: ObjectRef, how: Disposal) {
         self.disposals.push((target, how));
+    }
+
+    /// Starts an atomic push, which the host makes before it writes anything else. Return it only while the refs that
+    /// were read show that it is still needed: once it has moved a ref, the hook runs again.
+    pub fn push(&mut self, target: &Repository) -> &mut Push {
+        let (url, login) = (target.url.clone(), target.login.borrow().clone());
+        self.pushes.push_mut(Push { url, login, commits: Vec::new(), updates: Vec::new() })
     }
 
     /// Marks the result as incomplete: its children are applied, nothing is pruned, and `Synced` says why.
@@ -111,6 +124,7 @@ impl Desired {
         let result = hook(&mut wanted).and(wanted.unwritable.take().map_or(Ok(()), Err));
         if result.is_err() {
             wanted.children.clear();
+            wanted.pushes.clear();
         }
         (wanted, result)
     }

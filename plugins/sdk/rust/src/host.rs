@@ -1,6 +1,8 @@
 //! What a hook can ask. The real host answers in Wasm, and a test's scenario answers natively.
 
-use crate::{Artifact, ObjectRef, ObservedChild, Problem, Readiness, Repository, ServedKind};
+use std::collections::BTreeMap;
+
+use crate::{Artifact, Commit, ObjectRef, ObservedChild, Problem, Readiness, Repository, ServedKind, TreeEntry};
 
 pub(crate) type Answer<T> = Result<T, Problem>;
 
@@ -39,6 +41,10 @@ pub(crate) trait HostRepository {
     fn log_in_with(&self, secret: &str);
     fn refresh_every(&self, seconds: u32);
     fn resolve(&self, reference: &str) -> Answer<String>;
+    fn refs(&self) -> Answer<BTreeMap<String, String>>;
+    fn history(&self, commit: &str, path: Option<&str>, limit: u32) -> Answer<Vec<Commit>>;
+    fn tree(&self, commit: &str, path: &str) -> Answer<Vec<TreeEntry>>;
+    fn files(&self, commit: &str, path: &str) -> Answer<Vec<(TreeEntry, Vec<u8>)>>;
 }
 
 /// The contract counts whole seconds. Rounding up means that a short wait never becomes none.

@@ -25,6 +25,7 @@ pub struct Config {
     cross_namespace: bool,
     registries: Vec<String>,
     git_hosts: Vec<String>,
+    git_push: bool,
 }
 
 #[derive(Deserialize)]
@@ -48,11 +49,12 @@ struct Rule {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Narrowing {
     namespaces: Vec<String>,
     names: Vec<String>,
     optional: bool,
+    reveal_data: bool,
 }
 
 #[derive(Deserialize)]
@@ -96,6 +98,9 @@ impl Config {
             plugin.request_cross_namespace();
         }
         self.registries.into_iter().for_each(|host| plugin.request_registry(host));
+        if self.git_push {
+            plugin.request_git_push();
+        }
         self.git_hosts.into_iter().for_each(|host| plugin.request_git_host(host));
     }
 }
@@ -111,6 +116,9 @@ impl Narrowing {
         access.in_namespaces(&self.namespaces).named(&self.names);
         if self.optional {
             access.optional();
+        }
+        if self.reveal_data {
+            access.reveal_data();
         }
     }
 }

@@ -3,6 +3,7 @@
 
 mod child;
 mod config;
+mod git;
 mod misbehaviour;
 mod read;
 mod script;

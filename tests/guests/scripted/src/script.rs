@@ -21,6 +21,8 @@ pub struct Script {
     children: Vec<Child>,
     offer: Vec<Ref>,
     dispose: Vec<(Ref, terms::Disposal)>,
+    /// Files that a repository's branches are to hold.
+    git: Option<crate::git::Branches>,
     wait: Option<terms::Problem>,
     allow_empty: bool,
     status: Option<Value>,
@@ -59,6 +61,7 @@ impl Script {
         self.children.into_iter().try_for_each(|child| child.add_to(wanted, &answers))?;
         self.offer.into_iter().for_each(|target| wanted.offer(target.into()));
         self.dispose.into_iter().for_each(|(target, how)| wanted.dispose(target.into(), how.into()));
+        self.git.map_or(Ok(()), |branches| branches.push(seen, wanted))?;
         if let Some(cause) = self.wait {
             wanted.wait(cause.reason, cause.message);
         }

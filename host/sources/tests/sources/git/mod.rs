@@ -2,6 +2,8 @@
 
 mod faults;
 mod https;
+mod identity;
+mod objects;
 mod ssh;
 
 use std::time::{Duration, Instant};

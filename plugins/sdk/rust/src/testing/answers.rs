@@ -111,7 +111,7 @@ impl Host for Answers<'_> {
     }
 
     fn repository(&self, url: &str) -> Repository {
-        Repository(Box::new(OpenRemote::new(&self.scenario.remotes, url, &self.reads)))
+        Repository::new(url, OpenRemote::new(&self.scenario.remotes, url, &self.reads))
     }
 }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use serde_json::Value;
 
 use super::{Reads, answers::reference};
-use crate::{ChildOptions, Condition, Desired, Disposal, Event, Failure, ObjectRef, Problem, desired::Write};
+use crate::{ChildOptions, Condition, Desired, Disposal, Event, Failure, ObjectRef, Problem, Push, desired::Write};
 
 /// What the host would receive from a hook. The fields mirror the methods of [`Desired`].
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +23,8 @@ pub struct Outcome {
     pub offered: Vec<ObjectRef>,
     /// Overrides for children that are left out.
     pub disposals: Vec<(ObjectRef, Disposal)>,
+    /// The git updates to make.
+    pub pushes: Vec<Push>,
     /// Why the result is incomplete.
     pub wait: Option<Problem>,
     /// Whether it may prune though it has no children.
@@ -39,6 +41,8 @@ pub struct Outcome {
     pub events: Vec<Event>,
     /// The shortest delay asked for.
     pub run_again_after: Option<Duration>,
+    /// The steps that a [`Machine`](crate::Machine) took, each such as `build waits: JobRunning`.
+    pub steps: Vec<String>,
     /// What the hook asked of the host.
     pub reads: Reads,
 }
@@ -74,6 +78,7 @@ impl Outcome {
             kept,
             offered: wanted.offered,
             disposals: wanted.disposals,
+            pushes: wanted.pushes,
             wait: wanted.wait,
             allow_empty: wanted.allow_empty,
             status: wanted.status.as_deref().map(parse).unwrap_or_default(),
@@ -82,6 +87,7 @@ impl Outcome {
             annotations: wanted.annotations,
             events: wanted.events,
             run_again_after: wanted.run_again_after.map(|seconds| Duration::from_secs(seconds.into())),
+            steps: wanted.steps,
             reads,
         }
     }

@@ -4,8 +4,9 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
 
 use super::Reads;
 use crate::{
-    Problem,
+    Commit, Problem, Push, TreeEntry,
     host::{Answer, HostRepository},
+    short_hash,
 };
 
 /// What a git remote holds.
@@ -13,6 +14,13 @@ use crate::{
 #[must_use]
 pub struct Remote {
     refs: BTreeMap<String, String>,
+    commits: BTreeMap<String, (Commit, Files)>,
+}
+
+type Files = BTreeMap<String, Vec<u8>>;
+
+fn is_within(path: &str, root: &str) -> bool {
+    root.is_empty() || path.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 impl Remote {
@@ -20,6 +28,39 @@ impl Remote {
     pub fn reference(mut self, name: impl Into<String>, commit: impl Into<String>) -> Self {
         self.refs.insert(name.into(), commit.into());
         self
+    }
+
+    /// The remote after a push that a hook returned, so that the next scenario can start from it.
+    ///
+    /// # Panics
+    ///
+    /// If a ref is not as the push expects.
+    #[track_caller]
+    pub fn pushed(mut self, push: &Push) -> Self {
+        let mut ids = BTreeMap::<String, String>::new();
+        let id_of = |ids: &BTreeMap<String, String>, name: &String| ids.get(name).unwrap_or(name).clone();
+        for (index, new) in push.commits.iter().enumerate() {
+            let parents: Vec<String> = new.parent.iter().map(|name| id_of(&ids, name)).collect();
+            let mut files =
+                parents.first().and_then(|id| self.commits.get(id)).map(|(_, files)| files.clone()).unwrap_or_default();
+            for (path, content) in &new.changes {
+                files.retain(|existing, _| !is_within(existing, path));
+                files.extend(content.clone().map(|content| (path.clone(), content)));
+            }
+            let id = format!("{:0>40}", short_hash(&format!("{parents:?}{new:?}")));
+            ids.insert(Push::stand_in(index), id.clone());
+            self.commits.insert(id.clone(), (Commit { id, parents, authorship: new.authorship.clone() }, files));
+        }
+        for update in &push.updates {
+            assert_eq!(self.refs.remove(&update.name), update.expected, "{} is not as expected", update.name);
+            self.refs.extend(update.target.as_ref().map(|name| (update.name.clone(), id_of(&ids, name))));
+        }
+        self
+    }
+
+    /// Each full ref name, with its commit.
+    pub fn refs(&self) -> &BTreeMap<String, String> {
+        &self.refs
     }
 }
 
@@ -54,7 +95,43 @@ impl OpenRemote {
     }
 }
 
+impl OpenRemote {
+    fn commit(&self, id: &str) -> Answer<&(Commit, Files)> {
+        let found = self.remote.as_ref().map_err(Problem::clone)?.commits.get(id);
+        found.ok_or_else(|| Problem::new("NotFound", format!("the repository has no commit {id}")))
+    }
+}
+
 impl HostRepository for OpenRemote {
+    fn refs(&self) -> Answer<BTreeMap<String, String>> {
+        self.remote.clone().map(|remote| remote.refs)
+    }
+
+    fn history(&self, commit: &str, path: Option<&str>, limit: u32) -> Answer<Vec<Commit>> {
+        let (mut found, mut next) = (Vec::new(), Some(commit.to_owned()));
+        while let Some(id) = next.filter(|_| found.len() < limit as usize) {
+            let (commit, _) = self.commit(&id)?;
+            next = commit.parents.first().cloned();
+            let before = |path| next.as_ref().map_or(Ok(Vec::new()), |parent| self.tree(parent, path));
+            if path.is_none_or(|path| self.tree(&id, path) != before(path)) {
+                found.push(commit.clone());
+            }
+        }
+        Ok(found)
+    }
+
+    fn tree(&self, commit: &str, path: &str) -> Answer<Vec<TreeEntry>> {
+        Ok(self.files(commit, path)?.into_iter().map(|(entry, _)| entry).collect())
+    }
+
+    fn files(&self, commit: &str, root: &str) -> Answer<Vec<(TreeEntry, Vec<u8>)>> {
+        let file = |(path, content): (&String, &Vec<u8>)| {
+            let (id, size) = (format!("{:0>40}", short_hash(content)), content.len() as u64);
+            (TreeEntry { path: path.clone(), id, size, mode: "100644".into() }, content.clone())
+        };
+        Ok(self.commit(commit)?.1.iter().filter(|(path, _)| is_within(path, root)).map(file).collect())
+    }
+
     fn log_in_with(&self, secret: &str) {
         self.reads.borrow_mut().repositories[self.index].login = Some(secret.to_owned());
     }

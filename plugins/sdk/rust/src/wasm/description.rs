@@ -36,6 +36,9 @@ pub(super) fn send(plugin: &Descriptor, to: &wit::Descriptor) {
     for host in &plugin.registries {
         to.request_registry(host);
     }
+    if plugin.git_push {
+        to.request_git_push();
+    }
     for host in &plugin.git_hosts {
         to.request_git_host(host);
     }
@@ -56,5 +59,8 @@ fn send_access(access: &Access, to: &wit::Descriptor) {
     }
     if access.optional {
         options.optional();
+    }
+    if access.reveal_data {
+        options.reveal_data();
     }
 }

@@ -1,8 +1,10 @@
 //! Passes a hook's questions to the host.
 
+use std::collections::BTreeMap;
+
 use super::wit::{cluster, git, input, oci};
 use crate::{
-    Artifact, ObjectRef, ObservedChild, Readiness, Repository, ServedKind,
+    Artifact, Commit, ObjectRef, ObservedChild, Readiness, Repository, ServedKind, TreeEntry,
     host::{Answer, Host, HostArtifact, HostChild, HostRepository},
 };
 
@@ -48,7 +50,7 @@ impl Host for input::Observed {
     }
 
     fn repository(&self, url: &str) -> Repository {
-        Repository(Box::new(git::Repository::new(url)))
+        Repository::new(url, git::Repository::new(url))
     }
 }
 
@@ -111,5 +113,21 @@ impl HostRepository for git::Repository {
 
     fn resolve(&self, reference: &str) -> Answer<String> {
         self.resolve(reference)
+    }
+
+    fn refs(&self) -> Answer<BTreeMap<String, String>> {
+        Ok(self.refs()?.into_iter().map(|found| (found.name, found.commit)).collect())
+    }
+
+    fn history(&self, commit: &str, path: Option<&str>, limit: u32) -> Answer<Vec<Commit>> {
+        self.history(commit, path, limit)
+    }
+
+    fn tree(&self, commit: &str, path: &str) -> Answer<Vec<TreeEntry>> {
+        self.tree(commit, path)
+    }
+
+    fn files(&self, commit: &str, path: &str) -> Answer<Vec<(TreeEntry, Vec<u8>)>> {
+        self.files(commit, path)
     }
 }

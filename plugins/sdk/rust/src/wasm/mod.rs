@@ -18,6 +18,9 @@ mod bindings {
         with: {
             "rehook:plugin/cluster@0.1.0/served-kind": crate::ServedKind,
             "rehook:plugin/description@0.1.0/api-kind": crate::ApiKind,
+            "rehook:plugin/git@0.1.0/authorship": crate::Authorship,
+            "rehook:plugin/git@0.1.0/commit-info": crate::Commit,
+            "rehook:plugin/git@0.1.0/tree-entry": crate::TreeEntry,
             "rehook:plugin/output@0.1.0/event": crate::Event,
             "rehook:plugin/types@0.1.0/failure": crate::Failure,
             "rehook:plugin/types@0.1.0/object-ref": crate::ObjectRef,

@@ -1,8 +1,10 @@
 //! Hands a hook's result to the host.
 
-use super::wit::output as wit;
+use std::collections::BTreeMap;
+
+use super::wit::{git, output as wit};
 use crate::{
-    CertificateUsage, ChildOptions, Condition, Desired, Disposal, Generated, KeyAlgorithm, ReadyWhen, Truth,
+    CertificateUsage, ChildOptions, Condition, Desired, Disposal, Generated, KeyAlgorithm, Push, ReadyWhen, Truth,
     WriteOutcome, desired::Write,
 };
 
@@ -17,6 +19,7 @@ pub(super) fn send(wanted: Desired, to: &wit::Desired) {
     }
     wanted.offered.iter().for_each(|target| to.offer(target));
     wanted.disposals.iter().for_each(|(target, how)| to.dispose(target, disposal(*how)));
+    wanted.pushes.into_iter().for_each(|push| send_push(push, to));
     if let Some(cause) = &wanted.wait {
         to.wait(cause);
     }
@@ -32,6 +35,24 @@ pub(super) fn send(wanted: Desired, to: &wit::Desired) {
     wanted.events.iter().for_each(|event| to.emit(event));
     if let Some(seconds) = wanted.run_again_after {
         to.run_again_after(seconds);
+    }
+}
+
+fn send_push(push: Push, to: &wit::Desired) {
+    let repository = git::Repository::new(&push.url);
+    push.login.inspect(|secret| repository.log_in_with(secret));
+    let (to, mut names) = (to.push(&repository), BTreeMap::<String, String>::new());
+    let host_name = |names: &BTreeMap<String, String>, name: Option<String>| {
+        name.map(|name| names.get(&name).cloned().unwrap_or(name))
+    };
+    for (index, commit) in push.commits.into_iter().enumerate() {
+        let changes: Vec<_> =
+            commit.changes.into_iter().map(|(path, content)| wit::FileChange { path, content }).collect();
+        let name = to.add_commit(host_name(&names, commit.parent).as_deref(), &commit.authorship, &changes);
+        names.insert(Push::stand_in(index), name);
+    }
+    for update in push.updates {
+        to.set_ref(&update.name, update.expected.as_deref(), host_name(&names, update.target).as_deref());
     }
 }
 

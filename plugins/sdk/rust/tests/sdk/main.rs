@@ -1,7 +1,9 @@
 //! The SDK as a plugin's author uses it.
 
 mod crds;
+mod git;
 mod hooks;
+mod machine;
 mod reads;
 mod schemas;
 

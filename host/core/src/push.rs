@@ -1,0 +1,164 @@
+//! Git updates, which a hook returns and the host performs. `wit/output.wit` documents each item.
+
+use serde_json::{Value, json};
+
+use crate::{
+    git::{Authorship, Repository, check_path, is_commit_id},
+    problem::truncate,
+};
+
+/// With a number appended, stands for a commit of the same push.
+const NEW_COMMIT: &str = "new:";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Push {
+    pub repository: Repository,
+    pub commits: Vec<NewCommit>,
+    pub updates: Vec<RefUpdate>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NewCommit {
+    pub parent: Option<String>,
+    pub authorship: Authorship,
+    /// Each path with its new content, or none to remove it.
+    pub changes: Vec<(String, Option<Vec<u8>>)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RefUpdate {
+    pub name: String,
+    pub expected: Option<String>,
+    pub target: Option<String>,
+}
+
+/// Which of its push's commits a name stands for.
+pub fn new_commit_index(name: &str) -> Option<usize> {
+    name.strip_prefix(NEW_COMMIT)?.parse().ok()
+}
+
+impl Push {
+    /// Gives the name that stands for the commit.
+    pub fn add_commit(&mut self, commit: NewCommit) -> String {
+        self.commits.push(commit);
+        format!("{NEW_COMMIT}{}", self.commits.len() - 1)
+    }
+
+    /// Checks that none of the hook's text can be taken for anything else by git.
+    pub fn check(&self) -> Result<(), String> {
+        let check_commit = |name: &Option<String>, earlier: usize| match name {
+            Some(name) if !is_commit_id(name) && new_commit_index(name).is_none_or(|index| index >= earlier) => {
+                Err(format!("{:?} is neither a full commit id nor an earlier commit of the push", truncate(name, 100)))
+            }
+            _ => Ok(()),
+        };
+        for (index, NewCommit { parent, authorship, changes }) in self.commits.iter().enumerate() {
+            check_commit(parent, index)?;
+            changes.iter().try_for_each(|(path, _)| check_path(path))?;
+            let is_unfit = |text: &String| text.contains(|c: char| c.is_control() || c == '<' || c == '>');
+            if is_unfit(&authorship.name) || is_unfit(&authorship.email) || authorship.message.contains('\0') {
+                return Err("a commit's author has <, > or a control character, or its message has a NUL".into());
+            }
+        }
+        for (index, RefUpdate { name, expected, target }) in self.updates.iter().enumerate() {
+            if !is_ref_name(name) || self.updates[..index].iter().any(|earlier| earlier.name == *name) {
+                return Err(format!(
+                    "{:?} is set twice, or is no name under refs/heads/ or refs/tags/",
+                    truncate(name, 200)
+                ));
+            }
+            check_commit(expected, 0).and(check_commit(target, self.commits.len()))?;
+        }
+        Ok(())
+    }
+
+    /// The refs that it deletes or may rewind: all that exist, and move to anything but a new commit on top of them.
+    pub fn destroyed_refs(&self) -> impl Iterator<Item = &str> {
+        let destroys = |update: &&RefUpdate| {
+            let mut base = update.target.as_ref();
+            while let Some(commit) = base.and_then(|name| self.commits.get(new_commit_index(name)?)) {
+                base = commit.parent.as_ref();
+            }
+            let moves_a_tag = update.name.starts_with("refs/tags/") && update.target != update.expected;
+            update.expected.is_some() && (moves_a_tag || base != update.expected.as_ref())
+        };
+        self.updates.iter().filter(destroys).map(|update| &*update.name)
+    }
+
+    /// For people: what it would do, without the files' content.
+    pub fn summary(&self) -> Value {
+        let commits = self.commits.iter().map(|NewCommit { parent, authorship, changes }| {
+            let paths = |written: bool| {
+                changes
+                    .iter()
+                    .filter(move |(_, content)| content.is_some() == written)
+                    .map(|(path, _)| path)
+                    .collect::<Vec<_>>()
+            };
+            json!({ "parent": parent, "message": authorship.message, "writes": paths(true), "removes": paths(false) })
+        });
+        let refs = self.updates.iter().map(|it| json!({ "name": it.name, "from": it.expected, "to": it.target }));
+        json!({ "commits": commits.collect::<Value>(), "refs": refs.collect::<Value>() })
+    }
+}
+
+/// The rules of `git check-ref-format`, for branches and tags.
+fn is_ref_name(name: &str) -> bool {
+    let is_sound = |part: &str| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock");
+    (name.starts_with("refs/heads/") || name.starts_with("refs/tags/"))
+        && name.split('/').all(is_sound)
+        && !name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
+        && !["..", "@{"].iter().any(|text| name.contains(text))
+        && !name.ends_with('.')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn push(parent: &str, path: &str, updates: &[(&str, Option<&str>, Option<&str>)]) -> Push {
+        let id = |name: &str| if name.len() == 1 { name.repeat(40) } else { name.to_owned() };
+        let authorship = Authorship { name: "n".into(), email: "e".into(), time: 1, message: "m".into() };
+        let update = |(name, expected, target): &(&str, Option<&str>, Option<&str>)| RefUpdate {
+            name: name.to_string(),
+            expected: expected.map(id),
+            target: target.map(id),
+        };
+        Push {
+            repository: Repository { url: "https://git.example".into(), secret: None, refresh_seconds: None },
+            commits: vec![NewCommit { parent: Some(id(parent)), authorship, changes: vec![(path.into(), None)] }],
+            updates: updates.iter().map(update).collect(),
+        }
+    }
+
+    #[test]
+    fn only_growth_is_harmless() {
+        let updates = [
+            ("refs/heads/grown", Some("a"), Some("new:0")),
+            ("refs/heads/created", None, Some("b")),
+            ("refs/heads/asserted", Some("b"), Some("b")),
+            ("refs/heads/deleted", Some("a"), None),
+            ("refs/heads/rebased", Some("b"), Some("new:0")),
+            ("refs/tags/moved", Some("a"), Some("new:0")),
+        ];
+        let push = push("a", "f", &updates);
+        assert_eq!(push.check(), Ok(()));
+        assert_eq!(
+            push.destroyed_refs().collect::<Vec<_>>(),
+            ["refs/heads/deleted", "refs/heads/rebased", "refs/tags/moved"]
+        );
+    }
+
+    #[test]
+    fn text_that_git_could_misread_is_refused() {
+        for path in ["../f", "/f", "a/.GIT/config", "a\nD b", ""] {
+            assert!(push("a", path, &[]).check().is_err(), "{path:?}");
+        }
+        for name in ["main", "--mirror", "refs/heads/a:refs/heads/b", "refs/heads/*", "refs/heads/a..b", "refs/notes/x"]
+        {
+            assert!(push("a", "f", &[(name, None, Some("a"))]).check().is_err(), "{name:?}");
+        }
+        assert!(push("new:0", "f", &[]).check().is_err());
+        assert!(push("a", "f", &[("refs/heads/a", Some("new:0"), None)]).check().is_err());
+    }
+}

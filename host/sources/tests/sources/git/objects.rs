@@ -1,0 +1,82 @@
+//! Trees, history and pushes.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use rehook_core::{
+    git::{Authorship, GitRemote, ObjectQuery, Objects, Repository},
+    ports::Sources,
+    push::{NewCommit, Push, RefUpdate},
+    reason,
+};
+use rehook_test_git::Behaviour;
+
+use super::Fixture;
+use crate::support::refused;
+
+fn files(commit: &str, path: &str) -> ObjectQuery {
+    ObjectQuery::Tree { commit: commit.into(), path: path.into(), with_content: true }
+}
+
+/// Two commits on `main`, and a tag on the second.
+fn publishing(parent: &str, text: &str) -> Push {
+    let by = Authorship {
+        name: "rehook".into(),
+        email: "rehook@example.com".into(),
+        time: 9,
+        message: "Add\n\nWhy\n".into(),
+    };
+    let repository = Repository { url: String::new(), secret: None, refresh_seconds: None };
+    let mut push = Push { repository, commits: Vec::new(), updates: Vec::new() };
+    let changes = vec![("src".into(), None), ("a \"b\"/é".into(), Some(text.into()))];
+    let first = push.add_commit(NewCommit { parent: Some(parent.into()), authorship: by.clone(), changes });
+    let target = Some(push.add_commit(NewCommit { parent: Some(first), authorship: by, changes: Vec::new() }));
+    push.updates = vec![
+        RefUpdate { name: "refs/heads/main".into(), expected: Some(parent.into()), target: target.clone() },
+        RefUpdate { name: format!("refs/tags/{text}"), expected: None, target },
+    ];
+    push
+}
+
+#[tokio::test]
+async fn a_commit_is_fetched_once_and_read_only_within_the_grant() {
+    let f = Fixture::new();
+    let second = f.repository.commit("main", &[("src/empty", ""), ("srcs", "other")]).unwrap();
+    let third = f.repository.commit("main", &[("README", "hello")]).unwrap();
+    let host = f.host.remote();
+    let Ok(Objects::Tree(entries)) = host.git_objects(f.remote(None), files(&third, "src")).await else {
+        panic!("no tree")
+    };
+    let found: Vec<_> = entries.iter().map(|entry| (&*entry.path, &*entry.content)).collect();
+    assert_eq!(found, [("src/empty", &b""[..]), ("src/handler.js", b"one")]);
+    refused(host.git_objects(f.remote(None), files(&"1".repeat(40), "")).await, reason::NOT_FOUND, "commit");
+
+    f.server.behave(Behaviour::Status(503));
+    let query = ObjectQuery::History { commit: third.clone(), path: Some("src".into()), limit: 9 };
+    let Ok(Objects::History(commits)) = host.git_objects(f.remote(None), query).await else { panic!("no history") };
+    assert_eq!(commits.iter().map(|commit| &commit.id).collect::<Vec<_>>(), [&second, &f.commit]);
+    let ungranted = GitRemote { hosts: Vec::new(), ..f.remote(None) };
+    refused(host.git_objects(ungranted, files(&third, "")).await, reason::NOT_GRANTED, "127.0.0.1");
+}
+
+#[tokio::test]
+async fn a_push_is_atomic_and_its_repeat_does_nothing() {
+    let f = Fixture::new();
+    let host = f.host.remote();
+    assert_eq!(host.git_push(f.remote(None), publishing(&f.commit, "v1")).await, Ok(true));
+    let git = |arguments: &[&str]| f.repository.git(arguments).unwrap();
+    assert_eq!(git(&["show", "v1:a \"b\"/é"]), "v1");
+    assert_eq!(git(&["rev-parse", "main~2"]), f.commit);
+    assert_eq!(git(&["ls-tree", "main", "src"]), "");
+    let published = f.repository.refs().unwrap();
+
+    assert_eq!(host.git_push(f.remote(None), publishing(&f.commit, "v1")).await, Ok(false));
+    refused(host.git_push(f.remote(None), publishing(&f.commit, "v2")).await, reason::REF_MOVED, "refs/heads/main");
+
+    let hook = f.repository.path().join("hooks/update");
+    fs::create_dir_all(hook.parent().unwrap()).unwrap();
+    fs::write(&hook, "#!/bin/sh\ntest \"$1\" = refs/heads/main\n").unwrap();
+    fs::set_permissions(&hook, fs::Permissions::from_mode(0o755)).unwrap();
+    let next = publishing(&published["refs/heads/main"], "v2");
+    refused(host.git_push(f.remote(None), next).await, reason::PUSH_REJECTED, "refs/tags/v2");
+    assert_eq!(f.repository.refs().unwrap(), published);
+}
