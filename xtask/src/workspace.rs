@@ -48,15 +48,16 @@ impl Workspace {
         Ok(Self { target: path("target_directory")?, root, guests })
     }
 
-    /// Selects the whole workspace, because a selection of packages would resolve other features and rebuild libraries.
+    /// A dev build selects the whole workspace, so that it shares its libraries with the tests. A release gets only the
+    /// features that `cargo install` would give it.
     pub fn build<const N: usize>(&self, profile: Profile, binaries: [&str; N]) -> Result<[PathBuf; N]> {
         announce(&format!("Building {} (the first build takes many minutes)", binaries.join(" and ")));
-        let (name, folder) = match profile {
-            Profile::Dev => ("dev", "debug"),
-            Profile::Release => ("release", "release"),
+        let (name, folder, packages) = match profile {
+            Profile::Dev => ("dev", "debug", "--workspace"),
+            Profile::Release => ("release", "release", "--package=rehook"),
         };
         let selectors = binaries.map(|binary| format!("--bin={binary}"));
-        run(cargo().args(["build", "--workspace", "--profile", name]).args(selectors))?;
+        run(cargo().args(["build", packages, "--profile", name]).args(selectors))?;
         Ok(binaries.map(|binary| self.target.join(folder).join(binary)))
     }
 }

@@ -96,7 +96,7 @@ pub fn wait_condition(object: &Object, type_: &str, status: &str, reason: &str) 
     eventually(&format!("{object} has {type_}={status} for {reason}"), || {
         let (generation, condition) = (object.at("/metadata/generation"), object.condition(type_));
         let holds = condition["status"] == status && condition["reason"] == reason;
-        ensure(holds && condition["observedGeneration"] == generation, &object.at("/status"))?;
+        ensure(holds && condition["observedGeneration"] == generation, object.at("/status"))?;
         Ok(condition["message"].as_str().unwrap_or_default().to_owned())
     })
 }

@@ -15,7 +15,7 @@ use rehook_core::{
     removal::{self, Occasion},
     validate::{Action, Wanted},
 };
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{
     evaluate::{Evaluation, Observation, Setting, observe},
@@ -195,7 +195,7 @@ fn on_parent(evaluation: &Evaluation) -> Value {
     let conditions = evaluation.report.conditions.iter().map(|condition| {
         json!({ "type": condition.type_, "status": condition.status, "reason": condition.reason, "message": condition.message })
     });
-    let mut status = evaluation.report.fields.clone().unwrap_or_else(Map::new);
+    let mut status = evaluation.report.fields.clone().unwrap_or_default();
     status.insert("conditions".into(), conditions.collect());
     match &evaluation.result {
         Ok(result) => {

@@ -26,7 +26,10 @@ type Fetch = Shared<BoxFuture<'static, Answer>>;
 
 /// The answers that one parent has had or waited for. They hold until its pass ends, however long later reads take.
 #[derive(Clone, Default)]
-pub struct Pinned(Arc<Mutex<HashMap<(Question, Option<u32>), Pin>>>);
+pub struct Pinned(Arc<Mutex<HashMap<Read, Pin>>>);
+
+/// A question, and the seconds between its polls.
+type Read = (Question, Option<u32>);
 
 enum Pin {
     Had(Answer),

@@ -4,6 +4,7 @@ use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use rehook_core::{
     Problem,
+    git::{ObjectQuery, Objects, Refs, Repository},
     limits::Limits,
     object::{ObjectId, ObjectRef, ServedKind},
     ports::{ArtifactQuery, Call, Compiler, Ending, Hook, Hooks, Input, ListQuery, Reader, Unanswered},
@@ -105,6 +106,18 @@ impl<F: Fn() -> Unanswered + Send + Sync> Reader for Unanswering<F> {
     }
 
     fn find_kind(&self, _: &str, _: &str) -> Result<Option<ServedKind>, Unanswered> {
+        Err(self.0())
+    }
+
+    fn git_resolve(&self, _: &Repository, _: &str) -> Result<String, Unanswered> {
+        Err(self.0())
+    }
+
+    fn git_refs(&self, _: &Repository) -> Result<Arc<Refs>, Unanswered> {
+        Err(self.0())
+    }
+
+    fn git_objects(&self, _: &Repository, _: ObjectQuery) -> Result<Arc<Objects>, Unanswered> {
         Err(self.0())
     }
 
