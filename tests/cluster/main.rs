@@ -9,6 +9,8 @@ mod distribution;
 mod drift;
 mod event_source;
 mod faults;
+mod function;
+mod git;
 mod git_effects;
 mod host;
 mod install;
