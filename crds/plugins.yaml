@@ -106,6 +106,51 @@ spec:
                     - read
                     type: string
                 type: object
+              functions:
+                description: The KRM functions that its hooks may run. `rehook install` keeps this.
+                properties:
+                  runner:
+                    description: A gRPC function runner, as `http://host:port`. TLS is not supported.
+                    nullable: true
+                    pattern: "^http://[^/@?#\\s]+/?$"
+                    type: string
+                  wasm:
+                    description: Functions that run in the host's sandbox, under this Plugin's limits.
+                    items:
+                      description: A Wasm module that stands for a function's image.
+                      properties:
+                        image:
+                          description: The image, exactly as a hook asks for it.
+                          pattern: "^[!-~]{1,512}$"
+                          type: string
+                        module:
+                          description: A module of the world `krm-function`.
+                          properties:
+                            digest:
+                              description: The SHA-256 of the Wasm file, as `sha256:<hex>`.
+                              pattern: "^sha256:[0-9a-f]{64}$"
+                              type: string
+                            pullSecret:
+                              description: The name of a pull secret in `rehook-system`.
+                              nullable: true
+                              type: string
+                            url:
+                              description: "`oci://…` or `https://…`. Without it, the module is the one that `rehook install` stored in the cluster."
+                              nullable: true
+                              pattern: "^(oci|https)://"
+                              type: string
+                          required:
+                          - digest
+                          type: object
+                      required:
+                      - image
+                      - module
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - image
+                    x-kubernetes-list-type: map
+                type: object
               grants:
                 default:
                   crossNamespace: false

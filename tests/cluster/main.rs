@@ -14,6 +14,7 @@ mod git;
 mod git_effects;
 mod host;
 mod install;
+mod krm;
 mod ownership;
 mod packages;
 mod pruning;

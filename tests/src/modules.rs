@@ -33,6 +33,11 @@ pub fn path(name: &str) -> String {
     path
 }
 
+/// The path of a KRM function, which `inspect` would refuse.
+pub fn function_path(name: &str) -> String {
+    built(format!("plugins/{name}.wasm")).display().to_string()
+}
+
 pub fn bytes(name: &str) -> Vec<u8> {
     fs::read(path(name)).expect("a readable module")
 }

@@ -33,6 +33,9 @@ pub struct PluginSpec {
     /// What the operator granted on top. `rehook install` keeps this.
     #[serde(default, skip_serializing_if = "Grants::is_empty")]
     pub extra_grants: Grants,
+    /// The KRM functions that its hooks may run. `rehook install` keeps this.
+    #[serde(default, skip_serializing_if = "Functions::is_empty")]
+    pub functions: Functions,
     /// Limits on each call of a hook.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limits: Option<Limits>,
@@ -66,6 +69,39 @@ pub struct Module {
     /// The name of a pull secret in `rehook-system`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pull_secret: Option<String>,
+}
+
+/// Where KRM functions run. Only an image that `wasm` does not list goes to `runner`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Functions {
+    /// Functions that run in the host's sandbox, under this Plugin's limits.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["image"]))]
+    pub wasm: Vec<WasmFunction>,
+    /// A gRPC function runner, as `http://host:port`. TLS is not supported.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = r"^http://[^/@?#\s]+/?$"))]
+    pub runner: Option<String>,
+}
+
+impl Functions {
+    pub fn is_empty(&self) -> bool {
+        self.wasm.is_empty() && self.runner.is_none()
+    }
+
+    pub fn modules(&self) -> impl Iterator<Item = &Module> {
+        self.wasm.iter().map(|function| &function.module)
+    }
+}
+
+/// A Wasm module that stands for a function's image.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct WasmFunction {
+    /// The image, exactly as a hook asks for it.
+    #[schemars(regex(pattern = r"^[!-~]{1,512}$"))]
+    pub image: String,
+    /// A module of the world `krm-function`.
+    pub module: Module,
 }
 
 /// How a new module or config takes over.

@@ -47,7 +47,7 @@ pub struct LoaderArgs {
 /// The CLI's own sandbox and sources.
 pub struct Loader<'a> {
     cache: Cache,
-    sandbox: Sandbox,
+    pub sandbox: Arc<Sandbox>,
     sources: &'a SourceOptions,
 }
 
@@ -63,7 +63,7 @@ pub struct LoadedModule {
 impl LoaderArgs {
     pub fn open(&self) -> Result<Loader<'_>> {
         let cache = self.sandbox.cache()?;
-        Ok(Loader { sandbox: self.sandbox.open(&cache, CALLS_AT_ONCE)?, cache, sources: &self.sources })
+        Ok(Loader { sandbox: self.sandbox.open(&cache, CALLS_AT_ONCE)?.into(), cache, sources: &self.sources })
     }
 }
 
@@ -99,6 +99,20 @@ impl Loader<'_> {
         }
         let reference = Module { digest: Digest::of(&wasm).to_string(), url, pull_secret: None };
         self.compile(source, reference, wasm).await
+    }
+
+    /// A KRM function's module, checked, and how a Plugin names it.
+    pub async fn function(&self, source: &str) -> Result<(Module, Vec<u8>)> {
+        let (url, wasm) = match source.split_once("://") {
+            None => (None, read_file(Path::new(source))?),
+            Some(("oci", _)) => {
+                let pinned = self.remote()?.pin(source, &user_docker_configs()?).await.map_err(console::failure)?;
+                (Some(pinned.url), pinned.wasm)
+            }
+            Some((scheme, _)) => bail!("--function cannot take a module from {scheme}://; give a file or oci://…"),
+        };
+        self.sandbox.load_function(wasm.clone()).await.map_err(|problem| refusal(source, &problem))?;
+        Ok((Module { digest: Digest::of(&wasm).to_string(), url, pull_secret: None }, wasm))
     }
 
     /// A module that a Plugin names, from where the host takes it.

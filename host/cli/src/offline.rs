@@ -7,6 +7,7 @@ use rehook_core::{
     Digest, Problem,
     description::Description,
     git,
+    krm::FunctionOutput,
     object::{ApiKind, ObjectId, ObjectRef, ServedKind, group_of, list_at, text_at},
     ports::{ArtifactQuery, ListQuery, Reader, Unanswered},
     reason, schema,
@@ -140,6 +141,10 @@ impl Reader for EmptyCluster {
 
     fn artifact(&self, query: &ArtifactQuery) -> Result<Option<Arc<[u8]>>, Unanswered> {
         Err(offline(&query.reference))
+    }
+
+    fn run_function(&self, image: &str, _: &str) -> Result<Arc<FunctionOutput>, Unanswered> {
+        Err(offline(&format!("the output of the function {image}")))
     }
 
     fn git_refs(&self, _: &git::Repository) -> Result<Arc<git::Refs>, Unanswered> {

@@ -4,7 +4,12 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use rehook_api::Plugin;
-use rehook_core::{Problem, grants::Grants, object::ObjectId, ports::Sources};
+use rehook_core::{
+    Problem,
+    grants::Grants,
+    object::ObjectId,
+    ports::{Compiler, Sources},
+};
 
 pub use crate::pass::rehearse::{Change, Effect, Finding};
 use crate::{
@@ -40,6 +45,7 @@ pub(crate) async fn rehearse_all(rehearsal: &Rehearsal<'_>, mut found: impl FnMu
 /// Rehearses from outside the host, as the installed plugin and within its grants. `api` must be able to impersonate it.
 pub async fn preview(
     api: &Api,
+    compiler: Arc<dyn Compiler>,
     sources: Arc<dyn Sources>,
     plugin: &Plugin,
     active: &Loaded,
@@ -47,10 +53,11 @@ pub async fn preview(
     new_grants: &Grants,
 ) -> Result<Vec<Finding>, Problem> {
     let name = plugin.metadata.name.clone().unwrap_or_default();
-    let charter = Charter::new(plugin.spec.all_grants(), &active.description);
+    let charter = Charter::new(&plugin.spec, &active.description);
     let grants = charter.grants.union(new_grants);
     let child_kinds = plugin.status.as_ref().map(|status| status.child_kinds.clone()).unwrap_or_default();
-    let runtime = Runtime::new(api, sources, &name, charter, Arc::new(ChildKinds::new(child_kinds, None))).await?;
+    let runtime =
+        Runtime::new(api, compiler, sources, &name, charter, Arc::new(ChildKinds::new(child_kinds, None))).await?;
     let limits = plugin.spec.limits.unwrap_or_default();
     let mut findings = Vec::new();
     let rehearsal = Rehearsal { runtime: &runtime, active: Some(active), candidate, grants: &grants, limits };

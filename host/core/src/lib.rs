@@ -12,6 +12,8 @@ pub mod digest;
 pub mod fields;
 pub mod git;
 pub mod grants;
+pub mod json;
+pub mod krm;
 pub mod labels;
 pub mod limits;
 pub mod live;

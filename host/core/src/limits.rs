@@ -9,7 +9,7 @@ use crate::{Problem, reason};
 pub const MAX_MODULE_BYTES: usize = 128 << 20;
 
 /// Limits on each call of a hook.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Limits {
     /// Linear memory of one instance, in MiB.

@@ -10,6 +10,7 @@ use crate::{
     description::Description,
     desired::Desired,
     git::{GitRemote, ObjectQuery, Objects, Refs, Repository},
+    krm::FunctionOutput,
     limits::Limits,
     object::{ObjectId, ObjectRef, Readiness, ServedKind},
     push::Push,
@@ -21,6 +22,13 @@ pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 pub trait Compiler: Send + Sync {
     /// `wasm` is a component, or a core module that carries its WIT metadata.
     fn load(&self, wasm: Vec<u8>) -> BoxFuture<'_, Result<Arc<dyn Hooks>, Problem>>;
+    /// As [`Self::load`], for a module of the world `krm-function`.
+    fn load_function(&self, wasm: Vec<u8>) -> BoxFuture<'_, Result<Arc<dyn Function>, Problem>>;
+}
+
+/// A loaded KRM function. Its runs block the thread, each on a fresh instance.
+pub trait Function: Send + Sync {
+    fn run(&self, resource_list: &str, limits: &Limits) -> Result<FunctionOutput, Problem>;
 }
 
 /// A loaded module. Its calls block the thread, each on a fresh instance.
@@ -112,6 +120,7 @@ pub trait Reader: Send + Sync {
     fn git_resolve(&self, repository: &Repository, reference: &str) -> Result<String, Unanswered>;
     fn git_refs(&self, repository: &Repository) -> Result<Arc<Refs>, Unanswered>;
     fn git_objects(&self, repository: &Repository, query: ObjectQuery) -> Result<Arc<Objects>, Unanswered>;
+    fn run_function(&self, image: &str, resource_list: &str) -> Result<Arc<FunctionOutput>, Unanswered>;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -154,6 +163,18 @@ pub trait Sources: Send + Sync {
     fn git_objects(&self, remote: GitRemote, query: ObjectQuery) -> BoxFuture<'_, Result<Objects, Problem>>;
     /// Makes a checked push, and gives whether any ref had yet to move.
     fn git_push(&self, remote: GitRemote, push: Push) -> BoxFuture<'_, Result<bool, Problem>>;
+    /// Asks a function runner. An image that it does not know is `UnknownImage`.
+    fn run_function(&self, request: RunnerRequest) -> BoxFuture<'_, Result<FunctionOutput, Problem>>;
+}
+
+#[derive(Clone)]
+pub struct RunnerRequest {
+    /// `http://host:port`.
+    pub url: String,
+    pub image: String,
+    pub resource_list: Arc<str>,
+    /// Of the reply.
+    pub limit_mib: u32,
 }
 
 #[derive(Clone)]

@@ -70,6 +70,10 @@ pub mod reason {
     pub const INVALID_ARTIFACT: &str = "InvalidArtifact";
     pub const UNAVAILABLE: &str = "Unavailable";
 
+    // Running a KRM function.
+    pub const UNKNOWN_IMAGE: &str = "UnknownImage";
+    pub const FUNCTION_FAILED: &str = "FunctionFailed";
+
     // Applying.
     pub const APPLIED: &str = "Applied";
     pub const WAITING: &str = "Waiting";

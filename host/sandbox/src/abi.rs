@@ -19,7 +19,7 @@ wasmtime::component::bindgen!({
 
 pub use self::{
     exports::rehook::plugin::{describe, finalize, reconcile},
-    rehook::plugin::{cluster, description, git, input, log, oci, output, types},
+    rehook::plugin::{cluster, description, git, input, krm, log, oci, output, types},
 };
 
 /// Converts records that have the same fields on both sides.

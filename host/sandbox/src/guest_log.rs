@@ -109,6 +109,11 @@ impl GuestLog {
         (!words.is_empty()).then(|| printable(&words.join(" ")))
     }
 
+    /// All of it as text, for a caller that passes it on.
+    pub fn take_text(&self) -> String {
+        self.0.lock().take_lines().into_iter().map(|(_, line)| line + "\n").collect()
+    }
+
     pub fn emit(&self, plugin: &str, parent: Option<&dyn std::fmt::Display>) {
         let parent = parent.map(tracing::field::display);
         for (level, line) in self.0.lock().take_lines() {

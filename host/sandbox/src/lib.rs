@@ -8,6 +8,7 @@ mod cache;
 mod compile;
 mod contract;
 mod fault;
+mod function;
 mod guest_log;
 mod host;
 mod module;

@@ -15,7 +15,7 @@ use rehook_core::{
     reason,
 };
 use wasmtime::{
-    PoolConcurrencyLimitError, Result, Store, UpdateDeadline,
+    Engine, PoolConcurrencyLimitError, Result, Store, UpdateDeadline,
     component::{Component, Instance, Resource},
 };
 
@@ -27,6 +27,7 @@ use crate::{
     guest_log::printable,
     host::{AnswerPending, State, Task},
     runtime::Runtime,
+    sandbox::Loadable,
     wasm::invalid,
 };
 
@@ -38,12 +39,8 @@ pub struct Module {
     overflow: OnceLock<Result<Linked, Problem>>,
 }
 
-impl Module {
-    /// The outer error means that this engine cannot run the code; the inner, that it is not a plugin.
-    ///
-    /// # Safety
-    /// `code` is run as it is, so it must be the compile worker's output, unaltered.
-    pub unsafe fn from_compiled(runtime: &Arc<Runtime>, code: &[u8]) -> Result<Result<Self, Problem>> {
+impl Loadable for Module {
+    unsafe fn from_compiled(runtime: &Arc<Runtime>, code: &[u8]) -> Result<Result<Self, Problem>> {
         // SAFETY: the caller vouches for `code`.
         let load = |linker: &wasmtime::component::Linker<State>| {
             unsafe { Component::deserialize(linker.engine(), code) }.map(|component| contract::link(linker, &component))
@@ -54,7 +51,9 @@ impl Module {
         };
         Ok(linked.map(|usual| Self { runtime: runtime.clone(), usual, overflow: OnceLock::new() }))
     }
+}
 
+impl Module {
     fn overflow(&self) -> Result<&Linked> {
         let linked = self.overflow.get_or_init(|| {
             let linker = &self.runtime.on_demand;
@@ -77,11 +76,11 @@ impl Module {
         export: impl FnOnce(&Linked, &Instance, &mut Store<State>) -> Result<T>,
     ) -> (Result<T>, State) {
         let _running = self.runtime.ticker.enter();
-        let mut store = new_store(&self.usual, task.clone(), limits);
+        let mut store = new_store(self.usual.pre.engine(), task.clone(), limits);
         let outcome = match self.usual.pre.instantiate(&mut store) {
             Ok(instance) => export(&self.usual, &instance, &mut store),
             Err(error) if error.is::<PoolConcurrencyLimitError>() => self.overflow().and_then(|linked| {
-                store = new_store(linked, task, limits);
+                store = new_store(linked.pre.engine(), task, limits);
                 export(linked, &linked.pre.instantiate(&mut store)?, &mut store)
             }),
             Err(error) => Err(error),
@@ -91,8 +90,8 @@ impl Module {
 }
 
 /// Every limit is in place before instantiation, which can run guest code.
-fn new_store(linked: &Linked, task: Task, limits: &Limits) -> Store<State> {
-    let mut store = Store::new(linked.pre.engine(), State::new(task, limits));
+pub fn new_store(engine: &Engine, task: Task, limits: &Limits) -> Store<State> {
+    let mut store = Store::new(engine, State::new(task, limits));
     store.limiter(|state| &mut state.budget);
     store.set_hostcall_fuel(mib(limits.output_mib));
     store.set_max_component_handles(store.data().max_handles());

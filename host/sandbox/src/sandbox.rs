@@ -11,12 +11,12 @@ use std::{
 use anyhow::{Context, ensure};
 use rehook_core::{
     Digest, Problem,
-    ports::{BoxFuture, Compiler, Hooks},
+    ports::{BoxFuture, Compiler, Function, Hooks},
     reason,
 };
 use tokio::sync::{Mutex, Semaphore};
 
-use crate::{cache::Cache, compile::compile, module::Module, runtime::Runtime, wasm};
+use crate::{cache::Cache, compile::compile, function::WasmFunction, module::Module, runtime::Runtime, wasm};
 
 /// More than one, so that a slow module does not hold up the rest.
 const COMPILES_AT_ONCE: usize = 2;
@@ -31,6 +31,15 @@ pub struct Options {
     pub compile_memory_mib: u32,
     /// How many calls the instance pool holds. More still run, a little slower.
     pub concurrency: usize,
+}
+
+/// What compiled code can be loaded as.
+pub(crate) trait Loadable: Sized + Send + 'static {
+    /// The outer error means that this engine cannot run the code; the inner, that it is of another world.
+    ///
+    /// # Safety
+    /// `code` is run as it is, so it must be the compile worker's output, unaltered.
+    unsafe fn from_compiled(runtime: &Arc<Runtime>, code: &[u8]) -> wasmtime::Result<Result<Self, Problem>>;
 }
 
 /// Locked while its module loads, so that the same digest loads once.
@@ -66,17 +75,24 @@ impl Sandbox {
         slots.entry(digest.clone()).or_default().clone()
     }
 
-    async fn load_cached(&self, digest: &Digest) -> Result<Option<Module>, Problem> {
+    async fn load_as<T: Loadable>(&self, digest: Digest, wasm: Vec<u8>) -> Result<T, Problem> {
+        match self.load_cached(&digest).await? {
+            Some(loaded) => Ok(loaded),
+            None => self.load_afresh(digest, wasm).await,
+        }
+    }
+
+    async fn load_cached<T: Loadable>(&self, digest: &Digest) -> Result<Option<T>, Problem> {
         let (runtime, cache, digest) = (self.runtime.clone(), self.cache.clone(), digest.clone());
         blocking(move || {
             let code = cache.and_then(|cache| cache.read(&digest));
             // SAFETY: only the worker's output is cached, and the cache checked its owner and checksum.
-            code.and_then(|code| unsafe { Module::from_compiled(&runtime, &code) }.ok()).transpose()
+            code.and_then(|code| unsafe { T::from_compiled(&runtime, &code) }.ok()).transpose()
         })
         .await
     }
 
-    async fn load_afresh(&self, digest: Digest, wasm: Vec<u8>) -> Result<Module, Problem> {
+    async fn load_afresh<T: Loadable>(&self, digest: Digest, wasm: Vec<u8>) -> Result<T, Problem> {
         let code = {
             let _permit = self.compiles.acquire().await;
             tracing::debug!(%digest, "compiling");
@@ -85,7 +101,7 @@ impl Sandbox {
         let (runtime, cache) = (self.runtime.clone(), self.cache.clone());
         blocking(move || {
             // SAFETY: the code comes straight from the worker.
-            let module = unsafe { Module::from_compiled(&runtime, &code) }.map_err(|error| {
+            let module = unsafe { T::from_compiled(&runtime, &code) }.map_err(|error| {
                 let message = format!("cannot load the compiled module: {error:#}; if rehook was upgraded, restart it");
                 Problem::new(reason::MODULE_UNAVAILABLE, message)
             })?;
@@ -101,19 +117,27 @@ impl Sandbox {
 impl Compiler for Sandbox {
     fn load(&self, wasm: Vec<u8>) -> BoxFuture<'_, Result<Arc<dyn Hooks>, Problem>> {
         Box::pin(async move {
-            let (digest, wasm) = blocking(move || wasm::inspect(&wasm).map(|()| (Digest::of(&wasm), wasm))).await?;
+            let (digest, wasm) = identify(wasm).await?;
             let mut loaded = self.slot(&digest).lock_owned().await;
             let module = match loaded.upgrade() {
                 Some(module) => module,
-                None => Arc::new(match self.load_cached(&digest).await? {
-                    Some(module) => module,
-                    None => self.load_afresh(digest, wasm).await?,
-                }),
+                None => Arc::new(self.load_as(digest, wasm).await?),
             };
             *loaded = Arc::downgrade(&module);
             Ok(module as Arc<dyn Hooks>)
         })
     }
+
+    fn load_function(&self, wasm: Vec<u8>) -> BoxFuture<'_, Result<Arc<dyn Function>, Problem>> {
+        Box::pin(async move {
+            let (digest, wasm) = identify(wasm).await?;
+            Ok(Arc::new(self.load_as::<WasmFunction>(digest, wasm).await?) as Arc<dyn Function>)
+        })
+    }
+}
+
+async fn identify(wasm: Vec<u8>) -> Result<(Digest, Vec<u8>), Problem> {
+    blocking(move || wasm::inspect(&wasm).map(|()| (Digest::of(&wasm), wasm))).await
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Problem> + Send + 'static) -> Result<T, Problem> {

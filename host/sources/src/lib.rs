@@ -17,12 +17,14 @@ mod policy;
 mod push;
 mod reference;
 mod registry;
+mod runner;
 mod signature;
 
 use rehook_core::{
     Problem,
     git::{GitRemote, ObjectQuery, Objects, Refs},
-    ports::{ArtifactRequest, BoxFuture, ModuleRequest, Sources},
+    krm::FunctionOutput,
+    ports::{ArtifactRequest, BoxFuture, ModuleRequest, RunnerRequest, Sources},
     push::Push,
 };
 
@@ -31,6 +33,7 @@ pub use crate::{
     credentials::user_docker_configs,
     module::Pinned,
     options::{Mirror, Options, TokenExchange},
+    runner::runner_address,
 };
 
 const MODULE_CACHE_BYTES: u64 = 1 << 30;
@@ -88,6 +91,10 @@ impl Sources for Remote {
             let copy = self.git.copy_with(&self.transport, &remote, &[query.commit()]).await?;
             git::objects::read(&copy, &query).await
         })
+    }
+
+    fn run_function(&self, request: RunnerRequest) -> BoxFuture<'_, Result<FunctionOutput, Problem>> {
+        Box::pin(runner::evaluate(request))
     }
 
     fn git_push(&self, remote: GitRemote, push: Push) -> BoxFuture<'_, Result<bool, Problem>> {

@@ -33,7 +33,7 @@ impl Diff {
         let name = self.shape.name(&module)?;
         let cluster = global.cluster().await?;
         let live = cluster.plugin(&name).await?;
-        let new = Installation::new(name, &self.shape, &module, live.as_ref())?;
+        let new = Installation::new(name, &self.shape, &module, live.as_ref()).await?;
 
         let mut difference = Difference::new(&new, live.as_ref(), &statics::check(&cluster, &new).await?);
         for dropped in statics::dropped(&cluster, &new.name, &new.description.manifests).await? {
@@ -65,7 +65,8 @@ async fn rehearse(
     let active = Loaded::new(old.hooks, serving, limits).await.map_err(console::failure)?;
     let candidate = Loaded::new(module.hooks.clone(), &new.spec.revision(), limits).await.map_err(console::failure)?;
     let (api, sources) = (Api::new(cluster.client()), Arc::new(loader.remote()?));
-    let findings = preview(&api, sources, live, &active, &candidate, &new.spec.all_grants()).await;
+    let findings =
+        preview(&api, loader.sandbox.clone(), sources, live, &active, &candidate, &new.spec.all_grants()).await;
     findings
         .map_err(console::failure)
         .context("cannot rehearse as the plugin, whose account you must be able to impersonate")

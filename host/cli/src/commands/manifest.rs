@@ -18,7 +18,7 @@ impl Manifest {
     pub async fn execute(self, global: &Global) -> Result<()> {
         let module = self.shape.module.load().await?;
         let name = self.shape.name(&module)?;
-        let installation = Installation::new(name, &self.shape, &module, None)?;
+        let installation = Installation::new(name, &self.shape, &module, None).await?;
         let objects = installation.objects()?;
         review::warnings(&installation.spec.all_grants()).into_iter().for_each(console::note);
         global.console().print_objects(&objects)

@@ -1,6 +1,7 @@
 //! What it takes to have a module served: the objects, and the steps that put them into a cluster.
 
 mod crds;
+mod functions;
 pub mod outcome;
 pub mod review;
 pub mod rights;
@@ -34,6 +35,8 @@ pub struct Shape {
     config: ConfigArgs,
     #[command(flatten)]
     grants: GrantArgs,
+    #[command(flatten)]
+    functions: functions::FunctionArgs,
     /// Have the host of this shard serve it; an empty name means the host with no shard
     #[arg(long, value_name = "NAME", value_parser = parse_shard)]
     shard: Option<String>,
@@ -101,21 +104,24 @@ pub struct Installation {
     pub name: String,
     pub description: Description,
     pub spec: PluginSpec,
-    /// The ConfigMaps that store the module, unless it has a URL.
+    /// The ConfigMaps that store those of its modules that have no URL.
     pub pieces: Vec<Value>,
     shard: Option<String>,
 }
 
 impl Installation {
     /// What the flags do not mention stays as it is in `live`.
-    pub fn new(name: String, shape: &Shape, module: &LoadedModule, live: Option<&Plugin>) -> Result<Self> {
+    pub async fn new(name: String, shape: &Shape, module: &LoadedModule, live: Option<&Plugin>) -> Result<Self> {
         let mut spec = live.map(|live| live.spec.clone()).unwrap_or_default();
         let pull_secret = shape.pull_secret(module, spec.module.pull_secret.take())?;
         spec.module = Module { pull_secret, ..module.reference.clone() };
         spec.config = shape.config.over(&spec.config)?;
         spec.extra_grants = spec.extra_grants.union(&shape.grants.grants());
         shape.set_policy(&mut spec)?;
-        Ok(Self { shard: shape.shard.clone(), ..Self::of_spec(name, spec, module)? })
+        let function_pieces = shape.functions.apply(&name, &mut spec.functions, &shape.module.loading).await?;
+        let mut new = Self { shard: shape.shard.clone(), ..Self::of_spec(name, spec, module)? };
+        new.pieces.extend(function_pieces);
+        Ok(new)
     }
 
     /// A revision that the Plugin names or once named, with its other settings as they are now.

@@ -26,6 +26,7 @@ pub fn summary(new: &Installation, live: Option<&Plugin>, statics: &[Static]) ->
         lines.insert(1, format!("From: {url}"));
     }
     lines.extend(in_words(&grants).iter().map(|right| format!("  {right}")));
+    lines.extend(super::functions::in_words(&new.spec.functions).map(|right| format!("  {right}")));
     if let Some(live) = live {
         lines.extend(changes(&live.spec.all_grants(), &grants));
     }
@@ -91,7 +92,9 @@ fn static_lines(Static { manifest, action, crd_changes }: &Static) -> Vec<String
 fn role_rule(rule: &Value) -> String {
     match serde_json::from_value::<Rule>(rule.clone()) {
         // `namespaces` is no RBAC field, and must not make a rule look narrower.
-        Ok(parsed) if !parsed.resources.is_empty() => Rule { namespaces: Vec::new(), reveal_data: false, ..parsed }.to_string(),
+        Ok(parsed) if !parsed.resources.is_empty() => {
+            Rule { namespaces: Vec::new(), reveal_data: false, ..parsed }.to_string()
+        }
         _ => rule.to_string(),
     }
 }

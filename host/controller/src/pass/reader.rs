@@ -7,12 +7,14 @@ use rehook_core::{
     Problem,
     git::{self, ObjectQuery, Objects, Refs, Repository},
     grants::{Scope, Verbs},
+    krm::{self, FunctionOutput},
     labels::{self, Selector},
     limits::Limits,
     live::Live,
-    manifest, names,
+    manifest,
     object::{ApiKind, ObjectId, ObjectRef, ServedKind},
     ports::{ArtifactQuery, BoxFuture, ListQuery, Reader, Unanswered},
+    problem::truncate,
     reason,
 };
 
@@ -22,6 +24,7 @@ use crate::{
     runtime::{
         Pinned, Runtime,
         fetch::{Content, GitAccess, Question, missing_login},
+        functions::FunctionCall,
     },
 };
 
@@ -170,11 +173,7 @@ impl Reader for ClusterReader {
         };
         self.track(Interest::List(place, selector.clone()));
         let found = self.watch(&kind.api, &Scope::new(namespace, ""))?.list(namespace, &selector);
-        Ok(found
-            .into_iter()
-            .filter(|object| !names::is_host_namespace(&object.id.namespace))
-            .map(|object| self.show(object))
-            .collect())
+        Ok(found.into_iter().filter(|object| !object.id.is_the_hosts()).map(|object| self.show(object)).collect())
     }
 
     fn artifact(&self, query: &ArtifactQuery) -> Result<Option<Arc<[u8]>>, Unanswered> {
@@ -185,6 +184,23 @@ impl Reader for ClusterReader {
             Ok(_) => Ok(None),
             Err(unanswered) => {
                 self.reads.lock().failed = true;
+                Err(unanswered)
+            }
+        }
+    }
+
+    fn run_function(&self, image: &str, resource_list: &str) -> Result<Arc<FunctionOutput>, Unanswered> {
+        if !krm::is_image(image) {
+            let message =
+                format!("{:?} is not a function's image; write one such as example.com/check:v1", truncate(image, 80));
+            return Err(Problem::new(reason::UNKNOWN_IMAGE, message).into());
+        }
+        match self.ask(&Question::Function(FunctionCall::new(image, resource_list, self.limits)), None) {
+            Ok(Content::Output(output)) => Ok(output),
+            Ok(_) => Ok(Arc::default()),
+            Err(unanswered) => {
+                let may_pass = matches!(&unanswered, Unanswered::Problem(it) if it.reason == reason::UNAVAILABLE);
+                self.reads.lock().failed |= may_pass;
                 Err(unanswered)
             }
         }

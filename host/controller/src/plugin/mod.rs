@@ -173,14 +173,18 @@ impl Plugin {
     /// Stores the status, and then makes the runtime act on it.
     async fn commit(&mut self) -> Result<(), Problem> {
         let module = self.active.clone().ok().or_else(|| self.candidate.clone());
-        let charter = module.as_ref().map(|module| Charter::new(self.spec.all_grants(), &module.description));
+        let charter = module.as_ref().map(|module| Charter::new(&self.spec, &module.description));
         if self.runtime.as_ref().map(|runtime| &runtime.charter) != charter.as_ref() {
+            let once_listed = self.runtime.iter().flat_map(|runtime| runtime.charter.functions.modules());
+            self.dropped.extend(once_listed.filter_map(|module| module.digest.parse().ok()));
             self.let_parents_return().await;
             self.stop_runtime().await;
             if let Some(charter) = charter {
-                let Services { api, sources, .. } = &*self.services;
-                self.runtime =
-                    Some(Runtime::new(api, sources.clone(), &self.name, charter, self.child_kinds.clone()).await?);
+                let Services { api, compiler, sources, .. } = &*self.services;
+                self.runtime = Some(
+                    Runtime::new(api, compiler.clone(), sources.clone(), &self.name, charter, self.child_kinds.clone())
+                        .await?,
+                );
             }
         }
         let mut health = self.active.clone().map(drop);

@@ -83,6 +83,7 @@ impl Plugin {
             if revisions
                 .map(|revision| &revision.module)
                 .chain([&self.spec.module])
+                .chain(self.spec.functions.modules())
                 .any(|module| module.digest == digest.to_string())
             {
                 continue;

@@ -6,12 +6,14 @@ use rehook_core::{
     Problem,
     git::{GitRemote, Login, ObjectQuery, Objects, Refs},
     grants::Grants,
+    krm::FunctionOutput,
     object::{ObjectId, text_at},
     ports::{ArtifactQuery, ArtifactRequest, Sources},
     push::Push,
     reason, secret,
 };
 
+use super::functions::{Chain, FunctionCall};
 use crate::{
     Api,
     revision::{pull_secret, secrets},
@@ -26,6 +28,7 @@ pub enum Question {
     },
     GitRefs(GitAccess),
     GitObjects(GitAccess, ObjectQuery),
+    Function(FunctionCall),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -40,12 +43,13 @@ pub enum Content {
     Bytes(Option<Arc<[u8]>>),
     Refs(Arc<Refs>),
     Objects(Arc<Objects>),
+    Output(Arc<FunctionOutput>),
 }
 
 impl Question {
     pub fn is_immutable(&self) -> bool {
         matches!(self, Self::Artifact { query, .. } if query.reference.contains('@'))
-            || matches!(self, Self::GitObjects(..))
+            || matches!(self, Self::GitObjects(..) | Self::Function(_))
     }
 }
 
@@ -53,6 +57,7 @@ pub struct Fetcher {
     pub api: Api,
     pub sources: Arc<dyn Sources>,
     pub grants: Grants,
+    pub functions: Chain,
 }
 
 impl Fetcher {
@@ -62,6 +67,7 @@ impl Fetcher {
             Question::GitObjects(access, query) => {
                 Ok(Content::Objects(self.sources.git_objects(self.remote(access).await?, query.clone()).await?.into()))
             }
+            Question::Function(call) => Ok(Content::Output(self.functions.run(call).await?.into())),
             Question::GitRefs(access) => {
                 Ok(Content::Refs(self.sources.git_refs(self.remote(access).await?).await?.into()))
             }

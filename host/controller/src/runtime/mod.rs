@@ -2,6 +2,7 @@
 
 mod child_kinds;
 pub mod fetch;
+pub mod functions;
 mod locks;
 mod memory;
 mod remote;
@@ -11,18 +12,19 @@ use std::{sync::Arc, time::Duration};
 
 pub use child_kinds::ChildKinds;
 use fetch::Fetcher;
+use functions::Chain;
 use locks::Locks;
 pub use memory::{Memories, Memory, Verdict};
 use parking_lot::Mutex;
+use rehook_api::{Functions, PluginSpec};
 use rehook_core::{
     Problem,
     description::Description,
     grants::{Grants, Scope},
     labels::Selector,
     live::Live,
-    names,
     object::{ApiKind, ObjectId, text_at},
-    ports::Sources,
+    ports::{Compiler, Sources},
     reason,
 };
 pub use remote::Pinned;
@@ -46,12 +48,17 @@ const HOUSEKEEPING: Duration = Duration::from_millis(500);
 #[derive(Clone, PartialEq)]
 pub struct Charter {
     pub grants: Grants,
+    pub functions: Functions,
     pub parent_kinds: Vec<ApiKind>,
 }
 
 impl Charter {
-    pub fn new(grants: Grants, served: &Description) -> Self {
-        Self { grants, parent_kinds: served.parents.iter().map(|parent| parent.kind.clone()).collect() }
+    pub fn new(spec: &PluginSpec, served: &Description) -> Self {
+        Self {
+            grants: spec.all_grants(),
+            functions: spec.functions.clone(),
+            parent_kinds: served.parents.iter().map(|parent| parent.kind.clone()).collect(),
+        }
     }
 }
 
@@ -76,6 +83,7 @@ impl Runtime {
     /// Watches start on first use, and nothing is written until [`Self::serve`].
     pub async fn new(
         host_api: &Api,
+        compiler: Arc<dyn Compiler>,
         sources: Arc<dyn Sources>,
         plugin: &str,
         charter: Charter,
@@ -86,7 +94,8 @@ impl Runtime {
         let version =
             version.map_err(|error| error.problem("acting as the plugin's ServiceAccount", reason::UNAVAILABLE))?;
         let cache = Cache::new(api.clone(), plugin, charter.grants.clone());
-        let fetcher = Fetcher { api: api.clone(), sources, grants: charter.grants.clone() };
+        let functions = Chain::new(plugin, host_api.clone(), compiler, sources.clone(), charter.functions.clone());
+        let fetcher = Fetcher { api: api.clone(), sources, grants: charter.grants.clone(), functions };
         Ok(Arc::new(Self {
             plugin: plugin.to_owned(),
             server_version: text_at(&version.unwrap_or_default(), "/gitVersion").into(),
@@ -139,11 +148,11 @@ impl Runtime {
     pub fn parents(&self) -> Vec<Arc<Live>> {
         let watches = self.cache.running(Purpose::Parents);
         let all = watches.iter().flat_map(|watch| watch.list("", &Selector::default()));
-        all.filter(|parent| !names::is_host_namespace(&parent.id.namespace)).collect()
+        all.filter(|parent| !parent.id.is_the_hosts()).collect()
     }
 
     pub fn parent(&self, id: &ObjectId) -> Option<Arc<Live>> {
-        self.cache.find(Purpose::Parents, id).filter(|_| !names::is_host_namespace(&id.namespace))
+        self.cache.find(Purpose::Parents, id).filter(|_| !id.is_the_hosts())
     }
 
     /// Works through the queue, with at most `workers` passes at a time.

@@ -48,7 +48,7 @@ impl abi::HostDescriptor for State {
     fn config(&mut self, _: This) -> Result<String> {
         match &self.task {
             Task::Describe { config } => Ok(config.to_string()),
-            Task::Hook { .. } => Err(format_err!("only `describe` has a descriptor")),
+            Task::Hook { .. } | Task::Function => Err(format_err!("only `describe` has a descriptor")),
         }
     }
 

@@ -3,6 +3,7 @@
 mod description;
 mod git;
 mod input;
+mod krm;
 mod output;
 mod reads;
 mod wasi;
@@ -38,6 +39,7 @@ const SPARE_HANDLES: usize = 100_000;
 pub enum Task {
     Describe { config: Arc<str> },
     Hook { input: Arc<Input>, reader: Arc<dyn Reader> },
+    Function,
 }
 
 pub struct State {
@@ -54,7 +56,7 @@ pub struct State {
 impl State {
     pub fn new(task: Task, limits: &Limits) -> Self {
         let observed = match &task {
-            Task::Describe { .. } => 0,
+            Task::Describe { .. } | Task::Function => 0,
             Task::Hook { input, .. } => input.children.len(),
         };
         let mut handles = ResourceTable::new();
@@ -79,7 +81,7 @@ impl State {
     fn input(&self) -> Result<&Arc<Input>> {
         match &self.task {
             Task::Hook { input, .. } => Ok(input),
-            Task::Describe { .. } => Err(format_err!("`describe` has no parent")),
+            Task::Describe { .. } | Task::Function => Err(format_err!("this call has no parent")),
         }
     }
 

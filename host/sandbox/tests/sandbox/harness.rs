@@ -121,6 +121,10 @@ impl<F: Fn() -> Unanswered + Send + Sync> Reader for Unanswering<F> {
         Err(self.0())
     }
 
+    fn run_function(&self, _: &str, _: &str) -> Result<Arc<rehook_core::krm::FunctionOutput>, Unanswered> {
+        Err(self.0())
+    }
+
     fn artifact(&self, _: &ArtifactQuery) -> Result<Option<Arc<[u8]>>, Unanswered> {
         Err(self.0())
     }

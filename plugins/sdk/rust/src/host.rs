@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Artifact, Commit, ObjectRef, ObservedChild, Problem, Readiness, Repository, ServedKind, TreeEntry};
+use crate::{
+    Artifact, Commit, FunctionOutput, ObjectRef, ObservedChild, Problem, Readiness, Repository, ServedKind, TreeEntry,
+};
 
 pub(crate) type Answer<T> = Result<T, Problem>;
 
@@ -18,6 +20,7 @@ pub(crate) trait Host {
     fn find_kind(&self, api_version: &str, kind: &str) -> Answer<Option<ServedKind>>;
     fn artifact(&self, reference: &str) -> Artifact;
     fn repository(&self, url: &str) -> Repository;
+    fn run_function(&self, image: &str, resource_list: &str) -> Answer<FunctionOutput>;
 }
 
 pub(crate) trait HostChild {

@@ -6,7 +6,7 @@ use k8s_openapi::{Resource, jiff::Timestamp};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::{
-    Artifact, Failure, Object, ObjectRef, Problem, Readiness, Repository, Result, ServedKind,
+    Artifact, Failure, FunctionOutput, Object, ObjectRef, Problem, Readiness, Repository, Result, ServedKind,
     host::{Host, HostChild},
     json::{parse_config, parse_object},
 };
@@ -102,6 +102,14 @@ impl<'a> Observed<'a> {
     /// A git repository, by its HTTPS or SSH address. Nothing is fetched yet.
     pub fn repository(&self, url: &str) -> Repository {
         self.host.repository(url)
+    }
+
+    /// Runs a KRM function on a ResourceList, as YAML or JSON text. The Plugin's `spec.functions` says where it runs.
+    ///
+    /// A problem's reason is `UnknownImage`, `FunctionFailed`, `LimitExceeded` or `Unavailable`. The hook starts again
+    /// when the answer is in, so it must then give the same text.
+    pub fn run_function(&self, image: &str, resource_list: &str) -> Result<FunctionOutput, Problem> {
+        self.host.run_function(image, resource_list)
     }
 }
 

@@ -32,6 +32,7 @@ enum Source {
     List { api_version: String, kind: String, namespace: Option<String>, selector: Option<String> },
     FindKind { api_version: String, kind: String },
     Artifact(Artifact),
+    Function { image: String, input: String },
     Git { url: String, reference: String, log_in_with: Option<String>, refresh_seconds: Option<u64> },
 }
 
@@ -116,6 +117,10 @@ impl Source {
             Self::FindKind { api_version, kind } => {
                 let served = seen.find_kind(&api_version, &kind)?;
                 served.map(|served| json!({ "plural": served.plural, "namespaced": served.namespaced })).into()
+            }
+            Self::Function { image, input } => {
+                let output = seen.run_function(&image, &input)?;
+                json!({ "resourceList": output.resource_list, "log": output.log })
             }
             Self::Artifact(artifact) => artifact.read(seen)?,
         })

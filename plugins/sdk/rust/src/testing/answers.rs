@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Reads, Scenario, image::OpenImage, repository::OpenRemote, selector::Selector};
 use crate::{
-    Artifact, ObjectRef, ObservedChild, Readiness, Repository, ServedKind,
+    Artifact, FunctionOutput, ObjectRef, ObservedChild, Problem, Readiness, Repository, ServedKind,
     host::{Answer, Host, HostChild},
 };
 
@@ -15,6 +15,17 @@ pub(super) struct LiveChild {
     pub object: Value,
     pub readiness: Readiness,
     pub created_at_generation: Option<u64>,
+}
+
+type Run = dyn Fn(&str) -> Answer<FunctionOutput> + Send + Sync;
+
+#[derive(Clone)]
+pub(super) struct Function(pub std::sync::Arc<Run>);
+
+impl std::fmt::Debug for Function {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("Function")
+    }
 }
 
 pub(super) struct Answers<'a> {
@@ -108,6 +119,12 @@ impl Host for Answers<'_> {
 
     fn artifact(&self, reference: &str) -> Artifact {
         Artifact(Box::new(OpenImage::new(&self.scenario.images, reference, &self.reads)))
+    }
+
+    fn run_function(&self, image: &str, resource_list: &str) -> Answer<FunctionOutput> {
+        self.reads.borrow_mut().functions.push((image.to_owned(), resource_list.to_owned()));
+        let unknown = || Problem::new("UnknownImage", format!("the scenario has no function {image}"));
+        self.scenario.functions.get(image).ok_or_else(unknown)?.0(resource_list)
     }
 
     fn repository(&self, url: &str) -> Repository {

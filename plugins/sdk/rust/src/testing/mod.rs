@@ -18,7 +18,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::answers::LiveChild;
-use crate::{ApiKind, Descriptor, Desired, Observed, Plugin, Problem, Readiness, Result, k8s_openapi::jiff::Timestamp};
+use crate::{
+    ApiKind, Descriptor, Desired, FunctionOutput, Observed, Plugin, Problem, Readiness, Result,
+    k8s_openapi::jiff::Timestamp,
+};
 
 /// Runs the `describe` hook with this config. The error is the message that would refuse the config.
 pub fn describe<P: Plugin>(config: impl Serialize) -> Result<Descriptor, String> {
@@ -38,6 +41,7 @@ pub struct Scenario {
     problems: Vec<(String, Problem)>,
     images: Vec<(String, Result<Image, Problem>)>,
     remotes: BTreeMap<String, Result<Remote, Problem>>,
+    functions: BTreeMap<String, answers::Function>,
     server_version: String,
     now: Timestamp,
 }
@@ -54,6 +58,7 @@ impl Scenario {
             problems: Vec::new(),
             images: Vec::new(),
             remotes: BTreeMap::new(),
+            functions: BTreeMap::new(),
             server_version: "v1.34.0".into(),
             now: Timestamp::UNIX_EPOCH,
         }
@@ -112,6 +117,16 @@ impl Scenario {
         self
     }
 
+    /// A KRM function of exactly this image, from a ResourceList to its answer. Any other is `UnknownImage`.
+    pub fn function(
+        mut self,
+        image: impl Into<String>,
+        run: impl Fn(&str) -> Result<FunctionOutput, Problem> + Send + Sync + 'static,
+    ) -> Self {
+        self.functions.insert(image.into(), answers::Function(std::sync::Arc::new(run)));
+        self
+    }
+
     /// The API server's version.
     pub fn server_version(self, version: impl Into<String>) -> Self {
         Self { server_version: version.into(), ..self }
@@ -150,6 +165,8 @@ pub struct Reads {
     pub artifacts: Vec<ArtifactRead>,
     /// The git repositories that it opened, in order.
     pub repositories: Vec<RepositoryRead>,
+    /// The image and the ResourceList of each KRM function that it ran, in order.
+    pub functions: Vec<(String, String)>,
 }
 
 /// An artifact that a hook opened, and the options that it gave.

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::wit::{cluster, git, input, oci};
+use super::wit::{cluster, git, input, krm, oci};
 use crate::{
-    Artifact, Commit, ObjectRef, ObservedChild, Readiness, Repository, ServedKind, TreeEntry,
+    Artifact, Commit, FunctionOutput, ObjectRef, ObservedChild, Readiness, Repository, ServedKind, TreeEntry,
     host::{Answer, Host, HostArtifact, HostChild, HostRepository},
 };
 
@@ -47,6 +47,10 @@ impl Host for input::Observed {
 
     fn artifact(&self, reference: &str) -> Artifact {
         Artifact(Box::new(oci::Artifact::new(reference)))
+    }
+
+    fn run_function(&self, image: &str, resource_list: &str) -> Answer<FunctionOutput> {
+        krm::run_function(image, resource_list)
     }
 
     fn repository(&self, url: &str) -> Repository {

@@ -21,6 +21,7 @@ mod bindings {
             "rehook:plugin/git@0.1.0/authorship": crate::Authorship,
             "rehook:plugin/git@0.1.0/commit-info": crate::Commit,
             "rehook:plugin/git@0.1.0/tree-entry": crate::TreeEntry,
+            "rehook:plugin/krm@0.1.0/function-output": crate::FunctionOutput,
             "rehook:plugin/output@0.1.0/event": crate::Event,
             "rehook:plugin/types@0.1.0/failure": crate::Failure,
             "rehook:plugin/types@0.1.0/object-ref": crate::ObjectRef,

@@ -1,0 +1,65 @@
+//! The flags that say which KRM functions a plugin may run.
+
+use anyhow::Result;
+use rehook_api::{Functions, WasmFunction};
+use rehook_controller::stored;
+use rehook_core::krm;
+use serde_json::Value;
+
+use crate::{console, module::LoaderArgs};
+
+#[derive(clap::Args)]
+pub struct FunctionArgs {
+    /// Run this KRM function from a Wasm file or an oci:// reference; an empty MODULE removes it
+    #[arg(long = "function", value_name = "IMAGE=MODULE", value_parser = parse_function)]
+    functions: Vec<(String, String)>,
+    /// The gRPC runner for other KRM functions, as http://HOST:PORT; an empty URL means none
+    #[arg(long, value_name = "URL", value_parser = parse_runner)]
+    function_runner: Option<String>,
+}
+
+impl FunctionArgs {
+    /// Changes only what the flags mention. Gives the ConfigMaps that store the local modules.
+    pub async fn apply(&self, plugin: &str, functions: &mut Functions, loading: &LoaderArgs) -> Result<Vec<Value>> {
+        if let Some(url) = &self.function_runner {
+            functions.runner = Some(url.clone()).filter(|url| !url.is_empty());
+        }
+        let mut pieces = Vec::new();
+        for (image, source) in &self.functions {
+            let replaced = functions.wasm.extract_if(.., |listed| listed.image == *image).last();
+            if source.is_empty() {
+                continue;
+            }
+            let (mut module, wasm) = loading.open()?.function(source).await?;
+            if module.url.is_some() {
+                module.pull_secret = replaced.and_then(|old| old.module.pull_secret);
+            } else {
+                let mut stored = stored::pieces(plugin, &wasm).map_err(console::failure)?;
+                stored.retain(|piece| !pieces.contains(piece));
+                pieces.extend(stored);
+            }
+            functions.wasm.push(WasmFunction { image: image.clone(), module });
+            functions.wasm.sort_by(|a, b| a.image.cmp(&b.image));
+        }
+        Ok(pieces)
+    }
+}
+
+/// One line for each, for the operator to review.
+pub fn in_words(functions: &Functions) -> impl Iterator<Item = String> {
+    let wasm = functions.wasm.iter().map(|it| format!("run the function {} in Wasm ({})", it.image, it.module.digest));
+    wasm.chain(functions.runner.iter().map(|url| format!("run any function on the runner {url}")))
+}
+
+fn parse_function(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').filter(|(image, _)| krm::is_image(image));
+    let (image, module) = parts.ok_or("write IMAGE=MODULE, such as example.com/check:v1=check.wasm")?;
+    Ok((image.to_owned(), module.to_owned()))
+}
+
+fn parse_runner(url: &str) -> Result<String, String> {
+    if !url.is_empty() {
+        rehook_sources::runner_address(url).map_err(|problem| problem.message)?;
+    }
+    Ok(url.to_owned())
+}

@@ -1,0 +1,87 @@
+//! A loaded KRM function, and the runs of it.
+
+use std::sync::Arc;
+
+use rehook_core::{
+    Problem,
+    krm::{self, FunctionOutput},
+    limits::Limits,
+    ports::Function,
+    reason,
+};
+use wasmtime::{
+    Result,
+    component::{Component, InstancePre, Linker},
+};
+
+use crate::{
+    fault,
+    host::{State, Task},
+    module::new_store,
+    runtime::Runtime,
+    sandbox::Loadable,
+    wasm::{invalid, quote},
+};
+
+const EXPORT: &str = "run";
+const REMEDY: &str = "build it for the world rehook:plugin/krm-function";
+
+pub struct WasmFunction {
+    runtime: Arc<Runtime>,
+    /// Outside the pool, which is sized for hooks.
+    pre: InstancePre<State>,
+}
+
+impl Loadable for WasmFunction {
+    unsafe fn from_compiled(runtime: &Arc<Runtime>, code: &[u8]) -> Result<Result<Self, Problem>> {
+        // SAFETY: the caller vouches for `code`.
+        let component = unsafe { Component::deserialize(runtime.on_demand.engine(), code) }?;
+        Ok(link(&runtime.on_demand, &component).map(|pre| Self { runtime: runtime.clone(), pre }))
+    }
+}
+
+fn link(linker: &Linker<State>, component: &Component) -> Result<InstancePre<State>, Problem> {
+    let shape = component.component_type();
+    if let Some((name, _)) = shape.imports(linker.engine()).find(|(name, _)| !name.starts_with("wasi:")) {
+        return Err(invalid(format!(
+            "a function can have no host imports, and this imports {}; {REMEDY}",
+            quote(&name)
+        )));
+    }
+    if !shape.exports(linker.engine()).any(|(name, _)| name == EXPORT) {
+        return Err(invalid(format!("the module is not a KRM function: it does not export `{EXPORT}`; {REMEDY}")));
+    }
+    linker.instantiate_pre(component).map_err(|error| {
+        invalid(format!("the function imports something that the host does not provide: {}; {REMEDY}", quote(&error)))
+    })
+}
+
+impl Function for WasmFunction {
+    fn run(&self, resource_list: &str, limits: &Limits) -> Result<FunctionOutput, Problem> {
+        let _running = self.runtime.ticker.enter();
+        let mut store = new_store(self.pre.engine(), Task::Function, limits);
+        let outcome = self.pre.instantiate(&mut store).and_then(|instance| {
+            let run = instance.get_typed_func::<(&str,), (Result<String, String>,)>(&mut store, EXPORT);
+            let run =
+                run.map_err(|error| invalid(format!("`{EXPORT}` has the wrong type: {}; {REMEDY}", quote(&error))))?;
+            let (returned,) = run.call(&mut store, (resource_list,))?;
+            Ok(match returned {
+                Ok(resource_list) => Ok(store.data_mut().budget.accept(resource_list)?),
+                Err(words) => Err(words),
+            })
+        });
+        let log = &store.data().log;
+        match outcome {
+            Ok(Ok(resource_list)) => Ok(FunctionOutput { resource_list, log: log.take_text() }),
+            Ok(Err(words)) => Err(krm::failed(&words)),
+            Err(error) => Err(blame_function(fault::explain(&error, limits, log))),
+        }
+    }
+}
+
+/// Faults are worded for hooks, and here the hook is not the one to fix.
+fn blame_function(fault: Problem) -> Problem {
+    let message = fault.message.replace("the hook", "the function").replace("fix the plugin", "fix the function");
+    let is_limit = fault.reason == reason::LIMIT_EXCEEDED;
+    Problem::new(if is_limit { reason::LIMIT_EXCEEDED } else { reason::FUNCTION_FAILED }, message)
+}
