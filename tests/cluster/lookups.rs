@@ -105,3 +105,20 @@ fn a_read_outside_the_grants_is_refused_with_the_reason() {
         assert_mentions(answers[read]["problem"]["message"].as_str().unwrap(), &[cause]);
     }
 }
+
+#[test]
+fn a_deeply_nested_object_does_not_stop_its_watch() {
+    let t = Test::start();
+    let api_version = format!("{}/v1", t.group());
+    t.install_scripted(
+        json!({ "manifests": [widget_crd(&t.group())], "reads": [kind(&api_version, "Widget", "widgets")] }),
+    );
+    let list = json!({ "list": { "apiVersion": api_version, "kind": "Widget" } });
+    let parent = t.script("p", json!({ "reads": { "it": { "from": list, "pick": "/metadata/name" } } }));
+    parent.wait_ready();
+
+    let depths = (0..200).fold(json!(1), |inner, _| json!([inner]));
+    let deep = json!({ "apiVersion": api_version, "kind": "Widget", "metadata": { "name": "deep" }, "depths": depths });
+    assert_eq!(cluster().admin.apply(&Object::of(&deep, &t.name).path(), &deep).code, 201);
+    parent.wait_for("/status/answers/it", json!(["deep"]));
+}

@@ -108,3 +108,19 @@ fn a_revealing_rule_shows_the_data_of_only_the_secrets_that_it_covers() {
     let parent = t.script("p", json!({ "reads": { "all": all } }));
     parent.wait_for("/status/answers/all", json!([null, encode("settings")]));
 }
+
+#[test]
+fn sharers_that_want_different_certificates_do_not_reissue_them_in_turn() {
+    let t = Test::start();
+    t.install_scripted(managing_secrets("use"));
+    let parents = ["a", "b"].map(|name| {
+        let certificate = json!({ "usage": "server", "commonName": "web", "dnsNames": [name] });
+        let parent = t.script(
+            name,
+            json!({ "children": [{ "apply": secret("web"), "share": true, "certificate": certificate }] }),
+        );
+        parent.wait_ready();
+        parent
+    });
+    assert_eq!(t.writes_during(|| parents.iter().for_each(|parent| t.pass(parent))), NO_WRITES);
+}

@@ -121,3 +121,42 @@ fn a_further_owner_must_have_been_seen_and_keeps_the_child() {
     parent.wait_gone();
     assert_eq!(owners(&t.config_map("child").get()), [("anchor".to_owned(), false)]);
 }
+
+#[test]
+fn contributing_to_an_object_gives_no_title_to_it() {
+    let t = Test::start();
+    t.install_scripted(json!({}));
+    t.apply(config_map("theirs", "0"));
+    let parent = t.script("p", json!({ "children": [{ "contribute": config_map("theirs", "1") }] }));
+    parent.wait_ready();
+    parent.set("/spec/children", json!([{ "apply": config_map("theirs", "1") }]));
+    parent.wait_problem("OwnedByOther");
+}
+
+#[test]
+fn a_fight_over_a_field_is_slowed_and_named_and_ends_in_the_right_value() {
+    let t = Test::start();
+    let parent = t.serving("a");
+    let (child, since) = (t.config_map("a"), parent.version());
+    for _ in 0..15 {
+        child.patch(json!({ "data": { "value": "rival" } }));
+        child.wait_for("/data/value", "1");
+    }
+    parent.wait_ready();
+    assert!(parent.history_since(&since).iter().any(|state| state["status"].to_string().contains("keeps undoing")));
+}
+
+#[test]
+fn a_retained_child_outlives_the_child_that_owned_it() {
+    let t = Test::start();
+    t.install_scripted(json!({}));
+    let dependent = json!({ "apply": config_map("b", "1"), "ownedBy": core_ref("ConfigMap", "a") });
+    let parent = t.script("p", json!({ "children": [{ "apply": config_map("a", "1") }, dependent] }));
+    parent.wait_ready();
+    parent.set(
+        "/spec",
+        json!({ "children": [{ "apply": config_map("a", "1") }], "dispose": [[core_ref("ConfigMap", "b"), "retain"]] }),
+    );
+    parent.wait_ready();
+    assert_eq!(owners(&t.config_map("b").get()), []);
+}

@@ -115,3 +115,29 @@ fn a_kind_that_the_same_result_defines_is_waited_for_and_watched_on_first_use() 
     assert!(!widget.exists());
     assert!(Object::of(&widget_crd(&group), "").exists(), "a CRD is retained");
 }
+
+#[test]
+fn children_are_still_found_when_their_version_is_no_longer_served() {
+    let t = Test::start();
+    let (group, verbs) = (t.group(), ["get", "list", "watch", "create", "patch", "delete"]);
+    let crd = t.apply(widget_crd(&group));
+    t.install_scripted(
+        json!({ "finalize": true, "rules": [{ "apiGroups": [group], "resources": ["*"], "verbs": verbs }] }),
+    );
+    let widget = json!({ "apiVersion": format!("{group}/v1"), "kind": "Widget", "metadata": { "name": "w" } });
+    let parent = t.script("p", json!({ "children": [{ "apply": widget, "disposal": "retain" }] }));
+    parent.wait_ready();
+
+    t.host.stop();
+    let [mut old, mut new] = [(); 2].map(|()| crd.at("/spec/versions/0"));
+    (old["served"], old["storage"], new["name"]) = (json!(false), json!(false), json!("v2"));
+    crd.set("/spec/versions", json!([old, new]));
+    let moved = t.object(&format!("{group}/v2"), "Widget", "w");
+    eventually("v1 is withdrawn", || {
+        ensure(!cluster().admin.get(&format!("/apis/{group}/v1")).text.contains("Widget"), "it is served")
+    });
+    parent.delete();
+    t.host.start();
+    parent.wait_gone();
+    assert_eq!(moved.at("/metadata/labels"), Value::Null, "it was released");
+}

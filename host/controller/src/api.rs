@@ -40,7 +40,9 @@ impl ApiError {
     }
 
     pub fn is_denied(&self) -> bool {
-        self.code == 403 && (self.message.contains(" cannot ") || self.message.contains("RBAC permissions"))
+        // Admission answers 403 too, in words of its own.
+        let phrases = ["is forbidden: User \"", "is attempting to grant RBAC permissions"];
+        self.code == 403 && phrases.iter().any(|phrase| self.message.contains(phrase))
     }
 
     /// Whether it refuses to change a field that only a new object can have otherwise. Not every 422 does.
@@ -149,7 +151,7 @@ impl Api {
     async fn send(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<Value, ApiError> {
         let reply = self.client.request_text(self.request(method, path, body)?);
         let text = tokio::time::timeout(DEADLINE, reply).await.map_err(ApiError::no_reply)??;
-        serde_json::from_str(&text).map_err(ApiError::no_reply)
+        rehook_core::json::parse(&text).map_err(ApiError::no_reply)
     }
 
     pub(crate) async fn get_path(&self, path: &str) -> Result<Option<Value>, ApiError> {
@@ -200,7 +202,7 @@ impl Api {
         let reply = self.client.request_stream(self.request(Method::GET, path, None)?);
         let lines = tokio::time::timeout(DEADLINE, reply).await.map_err(ApiError::no_reply)??.lines();
         Ok(lines.map_err(ApiError::no_reply).and_then(|line| {
-            std::future::ready(serde_json::from_str(&line).map_err(ApiError::no_reply).and_then(watch_event))
+            std::future::ready(rehook_core::json::parse(&line).map_err(ApiError::no_reply).and_then(watch_event))
         }))
     }
 

@@ -117,6 +117,6 @@ impl Claim {
     /// Whether the child was orphaned. The garbage collector also severs a child that has other owners, when it
     /// deletes a parent in the foreground, so that proves nothing.
     pub fn is_orphaned(&self, child: &Live) -> bool {
-        self.is_severed(child) && self.role == Role::Owner && !self.co_owned
+        self.is_severed(child) && self.role == Role::Owner && !self.co_owned && child.owners.is_empty()
     }
 }

@@ -122,6 +122,11 @@ impl ObjectId {
         self.is("", "Secret")
     }
 
+    /// Whether it is one of the host's two namespaces, or in one.
+    pub fn is_the_hosts(&self) -> bool {
+        crate::names::is_host_namespace(if self.is("", "Namespace") { &self.name } else { &self.namespace })
+    }
+
     /// `group/Kind/namespace/name`: the form in which children record their parent.
     pub fn path(&self) -> String {
         format!("{}/{}/{}/{}", self.group, self.kind, self.namespace, self.name)

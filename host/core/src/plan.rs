@@ -49,12 +49,18 @@ impl Target {
         let is_whole = role != Role::Contributor;
         let mut owners = if is_whole { owners.to_vec() } else { Vec::new() };
         let owner_uids: Vec<&str> = owners.iter().map(|owner| &*owner.uid).collect();
+        // Sharers that want other values generated disagree, though their manifests are the same.
+        let generators = if options.shared && !options.generate.is_empty() {
+            json!(options.generate).to_string()
+        } else {
+            String::new()
+        };
         let claim = Claim {
             plugin: claimant.plugin.clone(),
             parent: claimant.parent.path(),
             uid: claimant.uid.clone(),
             seal: seal(&child.id),
-            hash: fingerprint(format!("{manifest}{}", owner_uids.join(","))),
+            hash: fingerprint(format!("{manifest}{generators}{}", owner_uids.join(","))),
             role,
             disposal: child.disposal(),
             stage: options.stage,
@@ -131,6 +137,12 @@ impl Target {
             }
         }
         if live.is_intact(&claim.manager(), &self.manifest) { Need::Nothing } else { Need::Repair }
+    }
+
+    /// Whether another sharer's manifest was the last to be applied.
+    pub fn is_overridden(&self, live: &Live) -> bool {
+        self.claim.role == Role::Sharer
+            && live.value()["metadata"]["annotations"][names::SHARED_ANNOTATION] != self.claim.hash
     }
 
     /// The body of the request. It can only create if `live` is absent, and can only change `live` if it is not.

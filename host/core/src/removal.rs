@@ -111,7 +111,8 @@ pub fn release(child: &Live, claim: &Claim) -> Value {
         metadata["annotations"][names::RELEASED_BY_ANNOTATION] = json!(claim.parent);
     }
     if let Some(owners) = metadata.get_mut("ownerReferences").and_then(Value::as_array_mut) {
-        owners.retain(|owner| owner["uid"] != claim.uid);
+        // Another child that controls it would still take it along.
+        owners.retain(|owner| owner["uid"] != claim.uid && !(remaining.is_empty() && owner["controller"] == true));
     }
     manifest
 }

@@ -34,9 +34,7 @@ fn the_old_image_serves_until_a_build_succeeds() {
 
     t.end_build(&third, "fails");
     let retry = t.next_job(&function, &third);
-    // The last two come from one pass, which tells of its writes first.
-    t.wait_events(&function, &["JobFailed", "JobsDeleted"]);
-    t.wait_events(&function, &["JobFailed", "JobCreated"]);
+    t.wait_events(&function, &["JobFailed", "JobsDeleted", "JobCreated"]);
     wait_condition(&function, "Running", "True", "DeploymentReady", "");
     let has_new_env = || deployment.get().to_string().contains("FOR_THE_NEW_CODE");
     assert_eq!((deployment.at(IMAGE), has_new_env()), (old_image.clone(), false));

@@ -71,6 +71,20 @@ impl Discovery {
         answer
     }
 
+    /// The kind in whichever version of its group has it now.
+    pub async fn any_version(&self, kind: &ApiKind) -> Result<Option<ApiKind>, Problem> {
+        let group = self.0.api.get_path(&format!("/apis/{}", kind.group())).await;
+        let group = group.map_err(|error| error.problem(format_args!("discovering {kind}"), reason::UNAVAILABLE))?;
+        for version in list_at(&group.unwrap_or_default(), "/versions") {
+            let api_version = text_at(version, "/groupVersion");
+            if let Some(served) = self.ask(api_version, &kind.kind).await? {
+                self.record(api_version, &kind.kind, Ok(Some(served.clone())), 0);
+                return Ok(Some(served.api));
+            }
+        }
+        Ok(None)
+    }
+
     pub fn mark_absent(&self, api_version: &str, kind: &str) {
         self.record(api_version, kind, Ok(None), 0);
     }

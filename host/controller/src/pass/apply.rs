@@ -18,7 +18,7 @@ use rehook_core::{
 use serde_json::Value;
 
 use super::{
-    ATTEMPTS, Halt, Pass,
+    ATTEMPTS, Halt, Pass, Telling,
     evaluate::{Observation, child_watches},
     prepare::Surroundings,
     recreate,
@@ -125,9 +125,15 @@ impl Pass<'_> {
                 .filter(|_| prepared.need != Need::Repair || !live.as_ref().is_some_and(is_settled));
             let Some(request) = request else { return Ok(live) };
 
-            let known_uid = self.memory.child_uids.get(id);
+            let known_uid = self.memory.child_uids.get(id).cloned();
             if let Some(live) = &live {
-                plan::check_takeover(child, claimant, live, known_uid == Some(&live.uid))?;
+                plan::check_takeover(child, claimant, live, known_uid.as_ref() == Some(&live.uid))?;
+            }
+            if let Some(delay) = (prepared.need == Need::Repair).then(|| self.memory.delay_repair(id)).flatten() {
+                self.run_again_in(delay);
+                return Err(waiting(format!(
+                    "someone keeps undoing changes to {id}, so repairs are slowed; see its managedFields"
+                )));
             }
             // The garbage collector's work on a deleted parent's children looks just like drift.
             if prepared.need == Need::Repair || (known_uid.is_some() && !is_claimed) {
@@ -163,7 +169,7 @@ impl Pass<'_> {
                 if target.need(claimant, Some(&written)) == Need::Repair {
                     self.memory.settled_children.insert(id.clone(), outcome_of(target, &written));
                 }
-                self.memory.child_uids.insert(id.clone(), written.uid.clone());
+                self.memory.note_child(&written, claimant);
                 self.announce(child, if live.is_none() { WriteOutcome::Created } else { WriteOutcome::Updated }, None);
                 return Ok(Attempt::Written(written));
             }
@@ -231,9 +237,10 @@ impl Pass<'_> {
         for (_, event) in child.options.events.iter().filter(|(on, _)| *on == outcome) {
             match error {
                 Some(error) => {
-                    self.standing_events.push(Event { message: format!("{}: {error}", event.message), ..event.clone() })
+                    let message = format!("{}: {error}", event.message);
+                    self.events.push((Event { message, ..event.clone() }, Telling::Once));
                 }
-                None => self.passing_events.push(event.clone()),
+                None => self.events.push((event.clone(), Telling::EachTime)),
             }
         }
     }

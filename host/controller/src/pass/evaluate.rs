@@ -112,15 +112,30 @@ pub async fn child_watches(runtime: &Runtime, parent: &Live, kind: &ApiKind) -> 
     watches.await.inspect_err(|_| tracker.add(&parent.id, Interest::kind(&kind.api_version, &kind.kind)))
 }
 
+/// A kind's objects outlive the version that they were written in. `must_know` forbids an answer from a while ago.
+async fn in_served_version(runtime: &Runtime, kind: ApiKind, must_know: bool) -> Result<ApiKind, Problem> {
+    let discovery = &runtime.cache.discovery;
+    let is_absent = matches!(discovery.find(&kind.api_version, &kind.kind).await, Ok(None));
+    if !is_absent || !(runtime.child_kinds.is_due_for_search(&kind) || must_know) {
+        return Ok(kind);
+    }
+    let Some(served) = discovery.any_version(&kind).await? else { return Ok(kind) };
+    runtime.child_kinds.remember([&served]).await.map(|()| served)
+}
+
 pub async fn observe(runtime: &Runtime, parent: Arc<Live>) -> Result<Observation, Problem> {
     let claimant = Claimant::new(&runtime.plugin, &parent);
     let mut children = Vec::new();
     for kind in runtime.child_kinds.all() {
+        let kind = in_served_version(runtime, kind, parent.deleting).await?;
         for watch in child_watches(runtime, &parent, &kind).await? {
             children
                 .extend(watch.claimed_by(&parent.uid).into_iter().filter(|child| child.claim_of(&claimant).is_some()));
         }
     }
+    // A claim on an object that the parent may not reach is forged, or rests on a grant that has been revoked.
+    let may_leave = runtime.grants().check_leaves(&parent.id.namespace).is_ok();
+    children.retain(|child| !child.id.is_the_hosts() && (may_leave || child.id.namespace == parent.id.namespace));
     children.sort_by(|a, b| a.id.cmp(&b.id));
     children.dedup_by(|a, b| a.id == b.id);
     Ok(Observation { parent, claimant, children, now: Timestamp::now() })
@@ -172,7 +187,7 @@ impl Setting<'_> {
             result,
             report: report.unwrap_or_default(),
             read_children: call.read_children,
-            run_again: call.desired.run_again_seconds.map(|seconds| Duration::from_secs(seconds.into())),
+            run_again: call.desired.run_again_seconds.map(|seconds| Duration::from_secs(seconds.max(1).into())),
             read_failed: reads.failed,
             looked_up: reads.objects,
         })

@@ -81,7 +81,8 @@ impl Job {
                 Generator::Certificate(_) => vec!["tls.crt", "tls.key", "ca.crt"],
             };
             let is_held = |key: &&str| self.live["data"][*key].as_str().is_some_and(|value| !value.is_empty());
-            let mut serves = !self.rotate && keys.iter().all(is_held);
+            // A certificate that an operator supplied may come without `ca.crt`, which matters only under an issuer.
+            let mut serves = !self.rotate && keys.iter().take(2).all(is_held);
             if let Generator::Certificate(request) = generator {
                 let due = self.due(request).filter(|due| serves && *due > self.now);
                 serves = due.is_some();
@@ -89,13 +90,23 @@ impl Job {
                 filled.renew_at = Timestamp::from_second(due.unwrap_or(self.now + lifetime - lifetime / 3)).ok();
             }
             if serves {
-                values.extend(keys.iter().map(|key| (key.to_string(), self.live["data"][*key].clone())));
+                values.extend(
+                    keys.iter().copied().filter(is_held).map(|key| (key.to_owned(), self.live["data"][key].clone())),
+                );
                 continue;
             }
             let fresh = match generator {
                 Generator::Password { length, .. } => vec![password(*length as usize)?],
-                Generator::KeyPair { algorithm, .. } => {
-                    new_key(*algorithm).map(|key| vec![private_pem(&key), key.public_key_pem()])?
+                Generator::KeyPair { private_key, algorithm, .. } => {
+                    match text_in(&self.live, private_key).filter(|_| !self.rotate) {
+                        Some(held) => {
+                            let public = KeyPair::from_pem(&held)
+                                .map_err(|_| anyhow::anyhow!("data[{private_key:?}] is no PEM key; mend or remove it"))?
+                                .public_key_pem();
+                            vec![held, public]
+                        }
+                        None => new_key(*algorithm).map(|key| vec![private_pem(&key), key.public_key_pem()])?,
+                    }
                 }
                 Generator::Certificate(request) => self.issue(request)?,
             };
@@ -254,6 +265,20 @@ mod tests {
             let renewed = fill(&root, &ca, &none, 200);
             assert_eq!(renewed["data"]["tls.key"], ca["data"]["tls.key"]);
             assert_eq!(fill(&server, &leaf, &renewed, 1)["data"]["ca.crt"], renewed["data"]["tls.crt"]);
+        }
+    }
+
+    #[test]
+    fn a_key_that_is_there_is_kept_though_its_companion_is_missing() {
+        let (private_key, public_key, algorithm) = ("key".into(), "public".into(), KeyAlgorithm::EcdsaP256);
+        let server = certificate(CertificateUsage::Server, None, algorithm);
+        for (generator, missing, kept) in [
+            (Generator::KeyPair { private_key, public_key, algorithm }, "public", "key"),
+            (server, "ca.crt", "tls.key"),
+        ] {
+            let mut supplied = fill(&generator, &Value::Null, &Value::Null, 0);
+            supplied["data"].as_object_mut().unwrap().remove(missing);
+            assert_eq!(fill(&generator, &supplied, &Value::Null, 0)["data"][kept], supplied["data"][kept]);
         }
     }
 

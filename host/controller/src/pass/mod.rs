@@ -66,6 +66,14 @@ impl From<Pending> for Halt {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Telling {
+    /// A state that pass after pass may find.
+    Once,
+    /// A write.
+    EachTime,
+}
+
 struct Pass<'a> {
     runtime: &'a Arc<Runtime>,
     kind: &'a ParentKind,
@@ -75,10 +83,8 @@ struct Pass<'a> {
     /// In the current round.
     wrote_children: bool,
     wrote_anything: bool,
-    /// Events that the hook goes on returning, which are emitted once.
-    standing_events: Vec<Event>,
-    /// Events that tell of a write.
-    passing_events: Vec<Event>,
+    /// In the order in which they arose.
+    events: Vec<(Event, Telling)>,
     run_again: Option<Duration>,
 }
 
@@ -102,8 +108,7 @@ pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
         confirmed: false,
         wrote_children: false,
         wrote_anything: false,
-        standing_events: Vec::new(),
-        passing_events: Vec::new(),
+        events: Vec::new(),
         run_again: None,
     };
     let outcome = pass.reconcile(&setting, module, active.as_deref(), trial.as_ref()).await;
@@ -136,7 +141,7 @@ impl Pass<'_> {
                         .map(|_| true);
                 }
             };
-            self.memory.child_uids.extend(seen.children.iter().map(|child| (child.id.clone(), child.uid.clone())));
+            seen.children.iter().for_each(|child| self.memory.note_child(child, &seen.claimant));
             let choice = match trial {
                 Some(trial) => trial::choose(setting, active, trial, &seen).await?,
                 None => Choice { chosen: self.evaluate(setting, module, &seen).await?, verdict: None, serving: None },
@@ -161,11 +166,11 @@ impl Pass<'_> {
                     Progress::Failed { problem: Problem::new(reason::NEVER_SETTLES, message), children_ready },
                 );
             }
-            self.standing_events.extend(choice.chosen.report.events);
+            self.events.extend(choice.chosen.report.events.into_iter().map(|event| (event, Telling::Once)));
         };
 
         let Choice { chosen, verdict, serving } = choice;
-        self.standing_events.extend(chosen.report.events.iter().cloned());
+        self.events.extend(chosen.report.events.iter().map(|event| (event.clone(), Telling::Once)));
         if self.parent.deleting && matches!(progress, Progress::Applied { .. }) {
             return self.set_finalizer(false).await.map(|()| false);
         }

@@ -18,7 +18,7 @@ use rehook_core::{
 };
 use serde_json::{Value, json};
 
-use super::{Halt, Pass};
+use super::{Halt, Pass, Telling};
 use crate::{api::ApiError, cache::Purpose, finalizers};
 
 fn halt(error: &ApiError, doing: &str, refusal: &str) -> Halt {
@@ -91,7 +91,7 @@ impl Pass<'_> {
     pub(super) async fn report(&mut self, report: &Report, progress: Progress) -> Result<Progress, Halt> {
         if self.kind.attach {
             if let Progress::Failed { problem: Problem { reason, message }, .. } = progress.clone() {
-                self.standing_events.push(Event { warning: true, reason, message, about: None });
+                self.events.push((Event { warning: true, reason, message, about: None }, Telling::Once));
             }
             return Ok(progress);
         }
@@ -130,27 +130,28 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// `finished` says that the standing events are all that the hook now has to say.
+    /// `finished` says that these events are all that the hook now has to say.
     pub(super) async fn emit_events(&mut self, finished: bool) {
-        let standing = std::mem::take(&mut self.standing_events);
+        let events = std::mem::take(&mut self.events);
         // After a restart, a pass that wrote nothing has nothing new to tell. That does not hold for an attached
         // parent's warnings, which are its only report.
         let is_known = |event: &Event| match &self.memory.events {
             Some(known) => known.contains(event),
             None => !(self.wrote_anything || (self.kind.attach && event.warning)),
         };
-        let mut events = std::mem::take(&mut self.passing_events);
-        events.extend(standing.iter().filter(|event| !is_known(event)).cloned());
+        let is_news = |(event, telling): &&(Event, Telling)| *telling == Telling::EachTime || !is_known(event);
+        let news: Vec<&Event> = events.iter().filter(is_news).map(|(event, _)| event).collect();
         let mut sent = HashSet::new();
-        for event in events.iter().filter(|event| sent.insert(*event)) {
+        for event in news.into_iter().filter(|event| sent.insert(*event)) {
             if let Err(error) =
                 self.runtime.api.create(&ApiKind::new("v1", "Event", "events"), &self.event_object(event)).await
             {
                 tracing::debug!(plugin = self.runtime.plugin, parent = %self.parent.id, %error, "an event was not recorded");
             }
         }
+        let standing = events.into_iter().filter(|(_, telling)| *telling == Telling::Once).map(|(event, _)| event);
         if finished {
-            self.memory.events = Some(standing.into_iter().collect());
+            self.memory.events = Some(standing.collect());
         } else if self.memory.events.is_some() || self.wrote_anything {
             self.memory.events.get_or_insert_default().extend(standing);
         }

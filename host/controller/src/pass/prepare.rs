@@ -61,6 +61,10 @@ impl Surroundings<'_> {
             filled = job.run(&mut target.manifest).await.map_err(|problem| problem.about(&child.id))?;
         }
         let need = match target.need(claimant, current) {
+            Need::Nothing if generates && current.is_some_and(|live| target.is_overridden(live)) => {
+                filled.renew_at = None;
+                Need::Nothing
+            }
             Need::Nothing | Need::Repair if filled.is_new => Need::Update,
             need => need,
         };

@@ -1,6 +1,11 @@
 //! Every kind that a plugin has written, kept in its status. A kind is recorded before its first child is made, so
 //! that after any crash or swap the host knows where to look for children.
 
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
 use parking_lot::Mutex;
 use rehook_core::{Problem, live::Part, object::ApiKind, reason};
 use serde_json::json;
@@ -9,7 +14,10 @@ use crate::{Api, host::plugins};
 
 const MANAGER: &str = "rehook-child-kinds";
 
+const BETWEEN_SEARCHES: Duration = Duration::from_secs(30);
+
 pub struct ChildKinds {
+    searched: Mutex<HashMap<ApiKind, Instant>>,
     kinds: Mutex<Vec<ApiKind>>,
     /// The host's own client, and the Plugin's name and UID. Absent for a preview, which records nothing.
     record: tokio::sync::Mutex<Option<(Api, String, String)>>,
@@ -17,7 +25,7 @@ pub struct ChildKinds {
 
 impl ChildKinds {
     pub fn new(kinds: Vec<ApiKind>, record: Option<(Api, String, String)>) -> Self {
-        Self { kinds: Mutex::new(kinds), record: record.into() }
+        Self { searched: Mutex::default(), kinds: Mutex::new(kinds), record: record.into() }
     }
 
     pub fn all(&self) -> Vec<ApiKind> {
@@ -27,6 +35,13 @@ impl ChildKinds {
     /// The version in which the kind's objects are watched.
     pub fn version_of(&self, kind: &ApiKind) -> Option<ApiKind> {
         self.kinds.lock().iter().find(|known| known.same_objects(kind)).cloned()
+    }
+
+    /// Whether to look for a kind that is not served in another version. An optional kind may stay absent for good.
+    pub fn is_due_for_search(&self, kind: &ApiKind) -> bool {
+        let mut searched = self.searched.lock();
+        searched.retain(|_, at| at.elapsed() < BETWEEN_SEARCHES);
+        !searched.contains_key(kind) && searched.insert(kind.clone(), Instant::now()).is_none()
     }
 
     /// Adds kinds, each in place of any other version of it.

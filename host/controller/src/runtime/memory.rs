@@ -1,12 +1,26 @@
 //! What is remembered of a parent between passes. Losing it never costs more than a write.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
-use rehook_core::{desired::Event, object::ObjectId};
+use rehook_core::{
+    claim::{Claimant, Role},
+    desired::Event,
+    live::Live,
+    object::ObjectId,
+};
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Pinned;
+use crate::queue::backoff;
+
+/// Repairs of one child that go through at once. A quiet spell restores them.
+const PROMPT_REPAIRS: u32 = 10;
+const LONGEST_REPAIR_DELAY: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Memory {
@@ -15,7 +29,9 @@ pub struct Memory {
     pub child_uids: HashMap<ObjectId, String>,
     /// For children that did not keep every field that was applied: what was sent, and what the server made of it.
     pub settled_children: HashMap<ObjectId, String>,
-    /// The same for the status.
+    /// How many times running each child was repaired, and when last.
+    repairs: HashMap<ObjectId, (u32, Instant)>,
+    /// The same as `settled_children`, for the status.
     pub settled_status: Option<String>,
     /// The events that the last pass returned.
     pub events: Option<HashSet<Event>>,
@@ -25,6 +41,27 @@ pub struct Memory {
     pub was_ready: Option<bool>,
     /// Queues the parent again.
     pub alarm: Option<AbortOnDropHandle<()>>,
+}
+
+impl Memory {
+    /// An object that was only contributed to is not the parent's to take back.
+    pub fn note_child(&mut self, child: &Live, claimant: &Claimant) {
+        if child.claim_of(claimant).is_some_and(|claim| claim.role != Role::Contributor) {
+            self.child_uids.insert(child.id.clone(), child.uid.clone());
+        }
+    }
+
+    /// How long a repair must wait, so that a fight with another manager slows down. If not at all, it is counted.
+    pub fn delay_repair(&mut self, child: &ObjectId) -> Option<Duration> {
+        self.repairs.retain(|_, (_, last)| last.elapsed() < 2 * LONGEST_REPAIR_DELAY);
+        let (count, last) = self.repairs.entry(child.clone()).or_insert((0, Instant::now()));
+        let pause = count.checked_sub(PROMPT_REPAIRS).map(|over| backoff(over + 1, LONGEST_REPAIR_DELAY));
+        let left = pause.and_then(|pause| pause.checked_sub(last.elapsed()));
+        if left.is_none() {
+            (*count, *last) = (*count + 1, Instant::now());
+        }
+        left
+    }
 }
 
 /// How a parent fares under a candidate.
