@@ -17,6 +17,7 @@ mod install;
 mod krm;
 mod ownership;
 mod packages;
+mod porch;
 mod pruning;
 mod render;
 mod rollout;

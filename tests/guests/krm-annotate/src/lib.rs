@@ -1,4 +1,4 @@
-//! A KRM function that annotates each item of a JSON ResourceList with `example.com/ran-in: wasm`.
+//! A KRM function that annotates each item of a ResourceList with `example.com/ran-in: wasm`.
 //!
 //! With `functionConfig.data.do` set to `fail`, `trap`, `spin` or `hoard`, it does that instead.
 
@@ -14,7 +14,7 @@ struct Annotate;
 
 impl Guest for Annotate {
     fn run(resource_list: String) -> Result<String, String> {
-        let mut list: Value = serde_json::from_str(&resource_list).map_err(|error| format!("not JSON: {error}"))?;
+        let mut list: Value = serde_saphyr::from_str(&resource_list).map_err(|error| format!("not YAML: {error}"))?;
         match list["functionConfig"]["data"]["do"].as_str() {
             Some("fail") => return Err("told to fail".into()),
             Some("trap") => panic!("told to trap"),

@@ -1,0 +1,50 @@
+//! Rendering, with the host's runtimes after the built-in functions.
+
+use porch_kpt::{External, ExternalError, Files, Function, FunctionResult, Options, RenderError, Rendered, Runner};
+use rehook_sdk::prelude::*;
+
+use crate::{api::RenderStatus, plugin::Config};
+
+/// The rendered files, unless the status has an error.
+pub type Outcome = (Option<Files>, RenderStatus);
+
+pub fn render(seen: &Observed, files: &Files) -> Result<Outcome> {
+    run(seen, |options, runner| porch_kpt::render(files, options, runner))
+}
+
+pub fn eval(seen: &Observed, files: &Files, function: &Function) -> Result<Outcome> {
+    run(seen, |options, runner| porch_kpt::eval(files, function, options, runner))
+}
+
+fn run(
+    seen: &Observed,
+    work: impl FnOnce(&Options, &mut Runner<'_>) -> Result<Rendered, RenderError>,
+) -> Result<Outcome> {
+    let options = Options { default_image_prefix: seen.config::<Config>()?.default_image_prefix };
+    let mut runner = |image: &str, input: &str| match seen.run_function(image, input) {
+        Ok(output) => Ok(External { resource_list: output.resource_list, log: output.log }),
+        Err(problem) => Err(match problem.reason.as_str() {
+            "UnknownImage" => ExternalError::UnknownImage,
+            "Unavailable" => ExternalError::Unavailable(problem.message),
+            _ => ExternalError::Failed(problem.message),
+        }),
+    };
+    match work(&options, &mut runner) {
+        Ok(rendered) => Ok((Some(rendered.files), status("", rendered.results))),
+        Err(error) if error.is_transient => Err(Failure::retryable("FunctionUnavailable", error.message)),
+        Err(error) => Ok((None, status(&error.message, error.results))),
+    }
+}
+
+/// Kept short, as it is stored in a commit's message.
+fn status(error: &str, results: Vec<FunctionResult>) -> RenderStatus {
+    let cut = |text: &str, length| text.chars().take(length).collect::<String>();
+    let earlier = results.len().saturating_sub(16);
+    let results = results.into_iter().skip(earlier).map(|mut result| {
+        result.log = cut(&result.log, 300);
+        result.results.truncate(5);
+        result.results.iter_mut().for_each(|item| item.message = cut(&item.message, 200));
+        json!(result)
+    });
+    RenderStatus { error: cut(error, 2000), results: results.collect() }
+}
