@@ -97,7 +97,8 @@ fn transitions() -> Value {
         "workspaceName must be up to 63 lowercase letters, digits and inner hyphens",
     ),
     (
-        "self.discovered || self.packageName.matches('^[A-Za-z0-9_]+([-.]+[A-Za-z0-9_]+)*(/[A-Za-z0-9_]+([-.]+[A-Za-z0-9_]+)*)*$')",
+        "self.discovered || \
+         self.packageName.matches('^[A-Za-z0-9_]+([-.]+[A-Za-z0-9_]+)*(/[A-Za-z0-9_]+([-.]+[A-Za-z0-9_]+)*)*$')",
         "packageName must be a path inside the repository, of letters, digits, underscores and inner dots or hyphens",
     ),
 ])))]

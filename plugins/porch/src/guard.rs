@@ -31,7 +31,7 @@ fn revisions() -> [Value; 2] {
             ),
             (
                 format!("!({is_approval}) || {may_approve}"),
-                "publishing needs the permission to update packagerevisions/approval, as in the ClusterRole porch-approver",
+                "publishing needs the permission to update packagerevisions/approval, which porch-approver has",
             ),
             (
                 format!(
@@ -54,7 +54,8 @@ fn revisions() -> [Value; 2] {
             ),
             (
                 format!(
-                    "request.operation != 'DELETE' || oldObject.spec.lifecycle != 'Published' || {IS_PLUGIN} || {IS_CASCADE}"
+                    "request.operation != 'DELETE' || oldObject.spec.lifecycle != 'Published' \
+                 || {IS_PLUGIN} || {IS_CASCADE}"
                 ),
                 "a Published revision cannot be deleted; set its lifecycle to DeletionProposed first",
             ),
@@ -95,9 +96,13 @@ fn resources() -> [Value; 2] {
 
 fn policy<const N: usize>(resource: &str, rules: [(String, &str); N]) -> [Value; 2] {
     let name = format!("{resource}.{GROUP}");
-    let manifest = |kind: &str, spec: Value| json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": { "name": name }, "spec": spec });
+    let manifest = |kind: &str, spec: Value| {
+        let api_version = "admissionregistration.k8s.io/v1";
+        json!({ "apiVersion": api_version, "kind": kind, "metadata": { "name": name }, "spec": spec })
+    };
     let matched = json!({
-        "apiGroups": [GROUP], "apiVersions": ["*"], "resources": [resource], "operations": ["CREATE", "UPDATE", "DELETE"],
+        "apiGroups": [GROUP], "apiVersions": ["*"], "resources": [resource],
+        "operations": ["CREATE", "UPDATE", "DELETE"],
     });
     let validations = Vec::from(rules.map(|(rule, message)| json!({ "expression": rule, "message": message })));
     let spec = json!({ "matchConstraints": { "resourceRules": [matched] }, "validations": validations });

@@ -14,6 +14,9 @@ pub fn is_a_condition_that_names_the_cause(p: &Porch) {
     });
     assert_eq!(shelf.discovered("big", "main").condition("ResourcesAvailable")["reason"], "PackageTooLarge");
 
+    let broken = shelf.found("broken", "main");
+    broken.wait("names the fault", |it| it["status"]["conditions"].to_string().contains("InvalidKptfile"));
+
     let source = json!({ "git": { "repo": p.server.url(&shelf.git), "ref": "main", "directory": "broken" } });
     let validate = json!({ "type": "eval", "eval": { "image": "kubeval:v0.3" } });
     for (workspace, tasks, reason, cause) in [

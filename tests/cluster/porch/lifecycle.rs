@@ -77,6 +77,13 @@ pub fn from_draft_to_deletion(p: &Porch) {
     }
     assert_eq!(shelf.refs(), ["main", "basens/v1", "basens/v3.1.1"]);
     old.wait_for(LATEST, "true");
+
+    let on_main = shelf.discovered("basens", "main");
+    move_to(&on_main, "DeletionProposed");
+    on_main.delete();
+    on_main.wait_gone();
+    assert_eq!(shelf.run(&["ls-tree", "main"]), "");
+    assert_eq!(shelf.refs(), ["main", "basens/v1", "basens/v3.1.1"]);
 }
 
 pub fn races_and_crashes_publish_once(p: &Porch) {

@@ -95,15 +95,19 @@ impl Shelf<'_> {
     }
 
     fn discovered(&self, package: &str, workspace: &str) -> Object {
+        let revision = self.found(package, workspace);
+        revision.wait_ready();
+        revision
+    }
+
+    fn found(&self, package: &str, workspace: &str) -> Object {
         let spec = [("repository", self.name), ("packageName", package), ("workspaceName", workspace)];
         let found = eventually(&format!("{package}/{workspace} is discovered"), || {
             let mut all = self.t.list(API, "PackageRevision").into_iter();
             let found = all.find(|it| spec.iter().all(|(field, value)| it["spec"][field] == *value));
             found.ok_or_else(|| self.object.at("/status").to_string())
         });
-        let revision = self.t.object(API, "PackageRevision", found["metadata"]["name"].as_str().unwrap());
-        revision.wait_ready();
-        revision
+        self.t.object(API, "PackageRevision", found["metadata"]["name"].as_str().unwrap())
     }
 
     fn files(&self, revision: &Object) -> Object {
@@ -155,5 +159,6 @@ fn settings(name: &str) -> String {
 }
 
 fn creating(file: &str, contents: &str) -> Value {
-    json!({ "type": "patch", "patch": { "patches": [{ "file": file, "contents": contents, "patchType": "CreateFile" }] } })
+    let patch = json!({ "file": file, "contents": contents, "patchType": "CreateFile" });
+    json!({ "type": "patch", "patch": { "patches": [patch] } })
 }
