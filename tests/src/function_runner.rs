@@ -1,23 +1,13 @@
-//! A gRPC function runner on loopback. It speaks just enough HTTP/2 for one call on each connection.
+//! A gRPC function runner on loopback.
 
-use std::{
-    io::{self, Read, Write},
-    net::{SocketAddr, TcpListener, TcpStream},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    thread::{self, JoinHandle},
-};
+use std::sync::Arc;
 
+use h2::{RecvStream, server::SendResponse};
+use http::{HeaderMap, Request, Response};
 use parking_lot::Mutex;
+use tokio::{net::TcpListener, task::JoinHandle};
 
-const DATA: u8 = 0;
-const HEADERS: u8 = 1;
-const SETTINGS: u8 = 4;
-const WINDOW_UPDATE: u8 = 8;
-const END_STREAM: u8 = 1;
-const END_HEADERS: u8 = 4;
+use crate::block_on;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FunctionCall {
@@ -32,35 +22,32 @@ pub enum FunctionReply {
     Unavailable,
 }
 
+type Answer = dyn Fn(FunctionCall) -> FunctionReply + Send + Sync;
+
 /// Stops listening when it is dropped.
 pub struct FunctionRunner {
-    address: SocketAddr,
+    url: String,
     calls: Arc<Mutex<Vec<FunctionCall>>>,
-    stopped: Arc<AtomicBool>,
-    listener: Option<JoinHandle<()>>,
+    listener: JoinHandle<()>,
 }
 
 impl FunctionRunner {
     pub fn start(answer: impl Fn(&FunctionCall) -> FunctionReply + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
-        let address = listener.local_addr().expect("a bound port");
-        let (calls, stopped) = (Arc::new(Mutex::new(Vec::new())), Arc::new(AtomicBool::new(false)));
-        let (seen, stop) = (calls.clone(), stopped.clone());
-        let answer = Arc::new(move |call: FunctionCall| {
+        let calls = Arc::new(Mutex::new(Vec::new()));
+        let seen = calls.clone();
+        let answer: Arc<Answer> = Arc::new(move |call| {
             seen.lock().push(call.clone());
             answer(&call)
         });
-        let listener = thread::spawn(move || {
-            for socket in listener.incoming().take_while(|_| !stop.load(Ordering::SeqCst)).flatten() {
-                let answer = answer.clone();
-                thread::spawn(move || serve(socket, &*answer));
-            }
-        });
-        Self { address, calls, stopped, listener: Some(listener) }
+        block_on(async {
+            let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
+            let url = format!("http://{}", listener.local_addr().expect("a bound port"));
+            Self { url, calls, listener: tokio::spawn(listen(listener, answer)) }
+        })
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}", self.address)
+        self.url.clone()
     }
 
     pub fn calls(&self) -> Vec<FunctionCall> {
@@ -70,23 +57,46 @@ impl FunctionRunner {
 
 impl Drop for FunctionRunner {
     fn drop(&mut self) {
-        self.stopped.store(true, Ordering::SeqCst);
-        if TcpStream::connect(self.address).is_ok() {
-            self.listener.take().map(JoinHandle::join);
-        }
+        self.listener.abort();
+        let _ = block_on(&mut self.listener);
     }
 }
 
-fn serve(mut socket: TcpStream, answer: &dyn Fn(FunctionCall) -> FunctionReply) -> io::Result<()> {
-    let body = read_request(&mut socket)?;
+async fn listen(listener: TcpListener, answer: Arc<Answer>) {
+    while let Ok((socket, _)) = listener.accept().await {
+        let answer = answer.clone();
+        tokio::spawn(async move {
+            let mut connection = h2::server::Builder::new().handshake(socket).await?;
+            while let Some((request, respond)) = connection.accept().await.transpose()? {
+                tokio::spawn(serve(request, respond, answer.clone()));
+            }
+            anyhow::Ok(())
+        });
+    }
+}
+
+async fn serve(
+    request: Request<RecvStream>,
+    mut respond: SendResponse<std::io::Cursor<Vec<u8>>>,
+    answer: Arc<Answer>,
+) -> anyhow::Result<()> {
+    assert_eq!(request.uri().path(), "/evaluator.FunctionEvaluator/EvaluateFunction");
+    let (mut upload, mut body) = (request.into_body(), Vec::new());
+    while let Some(piece) = upload.data().await.transpose()? {
+        body.extend_from_slice(&piece);
+        upload.flow_control().release_capacity(piece.len())?;
+    }
     let mut fields = &body[5..];
     let (resource_list, image) = (take_field(&mut fields, 1), take_field(&mut fields, 2));
-    send(&mut socket, HEADERS, END_HEADERS, 1, &headers([(":status", "200"), ("content-type", "application/grpc")]))?;
-    let (status, words) = match answer(FunctionCall { image, resource_list }) {
+    let reply = tokio::task::spawn_blocking(move || answer(FunctionCall { image, resource_list })).await?;
+
+    let mut download =
+        respond.send_response(Response::builder().header("content-type", "application/grpc").body(())?, false)?;
+    let (status, words) = match reply {
         FunctionReply::Output { resource_list, log } => {
             let message = [field(1, &resource_list), field(2, &log)].concat();
             let body = [&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat();
-            body.chunks(16_384).try_for_each(|piece| send(&mut socket, DATA, 0, 1, piece))?;
+            download.send_data(std::io::Cursor::new(body), false)?;
             ("0", String::new())
         }
         FunctionReply::UnknownImage => ("5", "no such image".into()),
@@ -94,39 +104,10 @@ fn serve(mut socket: TcpStream, answer: &dyn Fn(FunctionCall) -> FunctionReply) 
         FunctionReply::Unavailable => ("14", "not ready".into()),
     };
     let words: String = words.bytes().map(|byte| format!("%{byte:02X}")).collect();
-    let trailers = headers([("grpc-status", status), ("grpc-message", &words)]);
-    send(&mut socket, HEADERS, END_HEADERS | END_STREAM, 1, &trailers)?;
-    // Closing with frames unread would reset the connection.
-    io::copy(&mut socket, &mut io::sink()).map(drop)
-}
-
-fn read_request(socket: &mut TcpStream) -> io::Result<Vec<u8>> {
-    let (mut preface, mut head, mut body) = ([0; 24], [0; 9], Vec::new());
-    socket.read_exact(&mut preface)?;
-    send(socket, SETTINGS, 0, 0, &[])?;
-    loop {
-        socket.read_exact(&mut head)?;
-        let length = u32::from_be_bytes([0, head[0], head[1], head[2]]);
-        let mut payload = vec![0; length as usize];
-        socket.read_exact(&mut payload)?;
-        if head[3] == DATA {
-            body.extend(payload);
-            if head[4] & END_STREAM != 0 {
-                return Ok(body);
-            }
-            send(socket, WINDOW_UPDATE, 0, 0, &length.to_be_bytes())?;
-            send(socket, WINDOW_UPDATE, 0, 1, &length.to_be_bytes())?;
-        }
-    }
-}
-
-fn send(socket: &mut TcpStream, kind: u8, flags: u8, stream: u32, payload: &[u8]) -> io::Result<()> {
-    let length = (payload.len() as u32).to_be_bytes();
-    socket.write_all(&[&length[1..], &[kind, flags], &stream.to_be_bytes(), payload].concat())
-}
-
-fn headers(pairs: [(&str, &str); 2]) -> Vec<u8> {
-    loona_hpack::Encoder::new().encode(pairs.map(|(name, value)| (name.as_bytes(), value.as_bytes())))
+    let mut trailers = HeaderMap::new();
+    trailers.insert("grpc-status", status.parse()?);
+    trailers.insert("grpc-message", words.parse()?);
+    Ok(download.send_trailers(trailers)?)
 }
 
 fn field(number: u8, text: &str) -> Vec<u8> {

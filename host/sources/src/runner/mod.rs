@@ -43,18 +43,14 @@ pub(crate) async fn evaluate(request: RunnerRequest) -> Result<FunctionOutput, P
     let connected =
         timeout(CONNECT_TIMEOUT, TcpStream::connect(&address)).await.unwrap_or_else(|late| Err(late.into()));
     let socket = connected.map_err(|error| unavailable(format!("cannot be reached: {error}")))?;
-    let deadline = format!("{}S", DEADLINE.as_secs());
-    let headers = [
-        (":method", "POST"),
-        (":scheme", "http"),
-        (":path", METHOD),
-        (":authority", address.as_str()),
-        ("content-type", "application/grpc"),
-        ("te", "trailers"),
-        ("grpc-timeout", deadline.as_str()),
-    ];
+    let request = http::Request::post(format!("http://{address}{METHOD}"))
+        .header("content-type", "application/grpc")
+        .header("te", "trailers")
+        .header("grpc-timeout", format!("{}S", DEADLINE.as_secs()))
+        .body(())
+        .map_err(|error| unavailable(format!("cannot be addressed: {error}")))?;
     let body = message::request(&resource_list, &image);
-    let exchange = http2::exchange(socket, &headers, &body, (limit_mib as usize).saturating_mul(1 << 20));
+    let exchange = http2::exchange(socket, request, body, (limit_mib as usize).saturating_mul(1 << 20));
     match timeout(DEADLINE, exchange).await {
         Ok(Ok(response)) => interpret(&response, unavailable),
         Ok(Err(Broken::TooLarge)) => Err(exceeded("the function runner's reply is too large", "outputMiB", limit_mib)),
@@ -75,7 +71,7 @@ fn interpret(response: &Response, unavailable: impl Fn(String) -> Problem) -> Re
         Ok(NOT_FOUND) => Err(Problem::new(reason::UNKNOWN_IMAGE, failure.message)),
         Ok(UNAVAILABLE | DEADLINE_EXCEEDED) => Err(unavailable(format!("is unavailable: {failure}"))),
         Ok(status) => Err(failure.about(format_args!("the runner gave gRPC status {status}"))),
-        Err(_) => Err(unavailable(format!("gave no gRPC status (HTTP {:.3})", response.header(":status")))),
+        Err(_) => Err(unavailable(format!("gave no gRPC status (HTTP {})", response.status))),
     }
 }
 
