@@ -1,8 +1,10 @@
 //! rehook against a real control plane. Run with `cargo xtask test`.
 
+mod artifacts;
 mod bad_modules;
 mod bad_results;
 mod bundle;
+mod child_options;
 mod crd_changes;
 mod diff;
 mod distribution;
@@ -15,21 +17,19 @@ mod git_effects;
 mod host;
 mod install;
 mod krm;
+mod lookups;
 mod ownership;
 mod packages;
 mod porch;
 mod pruning;
 mod render;
+mod reporting;
 mod rollout;
+mod secrets;
 mod server;
+mod sharing;
+mod stages;
 mod swap;
 mod undo;
 mod webapp;
 mod writes;
-mod artifacts;
-mod lookups;
-mod reporting;
-mod secrets;
-mod sharing;
-mod stages;
-mod child_options;
