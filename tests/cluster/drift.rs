@@ -72,6 +72,7 @@ fn what_others_add_to_a_child_is_no_drift() {
     let parent = t.serving("a");
     let child = t.config_map("a");
 
+    t.pass(&parent);
     let writes = t.writes_during(|| {
         child.patch(json!({ "metadata": { "labels": { "team": "blue" } }, "data": { "extra": "theirs" } }));
         t.pass(&parent);

@@ -60,6 +60,7 @@ fn installing_the_same_module_again_changes_nothing() {
     let objects = [t.plugin(), script_crd(&t), account(&t)];
     let before = objects.each_ref().map(Object::version);
 
+    t.pass(&parent);
     let writes = t.writes_during(|| {
         t.install_scripted(json!({}));
         t.pass(&parent);

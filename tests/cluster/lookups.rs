@@ -51,6 +51,8 @@ fn many_parents_share_one_watch() {
         parents.iter().for_each(|parent| drop(parent.wait_ready()));
     });
     let reads = requests.iter().filter(|request| request.resource == "configmaps" && request.verb != "watch");
+    // What other tests leave behind can take the list past one page.
+    let reads = reads.filter(|request| !request.uri.contains("continue="));
     assert_eq!(reads.map(|request| &*request.verb).collect::<Vec<_>>(), ["list"]);
 }
 

@@ -19,6 +19,7 @@ fn labels_and_annotations_follow_the_result_and_leave_the_users_alone() {
     parent.patch(json!({ "metadata": { "labels": { "mine": "1" } } }));
     parent.wait_for("/metadata/labels", json!({ "a": "1", "b": "1", "mine": "1" }));
     assert_eq!(parent.wait_ready()["metadata"]["annotations"]["note"], "n");
+    t.pass(&parent);
     assert_eq!(t.writes_during(|| t.pass(&parent)), NO_WRITES);
 
     parent.set("/spec", json!({ "labels": { "a": "2" } }));

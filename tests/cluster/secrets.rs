@@ -122,5 +122,6 @@ fn sharers_that_want_different_certificates_do_not_reissue_them_in_turn() {
         parent.wait_ready();
         parent
     });
+    t.pass(&parents[1]);
     assert_eq!(t.writes_during(|| parents.iter().for_each(|parent| t.pass(parent))), NO_WRITES);
 }

@@ -97,6 +97,7 @@ fn sharers_that_disagree_do_not_fight() {
     first.wait_ready();
     let second = t.script("second", sharing("2"));
     second.wait_ready();
+    t.pass(&second);
     let shared = t.config_map("shared");
 
     assert_eq!(t.writes_during(|| [&first, &second].into_iter().for_each(|parent| t.pass(parent))), NO_WRITES);

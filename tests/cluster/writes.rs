@@ -123,6 +123,7 @@ fn a_swap_that_changes_no_result_writes_only_to_the_plugin() {
     let parent = t.serving("a");
     let twin = modules::padded(modules::bytes("scripted"), b"twin");
 
+    t.pass(&parent);
     let writes = t.writes_during(|| {
         t.install(&t.file("twin.wasm", &twin)).args(t.scripted_flags(json!({}))).ok();
         t.pass(&parent);

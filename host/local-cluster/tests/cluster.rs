@@ -61,12 +61,14 @@ fn eventually(claim: &str, holds: impl Fn() -> bool) {
 
 /// The ids of the live processes, each with its parent's.
 fn processes() -> Vec<(u32, u32)> {
-    let listing = Command::new("ps").args(["-A", "-o", "pid=,ppid=,stat="]).output().unwrap().stdout;
-    let parse = |line: &str| {
-        let fields: Vec<_> = line.split_whitespace().collect();
-        (!fields[2].starts_with('Z')).then(|| (fields[0].parse().unwrap(), fields[1].parse().unwrap()))
+    let parse = |entry: fs::DirEntry| {
+        let id = entry.file_name().to_str()?.parse().ok()?;
+        let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
+        let mut fields = stat.rsplit_once(") ")?.1.split(' ');
+        let (state, parent) = (fields.next()?, fields.next()?.parse().ok()?);
+        (state != "Z").then_some((id, parent))
     };
-    String::from_utf8(listing).unwrap().lines().filter_map(parse).collect()
+    fs::read_dir("/proc").unwrap().flatten().filter_map(parse).collect()
 }
 
 fn children(owner: u32) -> Vec<u32> {

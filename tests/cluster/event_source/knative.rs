@@ -38,7 +38,11 @@ fn topics_wait_for_knative_and_then_share_one_service() {
     });
     assert_eq!(environment(&service), variables);
     let user = format!("system:serviceaccount:{}:{ADAPTER}", t.name);
-    t.kubectl(&["auth", "can-i", "list", "awssnssources.sources.triggermesh.io", "--as", &user]).ok();
+    eventually("the adapter may list its sources", || {
+        let answer =
+            t.kubectl(&["auth", "can-i", "list", "awssnssources.sources.triggermesh.io", "--as", &user]).output();
+        ensure(answer.code == Some(0), &answer)
+    });
 
     let message = "Revision \"r\" failed with message: secret \"aws\" not found.";
     let failed =

@@ -151,7 +151,9 @@ impl Watch {
                 return tell(Change::Objects(&vanished));
             }
             // A store that is only behind is still a true picture of some moment, so a lost connection keeps it.
-            if resume_from.is_none() || error.is_denied() {
+            // And the server turns lists away for a moment while it fills its cache of a new kind.
+            let is_warming_up = error.code == 429 && failures < 5;
+            if (resume_from.is_none() && !is_warming_up) || error.is_denied() {
                 tracing::warn!(kind = %self.kind(), %error, "cannot watch");
                 let problem = error.problem(format_args!("watching {}", self.kind()), reason::UNAVAILABLE);
                 self.enter(State::Failed(problem), tell);

@@ -189,6 +189,8 @@ impl Plugin {
         }
         let mut health = self.active.clone().map(drop);
         if let Some(runtime) = &self.runtime {
+            // Limits hold by the time that their generation is reported.
+            runtime.route(Routing { limits: self.spec.limits.unwrap_or_default(), ..runtime.routing() });
             health = health.and(runtime.watch_parents().await);
         }
         if let Ok(active) = self.active.clone() {
