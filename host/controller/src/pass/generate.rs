@@ -169,18 +169,21 @@ impl Job {
 
         // An authority keeps its key when it is renewed, so that what it signed stays valid.
         let keeps_key = request.usage == CertificateUsage::Authority && !self.rotate;
-        let kept = text_in(&self.live, "tls.key").filter(|_| keeps_key).and_then(|pem| KeyPair::from_pem(&pem).ok());
-        let key = kept.map_or_else(|| new_key(request.algorithm), Ok)?;
+        let held = text_in(&self.live, "tls.key").filter(|_| keeps_key);
+        let (key_pem, key) = match held.and_then(|pem| KeyPair::from_pem(&pem).ok().map(|key| (pem, key))) {
+            Some(kept) => kept,
+            None => new_key(request.algorithm).map(|key| (private_pem(&key), key))?,
+        };
         let Some(name) = &request.issuer else {
             let certificate = params.self_signed(&key)?.pem();
-            return Ok(vec![certificate.clone(), private_pem(&key), certificate]);
+            return Ok(vec![certificate.clone(), key_pem, certificate]);
         };
         let issuer =
             self.issuers.get(name).and_then(|issuer| text_in(issuer, "tls.crt").zip(text_in(issuer, "tls.key")));
         let (authority, authority_key) =
             issuer.ok_or_else(|| anyhow::anyhow!("its issuer, Secret {name}, has no tls.crt and tls.key"))?;
         let signer = Issuer::from_ca_cert_pem(&authority, KeyPair::from_pem(&authority_key)?)?;
-        Ok(vec![params.signed_by(&key, &signer)?.pem(), private_pem(&key), authority])
+        Ok(vec![params.signed_by(&key, &signer)?.pem(), key_pem, authority])
     }
 }
 
@@ -207,7 +210,7 @@ fn new_key(algorithm: KeyAlgorithm) -> anyhow::Result<KeyPair> {
     }?)
 }
 
-/// RSA keys are written as PKCS#1, which older software expects. That is the third field of their PKCS#8 form.
+/// For a new key only. RSA keys are written as PKCS#1, which older software expects. That is the third field of their PKCS#8 form.
 fn private_pem(key: &KeyPair) -> String {
     if key.algorithm() != &rcgen::PKCS_RSA_SHA256 {
         return key.serialize_pem();

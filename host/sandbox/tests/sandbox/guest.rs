@@ -112,7 +112,8 @@ fn contract() -> String {
 pub fn with_metadata(wat: &str, wit: &str) -> Vec<u8> {
     let mut resolve = Resolve::default();
     let package = resolve.push_str("guest.wit", wit).unwrap();
-    let world = resolve.select_world(&[package], None).unwrap();
+    let name = wit.contains("world plugin").then_some("plugin");
+    let world = resolve.select_world(&[package], name).unwrap();
     let mut wasm = wat::parse_str(wat).unwrap();
     wit_component::embed_component_metadata(&mut wasm, &resolve, world, StringEncoding::UTF8, false).unwrap();
     wasm
