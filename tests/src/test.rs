@@ -124,6 +124,20 @@ impl Test {
         self.object("apps/v1", "Deployment", name)
     }
 
+    /// Removes these parents and the Plugin, so that the next test can serve the same fixed kinds.
+    pub fn clear_away(&self, parents: &[Object]) {
+        // The host may be what failed, so this does without it.
+        self.host.kill();
+        let release = json!({ "metadata": { "finalizers": null } });
+        for object in parents.iter().chain([&self.plugin()]) {
+            cluster().admin.send("PATCH", &object.path(), "application/merge-patch+json", &release);
+            cluster().admin.send("DELETE", &object.path(), "application/json", &Value::Null);
+        }
+        if !thread::panicking() {
+            self.plugin().wait_gone();
+        }
+    }
+
     /// A barrier: returns once the host has made a whole pass over `parent` that began after this call did.
     #[track_caller]
     pub fn pass(&self, parent: &Object) {

@@ -4,7 +4,7 @@ mod builds;
 mod git;
 mod inline;
 
-use std::{ops::Deref, thread};
+use std::ops::Deref;
 
 use parking_lot::{Mutex, MutexGuard};
 use rehook_tests::*;
@@ -100,16 +100,7 @@ impl Deref for Functions {
 
 impl Drop for Functions {
     fn drop(&mut self) {
-        // The host may be what failed, so this does without it.
-        self.host.kill();
-        let release = json!({ "metadata": { "finalizers": null } });
-        for object in self.made.lock().iter().chain([&self.plugin()]) {
-            cluster().admin.send("PATCH", &object.path(), "application/merge-patch+json", &release);
-            cluster().admin.send("DELETE", &object.path(), "application/json", &Value::Null);
-        }
-        if !thread::panicking() {
-            self.plugin().wait_gone();
-        }
+        self.clear_away(&self.made.lock());
     }
 }
 
