@@ -7,7 +7,7 @@ use rehook_api::Plugin;
 use rehook_core::{
     adoption::{Adoption, RESTORED_MANAGER, Step, Verdict, written_claims},
     claim::{Claimant, Role},
-    live::{Live, Part},
+    live::Part,
     names,
     object::{ApiKind, ObjectId, list_at, text_at},
 };
@@ -63,7 +63,7 @@ impl Adopter {
                 continue;
             }
             let namespace = if served.namespaced { selection.namespace } else { "" };
-            let listed = self.api.list(kind, namespace, &[], Live::new).await;
+            let listed = self.api.list(kind, namespace, &[], |live| live).await;
             for live in listed.with_context(|| format!("cannot list {kind}"))?.0 {
                 if !live.deleting && (selection.name.is_empty() || live.id.name == selection.name) {
                     let may_leave = grants.check_leaves(&live.id.namespace).is_ok();
@@ -89,7 +89,7 @@ impl Adopter {
             if served.is_none_or(|served| is_confined && !served.namespaced) {
                 continue;
             }
-            let listed = self.api.list(kind, namespace, &[("labelSelector", &label)], identity_and_metadata).await;
+            let listed = self.api.list_metadata(kind, namespace, &[("labelSelector", &label)], |child| child).await;
             for child in listed.with_context(|| format!("cannot list {kind}"))?.0 {
                 let mut paths: Vec<_> = written_claims(&child).into_iter().map(|claim| claim.parent).collect();
                 paths.sort();
@@ -157,11 +157,4 @@ impl Adopter {
         }
         Ok(absent)
     }
-}
-
-fn identity_and_metadata(mut object: Value) -> Value {
-    if let Some(fields) = object.as_object_mut() {
-        fields.retain(|key, _| ["apiVersion", "kind", "metadata"].contains(&key.as_str()));
-    }
-    object
 }

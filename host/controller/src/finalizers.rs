@@ -27,7 +27,7 @@ pub(crate) async fn set(
     }
     match api.set_finalizers(kind, object, &finalizers).await {
         Ok(_) if object.deleting && finalizers.is_empty() => Ok(None),
-        Ok(updated) => Ok(Some(Live::new(updated))),
+        Ok(updated) => Ok(Some(updated)),
         Err(error) if error.is_missing() => Ok(None),
         Err(error) => Err(error),
     }
@@ -45,7 +45,7 @@ pub async fn release_parents(api: &Api, plugin: &str, kinds: &[ApiKind]) -> Resu
 }
 
 async fn release_kind(api: &Api, kind: &ApiKind, finalizer: &str) -> Result<(), ApiError> {
-    let held = |object| Some(Live::new(object)).filter(|object| holds(object, finalizer));
+    let held = |object| Some(object).filter(|object| holds(object, finalizer));
     let objects = match api.list(kind, "", &[], held).await {
         Err(error) if error.is_missing() => return Ok(()),
         listed => listed?.0,

@@ -9,7 +9,6 @@ use rehook_core::{
 };
 pub use rehook_formats::stored::pieces;
 use rehook_formats::stored::{MODULE_LABEL, content, module_id, piece_count, piece_name, unpack};
-use serde_json::Value;
 
 use crate::Api;
 
@@ -45,13 +44,9 @@ pub async fn delete(api: &Api, plugin: &str, digest: Option<&Digest>) -> Result<
         Some(digest) => format!("{MODULE_LABEL}={}", module_id(plugin, digest)),
         None => format!("{MODULE_LABEL},{}={}", names::INSTALLED_FOR_LABEL, names::plugin_id(plugin)),
     };
-    let without_data = |mut piece: Value| {
-        piece["binaryData"] = Value::Null;
-        Live::new(piece)
-    };
     let deleted = async {
         let (pieces, _) =
-            api.list(&config_maps(), HOST_NAMESPACE, &[("labelSelector", &selector)], without_data).await?;
+            api.list_metadata(&config_maps(), HOST_NAMESPACE, &[("labelSelector", &selector)], Live::new).await?;
         for piece in &pieces {
             api.delete(&config_maps(), piece).await?;
         }

@@ -106,7 +106,7 @@ impl Claim {
     }
 
     pub fn to_annotation(&self) -> String {
-        serde_json::json!(self).to_string()
+        serde_json::to_string(self).unwrap_or_default()
     }
 
     /// Whether the owner reference is gone: the parent was deleted, or someone orphaned the child.

@@ -17,8 +17,8 @@ pub fn stuck(live: &Live, claimant: &Claimant, manifest: &Value) -> Vec<Path> {
     let claim = live.claim_of(claimant);
     let adopted = claim.filter(|claim| claim.role != Role::Contributor && claim.created_at_generation.is_none());
     let Some(owned) = adopted.and_then(|claim| live.field_set(&claim.manager(), Part::Main)) else { return Vec::new() };
-    let makers: Vec<Value> = live.plain_field_sets().collect();
-    let mut dropped = fields::dropped(&serde_json::from_str(owned).unwrap_or_default(), manifest);
+    let makers = live.plain_field_sets();
+    let mut dropped = fields::dropped(&owned, manifest);
     dropped.retain(|field| makers.iter().any(|set| field.is_unit_of(set)));
     dropped
 }

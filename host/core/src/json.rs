@@ -12,6 +12,11 @@ pub fn parse(text: &str) -> serde_json::Result<Value> {
     serde_json::from_str(text).or_else(|_| serde_json::from_str(&shallow(text)))
 }
 
+/// As `to_string`, which is several times slower for going through a formatter.
+pub fn text(value: &Value) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}
+
 /// Equality in which `1.0` is `1`, since languages and file formats differ in how they write a whole number.
 pub fn same(a: &Value, b: &Value) -> bool {
     match (a, b) {
@@ -49,7 +54,7 @@ fn shallow(text: &str) -> String {
 /// which forbids some of these characters and folds others, and a terminal acts on them.
 pub fn escaped(json: String) -> String {
     let is_unsafe = |c: char| (c != '\n' && is_unprintable(c)) || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}');
-    if !json.contains(is_unsafe) {
+    if json.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~')) || !json.contains(is_unsafe) {
         return json;
     }
     json.chars().map(|c| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()

@@ -1,6 +1,6 @@
 //! The syntax of names and labels, and label selectors.
 
-use std::{collections::BTreeMap, str::FromStr};
+use std::str::FromStr;
 
 use crate::{Problem, reason};
 
@@ -53,6 +53,22 @@ fn is_word(text: &str, max: usize, inner: &str) -> bool {
         && text.chars().all(|c| alphanumeric(c) || inner.contains(c))
 }
 
+/// An object's labels, as lines of `key=value` in one piece of memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Labels(Box<str>);
+
+impl Labels {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))
+    }
+}
+
+impl<'a> FromIterator<(&'a str, &'a str)> for Labels {
+    fn from_iter<T: IntoIterator<Item = (&'a str, &'a str)>>(labels: T) -> Self {
+        Self(labels.into_iter().flat_map(|(key, value)| [key, "=", value, "\n"]).collect::<Vec<_>>().concat().into())
+    }
+}
+
 /// A label selector, parsed from kubectl's syntax.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Selector(Vec<Requirement>);
@@ -66,9 +82,9 @@ struct Requirement {
 }
 
 impl Selector {
-    pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
+    pub fn matches(&self, labels: &Labels) -> bool {
         self.0.iter().all(|Requirement { key, values, negated }| {
-            labels.get(key).is_some_and(|value| values.is_empty() || values.contains(value)) != *negated
+            labels.get(key).is_some_and(|value| values.is_empty() || values.iter().any(|one| one == value)) != *negated
         })
     }
 }
@@ -119,7 +135,7 @@ mod tests {
 
     #[test]
     fn selectors_mean_what_they_mean_to_kubectl() {
-        let labels = BTreeMap::from([("app".to_owned(), "web".to_owned()), ("a.io/tier".to_owned(), "1".to_owned())]);
+        let labels = Labels::from_iter([("application", "other"), ("app", "web"), ("a.io/tier", "1")]);
         let matches = |text: &str| text.parse::<Selector>().unwrap().matches(&labels);
         for text in ["", "app", "app=web", "app == web, a.io/tier in (0, 1)", "!gone", "gone!=x", "gone notin (x)"] {
             assert!(matches(text), "{text}");

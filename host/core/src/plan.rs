@@ -7,6 +7,7 @@ use crate::{
     claim::{Claim, Claimant, Role, seal},
     desired::{Disposal, ReadyWhen},
     digest::fingerprint,
+    json,
     live::{Drift, Live, OwnerReference, Part},
     names,
     object::{ObjectId, Readiness},
@@ -60,11 +61,9 @@ impl Target {
             uid: claimant.uid.clone(),
             seal: seal(&child.id),
             // The initial values are not in the manifest, but one that the hook drops calls for a write.
-            hash: fingerprint(format!(
-                "{manifest}{generators}{}{}",
-                owner_uids.join(","),
-                options.initial_only.concat()
-            )),
+            hash: fingerprint(
+                [json::text(&manifest), generators, owner_uids.join(","), options.initial_only.concat()].concat(),
+            ),
             role,
             disposal: child.disposal(),
             stage: options.stage,
@@ -141,6 +140,12 @@ impl Target {
             }
         }
         if live.drift(&claim.manager(), &self.manifest).is_none() { Need::Nothing } else { Need::Repair }
+    }
+
+    /// Whether a repair would be in vain: the server's `reply` to this same write lacked what `live` lacks.
+    pub fn is_settled(&self, claimant: &Claimant, reply: &Live, live: &Live) -> bool {
+        let kept = |object: &Live| object.field_set(&self.claim.manager(), Part::Main);
+        reply.uid == live.uid && self.need(claimant, Some(reply)) == Need::Repair && kept(reply) == kept(live)
     }
 
     /// What to report while someone keeps undoing the child. `live` is how they left it.

@@ -12,6 +12,7 @@ use crate::{
     git::{GitRemote, ObjectQuery, Objects, Refs, Repository},
     krm::FunctionOutput,
     limits::Limits,
+    live::Shown,
     object::{ObjectId, ObjectRef, Readiness, ServedKind},
     push::Push,
 };
@@ -67,7 +68,7 @@ pub struct Input {
 pub struct ObservedChild {
     pub id: ObjectId,
     pub api_version: String,
-    pub object: Arc<str>,
+    pub object: Shown,
     pub readiness: Readiness,
     pub created_at_generation: Option<u64>,
 }
@@ -79,6 +80,8 @@ pub struct Call {
     pub desired: Desired,
     pub ending: Ending,
     pub read_children: bool,
+    /// What it counted against its output limit.
+    pub output_bytes: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,6 +4,10 @@ use serde_json::Value;
 
 use crate::object::{Readiness, group_of, list_at, text_at};
 
+/// All that [`built_in`] reads of a spec, and in which groups.
+pub(crate) const GROUPS_JUDGED_BY_SPEC: [&str; 2] = ["", "apps"];
+pub(crate) const SPEC_FIELDS: [&str; 3] = ["replicas", "type", "updateStrategy"];
+
 /// Judges an object by its kind, or else by its `Ready`, `Stalled` and `Reconciling` conditions.
 pub fn built_in(object: &Value) -> Readiness {
     if object["metadata"]["deletionTimestamp"].is_string() {

@@ -37,7 +37,7 @@ impl Recorder {
     pub fn scene(&self) -> Result<Scene> {
         let Seen { input, reads, limits } = self.last.lock().take().context("the hook was not called")?;
         let child = |child: &ObservedChild| {
-            Ok(Child { object: json::parse(&child.object)?, created_at_generation: child.created_at_generation })
+            Ok(Child { object: json::parse(&child.object.text())?, created_at_generation: child.created_at_generation })
         };
         mask_scene(Scene {
             now: input.now,

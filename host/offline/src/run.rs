@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, anyhow};
 use rehook_core::{
     Problem,
     grants::Grants,
-    live::Live,
+    live::{Live, Shown},
     object::{ObjectId, text_at},
     ports::{Call, Ending, Hook, Hooks, Input, ObservedChild, Reader},
     reason, removal,
@@ -69,7 +69,7 @@ impl Offline {
         let description = &self.kinds.description;
         let (parent, grants) = (Live::new(scene.parent.clone()), description.grants().union(&scene.grants));
         let hook = if parent.deleting { Hook::Finalize } else { Hook::Reconcile };
-        let children: Vec<Live> = scene.children.iter().map(|child| Live::new(child.object.clone())).collect();
+        let children: Vec<_> = scene.children.iter().map(|child| Arc::new(Live::new(child.object.clone()))).collect();
         let input = Arc::new(self.input(scene, &parent, &children, &grants));
         let reader = Arc::new(Tap::new(self.lookups(scene, &grants), &parent.id.namespace, scene.reads.clone()));
         let is_called =
@@ -77,7 +77,7 @@ impl Offline {
         let Call { desired, ending, .. } = if is_called {
             self.hooks.call(hook, input, reader.clone(), &scene.limits)
         } else {
-            Call { desired: Default::default(), ending: Ending::Success, read_children: false }
+            Call { desired: Default::default(), ending: Ending::Success, read_children: false, output_bytes: 0 }
         };
 
         let report = Report::of(&desired, &parent.id, &grants);
@@ -112,11 +112,11 @@ impl Offline {
         }
     }
 
-    fn input(&self, scene: &Scene, parent: &Live, children: &[Live], grants: &Grants) -> Input {
-        let observed = |(live, child): (&Live, &Child)| ObservedChild {
+    fn input(&self, scene: &Scene, parent: &Live, children: &[Arc<Live>], grants: &Grants) -> Input {
+        let observed = |(live, child): (&Arc<Live>, &Child)| ObservedChild {
             id: live.id.clone(),
             api_version: live.api_version.clone(),
-            object: live.shown(grants),
+            object: Shown::new(live, grants),
             readiness: live.readiness.clone(),
             created_at_generation: child.created_at_generation,
         };

@@ -29,7 +29,7 @@ pub fn mib(count: u32) -> usize {
 pub struct Budget {
     pub limits: Limits,
     memory_bytes: usize,
-    output_bytes: usize,
+    pub output_bytes: usize,
     parsed_bytes: usize,
 }
 

@@ -12,6 +12,7 @@ use std::{
 
 use rehook_core::Digest;
 use sha2::{Digest as _, Sha256};
+use tempfile::NamedTempFile;
 
 const MAX_BYTES: u64 = 1 << 30;
 const SUFFIX: &str = ".compiled";
@@ -29,7 +30,6 @@ impl Cache {
         Ok(cache)
     }
 
-    /// Returns a copy, not a mapping: the bytes that were checked are the ones that run, whatever befalls the file.
     pub fn read(&self, digest: &Digest) -> Option<Vec<u8>> {
         let name = self.name(digest);
         let code = self.read_checked(&name);
@@ -41,11 +41,14 @@ impl Cache {
         .ok()
     }
 
-    pub fn write(&self, digest: &Digest, code: &[u8]) -> io::Result<()> {
+    pub fn new_file(&self) -> io::Result<NamedTempFile> {
         self.ensure_folder()?;
-        let name = self.name(digest);
         // With this suffix, a file that a crash leaves behind is evicted like any entry.
-        let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(&self.folder)?;
+        tempfile::Builder::new().suffix(SUFFIX).tempfile_in(&self.folder)
+    }
+
+    pub fn write(&self, digest: &Digest, code: &[u8]) -> io::Result<()> {
+        let (name, mut file) = (self.name(digest), self.new_file()?);
         file.write_all(code)?;
         file.write_all(&checksum(&name, code))?;
         file.persist(self.folder.join(name))?.set_modified(SystemTime::now())?;

@@ -15,6 +15,7 @@ use wasmtime::{
 };
 
 use crate::{
+    code::Code,
     fault,
     host::{State, Task},
     module::new_store,
@@ -33,9 +34,8 @@ pub struct WasmFunction {
 }
 
 impl Loadable for WasmFunction {
-    unsafe fn from_compiled(runtime: &Arc<Runtime>, code: &[u8]) -> Result<Result<Self, Problem>> {
-        // SAFETY: the caller vouches for `code`.
-        let component = unsafe { Component::deserialize(runtime.on_demand.engine(), code) }?;
+    fn from_compiled(runtime: &Arc<Runtime>, code: &Code) -> Result<Result<Self, Problem>> {
+        let component = code.load(runtime.on_demand.engine())?;
         Ok(link(&runtime.on_demand, &component).map(|pre| Self { runtime: runtime.clone(), pre }))
     }
 }

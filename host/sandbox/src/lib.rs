@@ -5,6 +5,7 @@
 mod abi;
 mod budget;
 mod cache;
+mod code;
 mod compile;
 mod contract;
 mod fault;

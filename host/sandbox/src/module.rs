@@ -17,12 +17,13 @@ use rehook_core::{
 };
 use wasmtime::{
     Engine, PoolConcurrencyLimitError, Result, Store, UpdateDeadline,
-    component::{Component, Instance, Resource},
+    component::{Component, Instance, Linker, Resource},
 };
 
 use crate::{
     abi::types::{self, Failure},
     budget::mib,
+    code::Code,
     contract::{self, Linked},
     fault,
     host::{AnswerPending, State, Task},
@@ -40,11 +41,9 @@ pub struct Module {
 }
 
 impl Loadable for Module {
-    unsafe fn from_compiled(runtime: &Arc<Runtime>, code: &[u8]) -> Result<Result<Self, Problem>> {
-        // SAFETY: the caller vouches for `code`.
-        let load = |linker: &wasmtime::component::Linker<State>| {
-            unsafe { Component::deserialize(linker.engine(), code) }.map(|component| contract::link(linker, &component))
-        };
+    fn from_compiled(runtime: &Arc<Runtime>, code: &Code) -> Result<Result<Self, Problem>> {
+        let load =
+            |linker: &Linker<State>| code.load(linker.engine()).map(|component| contract::link(linker, &component));
         let linked = match runtime.pooled.as_ref().map(load) {
             Some(Ok(linked)) => linked,
             Some(Err(_)) | None => load(&runtime.on_demand)?,
@@ -171,6 +170,6 @@ impl Hooks for Module {
             Ending::Success | Ending::Failure { .. } => state.desired,
             Ending::Fault(_) | Ending::Pending => Desired::default(),
         };
-        Call { desired, ending, read_children: state.read_children }
+        Call { desired, ending, read_children: state.read_children, output_bytes: state.budget.output_bytes }
     }
 }

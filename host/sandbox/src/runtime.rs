@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use wasmtime::{Config, Engine, PoolingAllocationConfig, Result, component::Linker};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Result, component::Linker};
 
 use crate::{
     budget::MAX_TABLE_ELEMENTS,
@@ -12,6 +12,10 @@ use crate::{
 
 /// How many calls there must be address space for beside the pool.
 const SPARE_SLOTS: usize = 32;
+
+/// What a slot resets in place after a call. To hand pages back, and fault them in again, costs more than a small hook.
+const KEPT_MEMORY_BYTES: usize = 512 << 10;
+const KEPT_TABLE_BYTES: usize = 16 << 10;
 
 /// How linear memory is laid out. Compiled code is tied to one layout.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,6 +78,11 @@ fn pool(concurrency: usize) -> PoolingAllocationConfig {
         .total_core_instances(slots.saturating_mul(64))
         .total_tables(slots.saturating_mul(4))
         .max_tables_per_module(4)
-        .table_elements(MAX_TABLE_ELEMENTS);
+        .table_elements(MAX_TABLE_ELEMENTS)
+        .table_keep_resident(KEPT_TABLE_BYTES);
+    // Only the kernel can tell which pages a call wrote to. Without that, all that stay would have to be rewritten.
+    if PoolingAllocationConfig::is_pagemap_scan_available() {
+        pool.pagemap_scan(Enabled::Auto).linear_memory_keep_resident(KEPT_MEMORY_BYTES);
+    }
     pool
 }

@@ -16,7 +16,9 @@ use rehook_core::{
 };
 use tokio::sync::{Mutex, Semaphore};
 
-use crate::{cache::Cache, compile::compile, function::WasmFunction, module::Module, runtime::Runtime, wasm};
+use crate::{
+    cache::Cache, code::Code, compile::compile, function::WasmFunction, module::Module, runtime::Runtime, wasm,
+};
 
 /// For plugins, and again for functions. A plugin takes one of each at most, so its slow module holds up no other.
 const COMPILES_AT_ONCE: usize = 2;
@@ -36,10 +38,7 @@ pub struct Options {
 /// What compiled code can be loaded as.
 pub(crate) trait Loadable: Sized + Send + 'static {
     /// The outer error means that this engine cannot run the code; the inner, that it is of another world.
-    ///
-    /// # Safety
-    /// `code` is run as it is, so it must be the compile worker's output, unaltered.
-    unsafe fn from_compiled(runtime: &Arc<Runtime>, code: &[u8]) -> wasmtime::Result<Result<Self, Problem>>;
+    fn from_compiled(runtime: &Arc<Runtime>, code: &Code) -> wasmtime::Result<Result<Self, Problem>>;
 }
 
 /// Locked while its module loads, so that the same digest loads once.
@@ -87,9 +86,10 @@ impl Sandbox {
     async fn load_cached<T: Loadable>(&self, digest: &Digest) -> Result<Option<T>, Problem> {
         let (runtime, cache, digest) = (self.runtime.clone(), self.cache.clone(), digest.clone());
         blocking(move || {
-            let code = cache.and_then(|cache| cache.read(&digest));
+            let Some(bytes) = cache.as_ref().and_then(|cache| cache.read(&digest)) else { return Ok(None) };
             // SAFETY: only the worker's output is cached, and the cache checked its owner and checksum.
-            code.and_then(|code| unsafe { T::from_compiled(&runtime, &code) }.ok()).transpose()
+            let code = unsafe { Code::new(bytes, cache.as_deref()) };
+            T::from_compiled(&runtime, &code).ok().transpose()
         })
         .await
     }
@@ -103,11 +103,12 @@ impl Sandbox {
         let (runtime, cache) = (self.runtime.clone(), self.cache.clone());
         blocking(move || {
             // SAFETY: the code comes straight from the worker.
-            let module = unsafe { T::from_compiled(&runtime, &code) }.map_err(|error| {
+            let code = unsafe { Code::new(code, cache.as_deref()) };
+            let module = T::from_compiled(&runtime, &code).map_err(|error| {
                 let message = format!("cannot load the compiled module: {error:#}; if rehook was upgraded, restart it");
                 Problem::new(reason::MODULE_UNAVAILABLE, message)
             })?;
-            if let Some(Err(error)) = cache.map(|cache| cache.write(&digest, &code)) {
+            if let Some(Err(error)) = cache.map(|cache| cache.write(&digest, code.bytes())) {
                 tracing::warn!(%digest, "cannot cache the compiled module: {error}");
             }
             module

@@ -190,9 +190,15 @@ const QUIET: &str = "warn,kube_client=off";
 /// Each plugin has its own cap on threads. This one is out of their reach, since at it all would wait in one line.
 const MAX_THREADS: usize = 16_384;
 
+/// Hooks have threads of their own. One of these keeps an API server busy, and each more costs CPU in waking another.
+fn io_threads() -> usize {
+    std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4))
+}
+
 fn block_on<T>(default_filter: &str, command: impl Future<Output = Result<T>>) -> Result<T> {
     logging::start(default_filter)?;
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(MAX_THREADS).build();
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    let runtime = builder.worker_threads(io_threads()).max_blocking_threads(MAX_THREADS).enable_all().build();
     let runtime = runtime.context("cannot start the runtime")?;
     let result = runtime.block_on(command);
     // A hook that is still running must not hold up an abort.

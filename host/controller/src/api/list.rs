@@ -5,8 +5,13 @@
 
 use futures::AsyncReadExt;
 use http::{HeaderValue, Method, header::ACCEPT};
-use rehook_core::object::{ApiKind, text_at};
-use serde_json::{Value, json};
+use rehook_core::{
+    json,
+    live::Live,
+    object::{ApiKind, text_at},
+};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
 
 use super::{Api, ApiError, collection_path, with_query};
 
@@ -17,6 +22,14 @@ const WHOLE: &str = "application/json";
 /// A server that cannot leave out the rest sends it all.
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
+#[derive(Deserialize)]
+struct Page<'a> {
+    #[serde(default)]
+    metadata: Value,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
 impl Api {
     /// Gives the list's resource version too.
     pub(crate) async fn list<T>(
@@ -24,9 +37,9 @@ impl Api {
         kind: &ApiKind,
         namespace: &str,
         selectors: &[(&str, &str)],
-        convert: impl Fn(Value) -> T,
+        convert: impl Fn(Live) -> T,
     ) -> Result<(Vec<T>, String), ApiError> {
-        self.list_as(WHOLE, kind, namespace, selectors, convert).await
+        self.list_as(WHOLE, kind, namespace, selectors, |item| Live::parse_item(item, kind).map(&convert)).await
     }
 
     /// As [`Self::list`], with only each object's metadata.
@@ -37,7 +50,11 @@ impl Api {
         selectors: &[(&str, &str)],
         convert: impl Fn(Value) -> T,
     ) -> Result<(Vec<T>, String), ApiError> {
-        self.list_as(METADATA, kind, namespace, selectors, convert).await
+        let read = |item: &str| {
+            let metadata = json::parse(item)?.get_mut("metadata").map(Value::take);
+            Ok(convert(json!({ "apiVersion": kind.api_version, "kind": kind.kind, "metadata": metadata })))
+        };
+        self.list_as(METADATA, kind, namespace, selectors, read).await
     }
 
     async fn list_as<T>(
@@ -46,7 +63,7 @@ impl Api {
         kind: &ApiKind,
         namespace: &str,
         selectors: &[(&str, &str)],
-        convert: impl Fn(Value) -> T,
+        read: impl Fn(&str) -> serde_json::Result<T>,
     ) -> Result<(Vec<T>, String), ApiError> {
         let (mut items, mut next, mut limit) = (Vec::new(), String::new(), PAGE_OBJECTS);
         loop {
@@ -61,18 +78,14 @@ impl Api {
             if text.len() < PAGE_BYTES / 4 {
                 limit = (limit * 2).min(PAGE_OBJECTS);
             }
-            let mut page = rehook_core::json::parse(&text).map_err(ApiError::no_reply)?;
-            drop(text);
-            let listed = page.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take);
-            for mut item in listed.into_iter().flatten().filter(Value::is_object) {
-                // Lists of built-in kinds leave these out.
-                item["apiVersion"] = json!(kind.api_version);
-                item["kind"] = json!(kind.kind);
-                items.push(convert(item));
+            let page: Page<'_> = serde_json::from_str(&text).map_err(ApiError::no_reply)?;
+            for item in page.items.unwrap_or_default() {
+                items.push(read(item.get()).map_err(ApiError::no_reply)?);
+                tokio::task::consume_budget().await;
             }
-            next = text_at(&page, "/metadata/continue").to_owned();
+            next = text_at(&page.metadata, "/continue").to_owned();
             if next.is_empty() {
-                return Ok((items, text_at(&page, "/metadata/resourceVersion").to_owned()));
+                return Ok((items, text_at(&page.metadata, "/resourceVersion").to_owned()));
             }
         }
     }

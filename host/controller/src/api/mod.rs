@@ -1,19 +1,20 @@
 //! Every request to the API server but those for the Lease goes through here, as plain JSON and with a deadline.
 
 mod list;
+mod watch;
 
 use std::fmt::Write;
 
-use futures::{AsyncBufReadExt, Stream, TryStreamExt};
 use http::{Method, Request, header::CONTENT_TYPE};
 use rehook_core::{
-    Problem,
+    Problem, json,
     live::{Live, Part},
     names,
-    object::{ApiKind, ObjectId, list_at, text_at},
+    object::{ApiKind, ObjectId, text_at},
     reason,
 };
 use serde_json::{Value, json};
+pub(crate) use watch::WatchEvent;
 
 use crate::{Timing, lease::Term};
 
@@ -165,7 +166,7 @@ impl Api {
         }
         match body {
             Some((media_type, body)) => {
-                request.header(CONTENT_TYPE, media_type).body(rehook_core::json::escaped(body.to_string()).into_bytes())
+                request.header(CONTENT_TYPE, media_type).body(json::escaped(json::text(body)).into_bytes())
             }
             None => request.body(Vec::new()),
         }
@@ -178,36 +179,28 @@ impl Api {
         tokio::time::timeout(deadline, reply).await.map_err(late)?.map_err(Into::into)
     }
 
-    async fn send(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<Value, ApiError> {
+    async fn send<T: Reply>(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<T, ApiError> {
         let reply = self.while_leading(self.client.request_text(self.request(method, path, body)?));
-        let text = self.in_time(reply).await??;
-        rehook_core::json::parse(&text).map_err(ApiError::no_reply)
+        T::read(self.in_time(reply).await??).map_err(ApiError::no_reply)
     }
 
-    pub(crate) async fn get_path(&self, path: &str) -> Result<Option<Value>, ApiError> {
+    async fn find<T: Reply>(&self, path: &str) -> Result<Option<T>, ApiError> {
         match self.send(Method::GET, path, None).await {
             Err(error) if error.is_missing() => Ok(None),
             other => other.map(Some),
         }
     }
 
+    pub(crate) async fn get_path(&self, path: &str) -> Result<Option<Value>, ApiError> {
+        self.find(path).await
+    }
+
     pub(crate) async fn get(&self, kind: &ApiKind, namespace: &str, name: &str) -> Result<Option<Value>, ApiError> {
-        self.get_path(&object_path(kind, namespace, name)).await
+        self.find(&object_path(kind, namespace, name)).await
     }
 
     pub(crate) async fn get_live(&self, kind: &ApiKind, id: &ObjectId) -> Result<Option<Live>, ApiError> {
-        Ok(self.get(kind, &id.namespace, &id.name).await?.map(Live::new))
-    }
-
-    pub(crate) async fn watch(
-        &self,
-        path: &str,
-    ) -> Result<impl Stream<Item = Result<Value, ApiError>> + use<>, ApiError> {
-        let reply = self.client.request_stream(self.request(Method::GET, path, None)?);
-        let lines = self.in_time(reply).await?.lines();
-        Ok(lines.map_err(ApiError::no_reply).and_then(|line| {
-            std::future::ready(rehook_core::json::parse(&line).map_err(ApiError::no_reply).and_then(watch_event))
-        }))
+        self.find(&object_path(kind, &id.namespace, &id.name)).await
     }
 
     /// A forced server-side apply.
@@ -217,12 +210,29 @@ impl Api {
         part: Part,
         manager: &str,
         body: &Value,
-    ) -> Result<Value, ApiError> {
+    ) -> Result<Live, ApiError> {
+        Live::read(self.apply_for_text(kind, part, manager, body).await?).map_err(ApiError::no_reply)
+    }
+
+    /// As [`Self::apply`], for a reply that a watch may have parsed already.
+    pub(crate) async fn apply_for_text(
+        &self,
+        kind: &ApiKind,
+        part: Part,
+        manager: &str,
+        body: &Value,
+    ) -> Result<String, ApiError> {
         let mut path = object_path(kind, text_at(body, "/metadata/namespace"), text_at(body, "/metadata/name"));
         if part == Part::Status {
             path.push_str("/status");
         }
-        let query = [("fieldManager", manager), ("force", "true"), ("dryRun", if self.dry_run { "All" } else { "" })];
+        // An apply refuses unknown fields in any case. To look for duplicate ones, the server would parse it twice.
+        let query = [
+            ("fieldManager", manager),
+            ("force", "true"),
+            ("fieldValidation", "Ignore"),
+            ("dryRun", if self.dry_run { "All" } else { "" }),
+        ];
         let reply =
             self.send(Method::PATCH, &with_query(&path, &query), Some(("application/apply-patch+yaml", body))).await;
         reply.map_err(|error| if kind.is_secret() { without_values(error) } else { error })
@@ -235,7 +245,7 @@ impl Api {
         id: &ObjectId,
         manager: &str,
         patch: &Value,
-    ) -> Result<Value, ApiError> {
+    ) -> Result<Live, ApiError> {
         let path = with_query(&object_path(kind, &id.namespace, &id.name), &[("fieldManager", manager)]);
         let reply = self.send(Method::PATCH, &path, Some(("application/merge-patch+json", patch))).await;
         reply.map_err(|error| if kind.is_secret() { without_values(error) } else { error })
@@ -247,7 +257,7 @@ impl Api {
         kind: &ApiKind,
         object: &Live,
         finalizers: &[&str],
-    ) -> Result<Value, ApiError> {
+    ) -> Result<Live, ApiError> {
         let metadata =
             json!({ "uid": object.uid, "resourceVersion": object.resource_version, "finalizers": finalizers });
         let patch = json!({ "metadata": metadata });
@@ -280,7 +290,7 @@ impl Api {
             "preconditions": { "uid": object.uid, "resourceVersion": object.resource_version },
         });
         let path = object_path(kind, &object.id.namespace, &object.id.name);
-        match self.send(Method::DELETE, &path, Some(("application/json", &options))).await {
+        match self.send::<Value>(Method::DELETE, &path, Some(("application/json", &options))).await {
             Ok(reply) if reply["metadata"]["deletionTimestamp"].is_string() => Ok(Some(Live::new(reply))),
             Err(error) if !error.is_missing() => Err(error),
             _ => Ok(None),
@@ -288,14 +298,26 @@ impl Api {
     }
 }
 
-fn watch_event(event: Value) -> Result<Value, ApiError> {
-    if event["type"] != "ERROR" {
-        return Ok(event);
+trait Reply: Sized {
+    fn read(text: String) -> serde_json::Result<Self>;
+}
+
+impl Reply for Value {
+    fn read(text: String) -> serde_json::Result<Self> {
+        json::parse(&text)
     }
-    let status = &event["object"];
-    let fields = list_at(status, "/details/causes").iter().map(|cause| text_at(cause, "/field").to_owned()).collect();
-    let code = status["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or_default();
-    Err(ApiError { code, message: text_at(status, "/message").to_owned(), fields })
+}
+
+impl Reply for Live {
+    fn read(text: String) -> serde_json::Result<Self> {
+        Self::parse(&text)
+    }
+}
+
+impl Reply for String {
+    fn read(text: String) -> serde_json::Result<Self> {
+        Ok(text)
+    }
 }
 
 /// The server's words about a Secret may quote its data.

@@ -11,10 +11,9 @@ use rehook_core::{
     Problem,
     grants::{Grants, Scope},
     live::Live,
-    object::{ObjectId, text_at},
+    object::ObjectId,
     reason, secret,
 };
-use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{Cache, Purpose, Waker, Watch};
@@ -52,12 +51,13 @@ impl Lookups {
     }
 
     /// Drops a Secret's values before they are kept, unless the grants reveal them.
-    pub(super) fn in_full(&self, mut object: Value) -> Live {
-        let scope = Scope::new(text_at(&object, "/metadata/namespace"), text_at(&object, "/metadata/name"));
-        if ObjectId::of(&object).is_secret() && !self.grants.reveals(&scope) {
-            secret::redact(&mut object);
+    pub(super) fn in_full(&self, object: Live) -> Live {
+        if !object.id.is_secret() || self.grants.reveals(&Scope::new(&object.id.namespace, &object.id.name)) {
+            return object;
         }
-        Live::new(object)
+        let mut redacted = object.value();
+        secret::redact(&mut redacted);
+        Live::new(redacted)
     }
 }
 
@@ -91,16 +91,16 @@ impl Watch {
 
     async fn fetch(&self, api: &Api, lookups: &Lookups, read: &Read, outlines: Vec<Arc<Live>>) -> Result<(), ApiError> {
         let is_lacking = |outline: &&Arc<Live>| self.get(&outline.id).is_some_and(|held| Arc::ptr_eq(&held, outline));
-        let fill = |outline: &Live, object: Option<Value>| {
-            let object = object.map(|object| Arc::new(lookups.in_full(object)));
+        let fill = |outline: &Live, object: Option<Live>| {
+            let object = object.map(|object| self.pack(lookups.in_full(object)));
             let changed = self.store().filled(outline, object);
             lookups.waker.notice(Purpose::Lookups, &changed, None);
         };
         let lacking: HashMap<&ObjectId, &Arc<Live>> =
             outlines.iter().filter(is_lacking).map(|outline| (&outline.id, outline)).collect();
         if let (Read::List(place, selector), 2..) = (read, lacking.len()) {
-            let take_in = |object: Value| {
-                if let Some(outline) = lacking.get(&ObjectId::of(&object)) {
+            let take_in = |object: Live| {
+                if let Some(outline) = lacking.get(&object.id) {
                     fill(outline, Some(object));
                 }
             };
@@ -109,7 +109,7 @@ impl Watch {
         // What a list left out has gone or been relabelled, and the watch has yet to tell.
         for outline in &outlines {
             if is_lacking(&outline) {
-                fill(outline, api.get(self.kind(), &outline.id.namespace, &outline.id.name).await?);
+                fill(outline, api.get_live(self.kind(), &outline.id).await?);
             }
         }
         Ok(())

@@ -3,6 +3,7 @@
 mod discovery;
 mod echoes;
 mod lookups;
+mod recent;
 mod store;
 mod tracker;
 mod watch;
@@ -23,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 pub use tracker::{Interest, Tracker};
 pub use watch::{Change, Subject, Watch};
 
-use crate::{Api, queue::Queue};
+use crate::{Api, api::ApiError, queue::Queue};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Purpose {
@@ -149,14 +150,41 @@ impl Cache {
         self.watches.lock().iter().filter(|(key, _)| key.0 == purpose).map(|(_, watch)| watch.clone()).collect()
     }
 
+    fn spanning(&self, purpose: Purpose, id: &ObjectId) -> Vec<Arc<Watch>> {
+        let watches = self.watches.lock();
+        watches.iter().filter(|(key, watch)| key.0 == purpose && watch.spans(id)).map(|(_, it)| it.clone()).collect()
+    }
+
     pub fn find(&self, purpose: Purpose, id: &ObjectId) -> Option<Arc<Live>> {
-        self.running(purpose).iter().filter(|watch| watch.spans(id)).find_map(|watch| watch.get(id))
+        self.spanning(purpose, id).iter().find_map(|watch| watch.get(id))
     }
 
     /// Takes in the server's reply to a write, so that no later pass acts on what was there before.
     pub fn wrote(&self, purpose: Purpose, object: Live, writer: &ObjectId) -> Arc<Live> {
-        let object = Arc::new(object);
-        for watch in self.running(purpose).iter().filter(|watch| watch.spans(&object.id)) {
+        let object = match self.spanning(purpose, &object.id).first() {
+            Some(watch) => watch.keep(object),
+            None => Arc::new(object),
+        };
+        self.put(purpose, object, writer)
+    }
+
+    /// As [`Self::wrote`], for the text of the reply.
+    pub fn wrote_text(
+        &self,
+        purpose: Purpose,
+        id: &ObjectId,
+        text: &str,
+        writer: &ObjectId,
+    ) -> Result<Arc<Live>, ApiError> {
+        let object = match self.spanning(purpose, id).first() {
+            Some(watch) => watch.parse(text)?,
+            None => Arc::new(Live::parse(text).map_err(ApiError::no_reply)?),
+        };
+        Ok(self.put(purpose, object, writer))
+    }
+
+    fn put(&self, purpose: Purpose, object: Arc<Live>, writer: &ObjectId) -> Arc<Live> {
+        for watch in self.spanning(purpose, &object.id) {
             self.waker.notice(purpose, &watch.put(&object), Some(writer));
         }
         object
@@ -166,7 +194,7 @@ impl Cache {
         if purpose == Purpose::Parents {
             self.waker.forget(&object.id);
         }
-        for watch in self.running(purpose).iter().filter(|watch| watch.spans(&object.id)) {
+        for watch in self.spanning(purpose, &object.id) {
             self.waker.notice(purpose, &watch.remove(object), Some(writer));
         }
     }

@@ -3,7 +3,10 @@
 //! Each change gives back the versions, old and new, that someone may need to hear of.
 
 use std::{
+    borrow::Borrow,
+    cmp::Ordering,
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    hash::{BuildHasher, RandomState},
     sync::Arc,
 };
 
@@ -11,9 +14,10 @@ use rehook_core::{live::Live, object::ObjectId};
 
 #[derive(Default)]
 pub struct Store {
-    objects: BTreeMap<ObjectId, Arc<Live>>,
-    /// By parent UID, and by pool.
-    groups: HashMap<Group, BTreeSet<ObjectId>>,
+    objects: BTreeSet<ById>,
+    /// By the hash of each group that an object is in, and then by its address. Keys of text would outweigh it.
+    grouped: BTreeMap<(u64, usize), Arc<Live>>,
+    hasher: RandomState,
     /// The UIDs that the host removed, and of whose removal the watch has yet to tell, with the last version
     /// that each had.
     tombstones: HashMap<String, Option<u64>>,
@@ -21,15 +25,44 @@ pub struct Store {
     watched_to: u64,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-pub enum Group {
-    ClaimedBy(String),
-    InPool(String),
+/// Sorts an object by its id, without a copy of that.
+struct ById(Arc<Live>);
+
+impl Borrow<ObjectId> for ById {
+    fn borrow(&self) -> &ObjectId {
+        &self.0.id
+    }
 }
 
-fn groups_of(object: &Live) -> impl Iterator<Item = Group> {
-    let parents = object.claims.iter().map(|claim| Group::ClaimedBy(claim.uid.clone()));
-    parents.chain(object.pools().map(|pool| Group::InPool(pool.to_owned())))
+impl Ord for ById {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.id.cmp(&other.0.id)
+    }
+}
+
+impl PartialOrd for ById {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for ById {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.id == other.0.id
+    }
+}
+
+impl Eq for ById {}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Group<'a> {
+    /// A parent's UID.
+    ClaimedBy(&'a str),
+    InPool(&'a str),
+}
+
+fn groups_of(object: &Live) -> impl Iterator<Item = Group<'_>> {
+    object.claims.iter().map(|claim| Group::ClaimedBy(&claim.uid)).chain(object.pools().map(Group::InPool))
 }
 
 /// An object whose version is no number is taken at its word.
@@ -39,16 +72,22 @@ fn is_at_or_before(object: &Live, revision: Option<u64>) -> bool {
 
 impl Store {
     pub fn get(&self, id: &ObjectId) -> Option<&Arc<Live>> {
-        self.objects.get(id)
+        self.objects.get(id).map(|held| &held.0)
     }
 
     /// The objects from `first` on.
     pub fn from(&self, first: &ObjectId) -> impl Iterator<Item = &Arc<Live>> {
-        self.objects.range(first..).map(|(_, object)| object)
+        self.objects.range::<ObjectId, _>(first..).map(|held| &held.0)
     }
 
-    pub fn members(&self, group: &Group) -> impl Iterator<Item = &Arc<Live>> {
-        self.groups.get(group).into_iter().flatten().filter_map(|id| self.objects.get(id))
+    fn all(&self) -> impl Iterator<Item = &Arc<Live>> {
+        self.objects.iter().map(|held| &held.0)
+    }
+
+    pub fn members(&self, group: Group<'_>) -> impl Iterator<Item = &Arc<Live>> {
+        let hash = self.hasher.hash_one(group);
+        let likely = self.grouped.range((hash, 0)..=(hash, usize::MAX)).map(|(_, object)| object);
+        likely.filter(move |object| groups_of(object).any(|own| own == group))
     }
 
     pub fn watched(&mut self, object: Arc<Live>) -> Vec<Arc<Live>> {
@@ -60,7 +99,7 @@ impl Store {
             return self.insert(object);
         }
         // An older version is no echo: it is a change that came just before the host's write, and went unheard.
-        let is_echo = self.objects.get(&object.id).is_some_and(|held| held.resource_version == object.resource_version);
+        let is_echo = self.get(&object.id).is_some_and(|held| held.resource_version == object.resource_version);
         if is_echo { Vec::new() } else { vec![object] }
     }
 
@@ -68,7 +107,7 @@ impl Store {
         self.advance(object.revision());
         self.tombstones.remove(&object.uid);
         let is_superseded = |held: &Arc<Live>| held.revision() > object.revision();
-        if self.objects.get(&object.id).is_some_and(is_superseded) { Vec::new() } else { self.take(&object.id) }
+        if self.get(&object.id).is_some_and(is_superseded) { Vec::new() } else { self.take(&object.id) }
     }
 
     /// Swaps in a fresh list. What vanished meanwhile counts as changed.
@@ -76,7 +115,7 @@ impl Store {
         let ids: HashSet<&ObjectId> = objects.iter().map(|object| &object.id).collect();
         let is_gone =
             |held: &&Arc<Live>| !ids.contains(&held.id) && (revision.is_none() || is_at_or_before(held, revision));
-        let vanished: Vec<ObjectId> = self.objects.values().filter(is_gone).map(|held| held.id.clone()).collect();
+        let vanished: Vec<ObjectId> = self.all().filter(is_gone).map(|held| held.id.clone()).collect();
         let mut changed: Vec<Arc<Live>> = vanished.iter().flat_map(|id| self.take(id)).collect();
         // A list may be older than a removal that the host made while it was under way.
         let is_late =
@@ -103,7 +142,7 @@ impl Store {
     }
 
     pub fn removed(&mut self, object: &Live) -> Vec<Arc<Live>> {
-        if self.objects.get(&object.id).is_none_or(|held| held.uid != object.uid) {
+        if self.get(&object.id).is_none_or(|held| held.uid != object.uid) {
             return Vec::new();
         }
         self.tombstones.insert(object.uid.clone(), object.revision());
@@ -112,7 +151,7 @@ impl Store {
 
     /// Takes in what the server holds in place of an outline, unless the watch has told of something newer meanwhile.
     pub fn filled(&mut self, outline: &Live, object: Option<Arc<Live>>) -> Vec<Arc<Live>> {
-        if self.objects.get(&outline.id).is_none_or(|held| held.resource_version != outline.resource_version) {
+        if self.get(&outline.id).is_none_or(|held| held.resource_version != outline.resource_version) {
             return Vec::new();
         }
         let Some(object) = object else { return self.removed(outline) };
@@ -122,12 +161,12 @@ impl Store {
     }
 
     pub fn in_full(&self) -> Vec<Arc<Live>> {
-        self.objects.values().filter(|held| !held.is_outline()).cloned().collect()
+        self.all().filter(|held| !held.is_outline()).cloned().collect()
     }
 
     pub fn reduce_to_outline(&mut self, id: &ObjectId) {
-        if let Some(held) = self.objects.get(id).filter(|held| !held.is_outline()) {
-            self.insert(Arc::new(Live::outline(&held.value())));
+        if let Some(held) = self.get(id).filter(|held| !held.is_outline()) {
+            self.insert(Arc::new(held.outline()));
         }
     }
 
@@ -140,25 +179,23 @@ impl Store {
     }
 
     fn has_seen(&self, object: &Live) -> bool {
-        self.objects.get(&object.id).is_some_and(|held| is_at_or_before(object, held.revision()))
+        self.get(&object.id).is_some_and(|held| is_at_or_before(object, held.revision()))
     }
 
     fn insert(&mut self, object: Arc<Live>) -> Vec<Arc<Live>> {
         let mut changed = self.take(&object.id);
         for group in groups_of(&object) {
-            self.groups.entry(group).or_default().insert(object.id.clone());
+            self.grouped.insert((self.hasher.hash_one(group), Arc::as_ptr(&object).addr()), object.clone());
         }
-        self.objects.insert(object.id.clone(), object.clone());
+        self.objects.insert(ById(object.clone()));
         changed.push(object);
         changed
     }
 
     fn take(&mut self, id: &ObjectId) -> Vec<Arc<Live>> {
-        let Some(old) = self.objects.remove(id) else { return Vec::new() };
+        let Some(ById(old)) = self.objects.take(id) else { return Vec::new() };
         for group in groups_of(&old) {
-            if self.groups.get_mut(&group).is_some_and(|ids| ids.remove(id) && ids.is_empty()) {
-                self.groups.remove(&group);
-            }
+            self.grouped.remove(&(self.hasher.hash_one(group), Arc::as_ptr(&old).addr()));
         }
         vec![old]
     }
@@ -216,7 +253,7 @@ mod tests {
 
     #[test]
     fn filling_in_an_outline_is_news_only_if_the_object_has_changed_and_never_undoes_the_watch() {
-        let outline = |revision| Arc::new(Live::outline(&object("a", revision).value()));
+        let outline = |revision| Arc::new(object("a", revision).outline());
         let mut store = Store::default();
         store.watched(outline(1));
         assert!(store.filled(&outline(1), Some(object("a", 1))).is_empty());

@@ -41,6 +41,20 @@ struct Index {
     selectors: HashMap<ObjectId, HashSet<Selector>>,
 }
 
+impl Index {
+    fn unlist(&mut self, parent: &ObjectId, interest: &Interest) {
+        if !self.parents.get_mut(interest).is_some_and(|parents| parents.remove(parent) && parents.is_empty()) {
+            return;
+        }
+        self.parents.remove(interest);
+        if let Interest::List(place, selector) = interest
+            && self.selectors.get_mut(place).is_some_and(|all| all.remove(selector) && all.is_empty())
+        {
+            self.selectors.remove(place);
+        }
+    }
+}
+
 impl Tracker {
     /// Call this before the read, or a change in between would be missed.
     pub fn add(&self, parent: &ObjectId, interest: Interest) {
@@ -58,16 +72,16 @@ impl Tracker {
     pub fn clear(&self, parent: &ObjectId) {
         let mut index = self.0.lock();
         for interest in index.by_parent.remove(parent).unwrap_or_default() {
-            if !index.parents.get_mut(&interest).is_some_and(|parents| parents.remove(parent) && parents.is_empty()) {
-                continue;
-            }
-            index.parents.remove(&interest);
-            if let Interest::List(place, selector) = &interest
-                && index.selectors.get_mut(place).is_some_and(|all| all.remove(selector) && all.is_empty())
-            {
-                index.selectors.remove(place);
-            }
+            index.unlist(parent, &interest);
         }
+    }
+
+    pub fn remove(&self, parent: &ObjectId, interest: &Interest) {
+        let mut index = self.0.lock();
+        if index.by_parent.get_mut(parent).is_some_and(|all| all.remove(interest) && all.is_empty()) {
+            index.by_parent.remove(parent);
+        }
+        index.unlist(parent, interest);
     }
 
     pub fn interested_in(&self, interest: &Interest) -> Vec<ObjectId> {

@@ -15,20 +15,20 @@ use rehook_core::{
     Problem,
     grants::Scope,
     labels::Selector,
-    live::Live,
-    object::{ApiKind, ObjectId, text_at},
+    live::{Live, Packer},
+    object::{ApiKind, ObjectId},
     reason,
 };
-use serde_json::Value;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::{
     lookups::Lookups,
+    recent::Recent,
     store::{Group, Store},
 };
 use crate::{
-    api::{Api, ApiError, collection_path, with_query},
+    api::{Api, ApiError, WatchEvent, collection_path, with_query},
     queue::backoff,
 };
 
@@ -64,6 +64,8 @@ pub struct Watch {
     subject: Subject,
     selector: Selector,
     store: Mutex<Store>,
+    packer: Mutex<Packer>,
+    recent: Recent,
     /// Held from storing an event to telling of it, so that a write which finds its echo stored has also heard of it.
     telling: Mutex<()>,
     state: watch::Sender<State>,
@@ -84,6 +86,8 @@ impl Watch {
             subject,
             selector,
             store: Mutex::default(),
+            packer: Mutex::default(),
+            recent: Recent::default(),
             telling: Mutex::default(),
             state: watch::Sender::new(State::Listing),
             has_listed: AtomicBool::new(false),
@@ -164,11 +168,11 @@ impl Watch {
     }
 
     pub fn claimed_by(&self, parent_uid: &str) -> Vec<Arc<Live>> {
-        self.store.lock().members(&Group::ClaimedBy(parent_uid.to_owned())).cloned().collect()
+        self.store.lock().members(Group::ClaimedBy(parent_uid)).cloned().collect()
     }
 
     pub fn in_pool(&self, pool: &str) -> Vec<ObjectId> {
-        self.store.lock().members(&Group::InPool(pool.to_owned())).map(|object| object.id.clone()).collect()
+        self.store.lock().members(Group::InPool(pool)).map(|object| object.id.clone()).collect()
     }
 
     pub(super) fn put(&self, object: &Arc<Live>) -> Vec<Arc<Live>> {
@@ -222,21 +226,25 @@ impl Watch {
         }
     }
 
-    fn keep(&self, object: Value) -> Arc<Live> {
-        let Some(lookups) = self.lookups() else { return Arc::new(Live::new(object)) };
-        let outline = Live::outline(&object);
-        let is_wanted = self.get(&outline.id).is_some_and(|held| !held.is_outline()) || lookups.is_read(&outline);
-        Arc::new(if is_wanted { lookups.in_full(object) } else { outline })
+    /// The object as it is to be held. What has not changed is not held twice.
+    pub(super) fn pack(&self, object: Live) -> Arc<Live> {
+        let held = self.held_as(&object).filter(|held| !held.is_outline() && held.api_version == object.api_version);
+        held.unwrap_or_else(|| Arc::new(object.packed(&mut self.packer.lock())))
     }
 
-    /// What has not changed is not held twice.
-    fn keep_listed(&self, object: Value) -> Arc<Live> {
-        let version = text_at(&object, "/metadata/resourceVersion");
-        let held =
-            self.get(&ObjectId::of(&object)).filter(|held| !version.is_empty() && held.resource_version == version);
-        held.unwrap_or_else(|| {
-            Arc::new(if self.lookups().is_some() { Live::outline(&object) } else { Live::new(object) })
-        })
+    fn held_as(&self, object: &Live) -> Option<Arc<Live>> {
+        let version = &object.resource_version;
+        self.get(&object.id).filter(|held| !version.is_empty() && held.resource_version == *version)
+    }
+
+    pub(super) fn parse(&self, text: &str) -> Result<Arc<Live>, ApiError> {
+        self.recent.parse(text, |object| self.keep(object)).map_err(ApiError::no_reply)
+    }
+
+    pub(super) fn keep(&self, object: Live) -> Arc<Live> {
+        let Some(lookups) = self.lookups() else { return self.pack(object) };
+        let is_wanted = self.get(&object.id).is_some_and(|held| !held.is_outline()) || lookups.is_read(&object);
+        if is_wanted { self.pack(lookups.in_full(object)) } else { Arc::new(object.outline()) }
     }
 
     fn note_activity(&self) {
@@ -254,10 +262,13 @@ impl Watch {
 
     async fn relist(&self, api: &Api, tell: &(dyn Fn(Change<'_>) + Sync)) -> Result<String, ApiError> {
         let selectors = [("labelSelector", &*self.subject.selector), ("fieldSelector", &self.name_selector())];
-        let keep = |object| self.keep_listed(object);
+        let outline = |object| {
+            let object = Live::new(object);
+            self.held_as(&object).unwrap_or_else(|| Arc::new(object.outline()))
+        };
         let (objects, version) = match self.lookups() {
-            Some(_) => api.list_metadata(self.kind(), self.namespace(), &selectors, keep).await?,
-            None => api.list(self.kind(), self.namespace(), &selectors, keep).await?,
+            Some(_) => api.list_metadata(self.kind(), self.namespace(), &selectors, outline).await?,
+            None => api.list(self.kind(), self.namespace(), &selectors, |object| self.pack(object)).await?,
         };
         let changed = self.store.lock().listed(objects, version.parse().ok());
         self.has_listed.store(true, Ordering::Release);
@@ -293,7 +304,7 @@ impl Watch {
             };
             let event = event?;
             self.note_activity();
-            let Some(mut event) = event else {
+            let Some(event) = event else {
                 let (objects, in_full) = {
                     let store = self.store();
                     (store.count(), store.in_full().len())
@@ -301,13 +312,16 @@ impl Watch {
                 tracing::debug!(kind = %self.kind(), idle_ms, objects, in_full, "renewing a watch");
                 break;
             };
-            let object = event.get_mut("object").map(Value::take).unwrap_or_default();
-            *version = text_at(&object, "/metadata/resourceVersion").to_owned();
-            let is_removal = match text_at(&event, "/type") {
-                "BOOKMARK" => continue,
-                type_ => type_ == "DELETED",
+            let (object, is_removal) = match event {
+                WatchEvent::Stored(text) => (self.parse(&text)?, false),
+                WatchEvent::Deleted(text) => (self.parse(&text)?, true),
+                WatchEvent::Bookmark(reached) => {
+                    *version = reached;
+                    continue;
+                }
             };
-            let (object, _telling) = (self.keep(object), self.telling.lock());
+            version.clone_from(&object.resource_version);
+            let _telling = self.telling.lock();
             let changed = if is_removal { self.store().watched_removal(&object) } else { self.store().watched(object) };
             tell(Change::Objects(&changed));
         }

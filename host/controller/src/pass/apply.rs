@@ -6,7 +6,6 @@ use rehook_core::{
     Problem,
     claim::Claimant,
     desired::{Event, WriteOutcome},
-    digest::fingerprint,
     grants::{Scope, Verbs},
     inheritance,
     live::{Live, Part},
@@ -50,6 +49,8 @@ impl Pass<'_> {
         while let Some(stage) = stages.next() {
             let (mut refusals, mut blocked) = (Vec::new(), None);
             for child in stage {
+                // A large parent at rest would otherwise hold the thread, which other plugins share.
+                tokio::task::consume_budget().await;
                 match self.apply_child(child, &around).await {
                     Ok(Some(live)) => {
                         let live = self.take_restored_fields(child, live, &seen.claimant).await?;
@@ -122,24 +123,25 @@ impl Pass<'_> {
             if let Some(due) = prepared.renew_at {
                 self.run_again_in(due.duration_since(around.seen.now).try_into().unwrap_or_default());
             }
-            let is_settled =
-                |live: &Arc<Live>| self.memory.settled_children.get(id) == Some(&outcome_of(&prepared.target, live));
-            let request = prepared
-                .request
-                .as_ref()
-                .filter(|_| prepared.need != Need::Repair || !live.as_ref().is_some_and(is_settled));
+            if prepared.need == Need::Nothing {
+                self.memory.children.set_reply(id, None);
+            }
+            let is_settled = || {
+                let last_and_now = self.memory.children.reply(id).zip(live.as_deref());
+                last_and_now.is_some_and(|(reply, live)| prepared.target.is_settled(claimant, reply, live))
+            };
+            let request = prepared.request.as_ref().filter(|_| prepared.need != Need::Repair || !is_settled());
             let Some(request) = request else {
                 self.note_lull(id);
                 return Ok(live);
             };
 
-            let known_uid = self.memory.child_uids.get(id).cloned();
             if let Some(live) = &live {
                 // Some objects are served in two groups, and their claim is proven in only one.
-                let is_known = known_uid.as_ref() == Some(&live.uid) || around.observed_uids.contains(&*live.uid);
+                let is_known = self.memory.children.contains(live) || around.observed_uids.contains(&*live.uid);
                 plan::check_takeover(child, claimant, live, is_known)?;
             }
-            let is_repair = prepared.need == Need::Repair || (known_uid.is_some() && !is_claimed);
+            let is_repair = prepared.need == Need::Repair || (self.memory.children.has_had(id) && !is_claimed);
             if is_repair {
                 let contest = || prepared.target.contest(id, live.as_deref());
                 if let Some((problem, left)) = self.memory.fights.delay(id, &prepared.target.claim.hash, contest) {
@@ -159,6 +161,10 @@ impl Pass<'_> {
 
             match self.write(child, kind, live.as_deref(), &prepared.target, request, claimant).await? {
                 Attempt::Written(written) => {
+                    // From here on its claim says whom to wake.
+                    if written.claim_of(claimant).is_some() {
+                        runtime.cache.waker().tracker.remove(&claimant.parent, &Interest::Child(id.clone()));
+                    }
                     if is_repair {
                         self.memory.fights.repaired(id);
                         self.note_lull(id);
@@ -202,7 +208,7 @@ impl Pass<'_> {
                 .map(Some)
         };
         match freed.await {
-            Ok(written) => Ok(Some(written.map(|written| self.wrote_child(Live::new(written))))),
+            Ok(written) => Ok(Some(written.map(|written| self.wrote_child(written)))),
             Err(error) if error.is_conflict() || error.is_missing() => Ok(Some(self.reread(kind, &live.id).await?)),
             Err(error) => Err(error.problem(format_args!("taking over {}", live.id), reason::CHILD_REJECTED).into()),
         }
@@ -220,8 +226,11 @@ impl Pass<'_> {
         let (api, id) = (&self.runtime.api, &child.id);
         let admission = if live.is_none() { self.admit(child).await? } else { None };
         let writing = self.runtime.cache.writing(Purpose::Children, id, &self.parent.id);
-        let reply = api.apply(kind, Part::Main, &target.claim.manager(), request).await;
-        let reply = reply.map(|written| self.wrote_child(Live::new(written)));
+        let reply = api.apply_for_text(kind, Part::Main, &target.claim.manager(), request).await;
+        let reply = reply.and_then(|text| {
+            (self.wrote_children, self.wrote_anything) = (true, true);
+            self.runtime.cache.wrote_text(Purpose::Children, id, &text, &self.parent.id)
+        });
         match &reply {
             Ok(written) => writing.replied(written),
             Err(_) => drop(writing),
@@ -231,10 +240,8 @@ impl Pass<'_> {
         }
         let error = match (reply, live) {
             (Ok(written), _) => {
-                if target.need(claimant, Some(&written)) == Need::Repair {
-                    self.memory.settled_children.insert(id.clone(), outcome_of(target, &written));
-                }
-                self.memory.note_child(&written, claimant);
+                self.memory.children.set_reply(id, Some(written.clone()));
+                self.memory.children.note(&written, claimant);
                 self.announce(child, if live.is_none() { WriteOutcome::Created } else { WriteOutcome::Updated }, None);
                 return Ok(Attempt::Written(written));
             }
@@ -326,10 +333,4 @@ fn why_unready(child: &Wanted, live: &Live) -> Option<Problem> {
         Readiness::Pending(why) => Some(Problem::new(reason::CHILD_PENDING, format!("{}: {why}", child.id))),
         Readiness::Failed(why) => Some(Problem::new(reason::CHILD_FAILED, format!("{}: {why}", child.id))),
     }
-}
-
-/// What was sent, and which of it the server left with the host.
-fn outcome_of(target: &Target, live: &Live) -> String {
-    let kept = live.field_set(&target.claim.manager(), Part::Main).unwrap_or_default();
-    fingerprint(format!("{}{}{kept}", target.manifest, live.uid))
 }

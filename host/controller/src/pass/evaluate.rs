@@ -4,11 +4,10 @@ use std::{cell::RefCell, sync::Arc, time::Duration};
 
 use rehook_core::{
     Problem,
-    desired::Desired,
     grants::Grants,
     limits::Limits,
-    live::Live,
-    ports::{BoxFuture, Ending, Hook, Input, ObservedChild},
+    live::{Live, Shown},
+    ports::{BoxFuture, Call, Ending, Hook, Input, ObservedChild},
     reason,
     removal::{self, Occasion},
     report::{self, Report},
@@ -22,6 +21,9 @@ use crate::{
     revision::Loaded,
     runtime::{Pinned, Runtime},
 };
+
+/// Takes well under a millisecond to check, which is not worth a change of threads.
+const SMALL_RESULT_BYTES: usize = 32 << 10;
 
 pub struct Evaluation {
     pub result: Result<Valid, Failure>,
@@ -128,14 +130,14 @@ impl Setting<'_> {
             return Ok(Evaluation::of(Err(problem.into())));
         }
         let report = Report::of(&call.desired, &seen.parent.id, self.grants);
-        let result = match (call.ending, &report) {
+        let result = match (call.ending.clone(), &report) {
             (Ending::Pending, _) => return Err(Pending(reads.awaited.unwrap_or_else(|| Box::pin(async {})))),
             (Ending::Fault(problem), _) => Err(problem.into()),
             (Ending::Failure { problem, permanent }, _) => {
                 Err(Failure { problem: report::presentable(problem), permanent })
             }
             (Ending::Success, Err(problem)) => Err(problem.clone().into()),
-            (Ending::Success, Ok(_)) => self.validate(module, hook, &call.desired, seen).await.map_err(Failure::from),
+            (Ending::Success, Ok(_)) => self.validate(module, hook, &call, seen).await.map_err(Failure::from),
         };
         Ok(Evaluation {
             result,
@@ -163,7 +165,7 @@ impl Setting<'_> {
         let observed = |child: &Arc<Live>| ObservedChild {
             id: child.id.clone(),
             api_version: child.api_version.clone(),
-            object: child.shown(grants),
+            object: Shown::new(child, grants),
             readiness: child.readiness.clone(),
             created_at_generation: child.claim_of(&seen.claimant).and_then(|claim| claim.created_at_generation),
         };
@@ -183,7 +185,7 @@ impl Setting<'_> {
         &self,
         module: &Loaded,
         hook: Hook,
-        desired: &Desired,
+        Call { desired, output_bytes, .. }: &Call,
         seen: &Observation,
     ) -> Result<Valid, Problem> {
         let cache = &self.runtime.cache;
@@ -206,8 +208,10 @@ impl Setting<'_> {
                     declared: &module.description,
                     kinds: &kinds,
                 };
+                let check = || validate::validate(desired, &context);
                 // A large result takes long to parse, and other plugins' tasks share this thread.
-                (tokio::task::block_in_place(|| validate::validate(desired, &context)), unknown.into_inner())
+                let is_large = *output_bytes > SMALL_RESULT_BYTES;
+                (if is_large { tokio::task::block_in_place(check) } else { check() }, unknown.into_inner())
             };
             if unknown.is_empty() {
                 let valid = valid?;

@@ -1,12 +1,13 @@
 //! A pass's writes to the parent itself: its finalizer, labels, status and events. Each only when it has changed.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use jiff::Timestamp;
 use rehook_core::{
     Problem,
     desired::Event,
     digest::fingerprint,
+    json,
     live::{Live, Part},
     names,
     object::ApiKind,
@@ -56,9 +57,8 @@ impl Pass<'_> {
     }
 
     /// The reply may carry someone else's edit, which the pass must not take for the spec that it evaluated.
-    fn wrote_parent(&mut self, written: Live) -> Result<(), Halt> {
+    fn wrote_parent(&mut self, written: Arc<Live>) -> Result<(), Halt> {
         self.wrote_anything = true;
-        let written = self.runtime.cache.wrote(Purpose::Parents, written, &self.parent.id);
         if !self.is_as_evaluated(&written) {
             return Err(Halt::Stale);
         }
@@ -77,7 +77,7 @@ impl Pass<'_> {
         let finalizer = names::parent_finalizer(&self.runtime.plugin);
         let written = finalizers::set(&self.runtime.api, &self.kind.kind, &self.parent, &finalizer, present).await;
         match written.map_err(|error| halt(&error, "editing the parent's finalizers", reason::UNAVAILABLE))? {
-            Some(written) => self.wrote_parent(written),
+            Some(written) => self.wrote_parent(self.runtime.cache.wrote(Purpose::Parents, written, &self.parent.id)),
             None => {
                 self.runtime.cache.deleted(Purpose::Parents, &self.parent, &self.parent.id);
                 if present { Err(Halt::Stale) } else { Ok(()) }
@@ -108,9 +108,11 @@ impl Pass<'_> {
         body: &Value,
         refused: impl Fn(&ApiError) -> Halt,
     ) -> Result<(), Halt> {
-        let writing = self.runtime.cache.writing(Purpose::Parents, &self.parent.id, &self.parent.id);
-        let written = self.runtime.api.apply(&self.kind.kind, part, manager, body).await;
-        self.wrote_parent(Live::new(written.map_err(|error| refused(&error))?))?;
+        let (cache, id) = (&self.runtime.cache, &self.parent.id);
+        let writing = cache.writing(Purpose::Parents, id, id);
+        let reply = self.runtime.api.apply_for_text(&self.kind.kind, part, manager, body).await;
+        let written = reply.and_then(|text| cache.wrote_text(Purpose::Parents, id, &text, id));
+        self.wrote_parent(written.map_err(|error| refused(&error))?)?;
         writing.replied(&self.parent);
         Ok(())
     }
@@ -146,14 +148,22 @@ impl Pass<'_> {
         let before = status::applied(&self.parent);
         let kept = if basis == Basis::Reported { &before } else { &Value::Null };
         let next = status::compose(&self.parent.value(), kept, report, progress, Timestamp::now());
-        let outcome = |stored: &Value| fingerprint(format!("{next}{stored}"));
-        if status::is_unchanged(&before, &next)
-            || self.memory.settled_status.as_ref().is_some_and(|settled| *settled == outcome(&before))
+        if status::is_unchanged(&before, &next) {
+            self.memory.last_status = None;
+            return Ok(());
+        }
+        // The server may not keep all that it is sent, and would make no more of it a second time.
+        let sent = fingerprint(json::text(&next));
+        if self
+            .memory
+            .last_status
+            .as_ref()
+            .is_some_and(|(last, reply)| *last == sent && status::applied(reply) == before)
         {
             return Ok(());
         }
         let mut body = self.parent.bare_manifest();
-        body["status"] = next.clone();
+        body["status"] = next;
         let refused = |error: &ApiError| {
             let doing = match error.is_transient() || error.is_denied() {
                 true => "writing the status",
@@ -162,8 +172,7 @@ impl Pass<'_> {
             halt(error, doing, reason::STATUS_REJECTED)
         };
         self.apply_to_parent(Part::Status, names::FIELD_MANAGER, &body, refused).await?;
-        let stored = status::applied(&self.parent);
-        self.memory.settled_status = (!status::is_unchanged(&stored, &next)).then(|| outcome(&stored));
+        self.memory.last_status = Some((sent, self.parent.clone()));
         Ok(())
     }
 

@@ -283,11 +283,10 @@ impl TryOut {
                 let replacement =
                     recreate::check(&runtime.api, kind, child, live, claimant, manifest, refusal.clone()).await;
                 self.recreated.extend(replacement.is_ok().then(|| id.clone()));
-                reply = replacement.map(|()| manifest.clone());
+                reply = replacement.map(|()| Live::new(manifest.clone()));
             }
             match reply {
                 Ok(after) => {
-                    let after = Live::new(after);
                     self.changes.push(Change {
                         id: id.clone(),
                         before: live.map(|live| live.value()),

@@ -91,8 +91,7 @@ impl Pass<'_> {
             };
             match outcome {
                 Ok(lingering) => {
-                    self.memory.child_uids.remove(&id);
-                    self.memory.settled_children.remove(&id);
+                    self.memory.children.forget(&id);
                     return Ok(lingering);
                 }
                 Err(error) if error.is_conflict() => match self.reread(&kind, &id).await? {
@@ -132,7 +131,7 @@ impl Pass<'_> {
                 Some(reply) => reply?,
                 None => api.apply(kind, Part::Main, &manager, &removal::release(child, claim)).await?,
             };
-        self.wrote_child(Live::new(written));
+        self.wrote_child(written);
         Ok(())
     }
 
@@ -141,10 +140,10 @@ impl Pass<'_> {
             |child: &&Arc<Live>| result.offers.iter().any(|offer| offer.names(&child.id, &seen.parent.id.namespace));
         for child in seen.children.iter().filter(is_offered) {
             // Whoever takes it over may let it go again, and then it is not this parent's to take back.
-            self.memory.child_uids.remove(&child.id);
+            self.memory.children.forget(&child.id);
             let Some(body) = removal::offer(child, &seen.claimant) else { continue };
             match self.runtime.api.apply(&self.kind_of(child)?, Part::Main, names::FIELD_MANAGER, &body).await {
-                Ok(written) => drop(self.wrote_child(Live::new(written))),
+                Ok(written) => drop(self.wrote_child(written)),
                 Err(error) if error.is_conflict() => return Err(Halt::Stale),
                 Err(error) => {
                     return Err(error.problem(format_args!("offering {}", child.id), reason::CHILD_REJECTED).into());

@@ -29,7 +29,7 @@ impl Pass<'_> {
             api.merge(&kind.api, id, RESTORED_MANAGER, &adoption::hand_over(&whole, claim)).await.map(Some)
         };
         match written.await {
-            Ok(Some(written)) => Ok(self.wrote_child(Live::new(written))),
+            Ok(Some(written)) => Ok(self.wrote_child(written)),
             Err(error) if !error.is_conflict() && !error.is_missing() => {
                 Err(error.problem(format_args!("taking over the fields of {id}"), reason::CHILD_REJECTED).into())
             }

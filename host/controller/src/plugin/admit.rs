@@ -7,12 +7,13 @@ use rehook_core::{
     Problem,
     description::Description,
     grants::{Grants, Rule},
+    live::Live,
     names,
     object::{ApiKind, text_at},
     reason,
 };
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::time::Instant;
 
 use super::Plugin;
@@ -65,11 +66,9 @@ impl Plugin {
 
     /// Two plugins that wrote one parent's status would undo each other for ever.
     async fn check_unclaimed(&self, description: &Description) -> Result<(), Problem> {
-        let summary = |plugin: Value| {
-            (
-                text_at(&plugin, "/metadata/name").to_owned(),
-                PluginStatus::deserialize(&plugin["status"]).unwrap_or_default(),
-            )
+        let summary = |plugin: Live| {
+            let status = PluginStatus::deserialize(&plugin.value()["status"]).unwrap_or_default();
+            (plugin.id.name, status)
         };
         let listed = self.services.api.list(&plugins(), "", &[], summary).await;
         for (name, status) in listed.map_err(|error| error.problem("listing Plugins", reason::UNAVAILABLE))?.0 {

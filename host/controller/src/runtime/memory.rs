@@ -1,6 +1,10 @@
 //! What is remembered of a parent between passes. Losing it never costs more than a write.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    hash::BuildHasher,
+    sync::Arc,
+};
 
 use parking_lot::Mutex;
 use rehook_core::{
@@ -19,16 +23,13 @@ use super::{
 #[derive(Default)]
 pub struct Memory {
     pub parent_uid: String,
-    /// The UIDs of its children. They tell that a child is ours even after `kubectl replace` has stripped its claim.
-    pub child_uids: HashMap<ObjectId, String>,
-    /// For children that did not keep every field that was applied: what was sent, and what the server made of it.
-    pub settled_children: HashMap<ObjectId, String>,
+    pub children: KnownChildren,
     /// The children whose creation got no answer, and that may exist though the cache has not heard of them.
     pub unanswered: HashMap<ObjectId, ApiKind>,
     pub fights: Fights,
     pub churn: Churn,
-    /// The same as `settled_children`, for the status.
-    pub settled_status: Option<String>,
+    /// A hash of the status that was last sent, and the reply, until a pass finds that all of it was kept.
+    pub last_status: Option<(String, Arc<Live>)>,
     /// The events that the last pass returned.
     pub events: Option<HashSet<Event>>,
     pub pinned: Pinned,
@@ -39,12 +40,53 @@ pub struct Memory {
     pub alarm: Option<AbortOnDropHandle<()>>,
 }
 
-impl Memory {
+/// By the hash of each child's id, since there is an entry for every child of every parent.
+#[derive(Default)]
+pub struct KnownChildren(HashMap<u64, KnownChild>);
+
+struct KnownChild {
+    /// The hash of its UID. It tells that the child is ours even after `kubectl replace` has stripped its claim.
+    uid: Option<u64>,
+    /// The server's reply to the last write, until a pass finds that the child has kept all that was applied.
+    reply: Option<Arc<Live>>,
+}
+
+impl KnownChildren {
+    fn get(&self, id: &ObjectId) -> Option<&KnownChild> {
+        self.0.get(&self.0.hasher().hash_one(id))
+    }
+
+    fn entry(&mut self, id: &ObjectId) -> &mut KnownChild {
+        self.0.entry(self.0.hasher().hash_one(id)).or_insert(KnownChild { uid: None, reply: None })
+    }
+
     /// An object that was only contributed to is not the parent's to take back.
-    pub fn note_child(&mut self, child: &Live, claimant: &Claimant) {
+    pub fn note(&mut self, child: &Live, claimant: &Claimant) {
         if child.claim_of(claimant).is_some_and(|claim| claim.role != Role::Contributor) {
-            self.child_uids.insert(child.id.clone(), child.uid.clone());
+            self.entry(&child.id).uid = Some(self.0.hasher().hash_one(&child.uid));
         }
+    }
+
+    /// Whether the parent has had a child of this name.
+    pub fn has_had(&self, id: &ObjectId) -> bool {
+        self.get(id).is_some_and(|known| known.uid.is_some())
+    }
+
+    /// Whether this very object has been its child.
+    pub fn contains(&self, child: &Live) -> bool {
+        self.get(&child.id).is_some_and(|known| known.uid == Some(self.0.hasher().hash_one(&child.uid)))
+    }
+
+    pub fn reply(&self, id: &ObjectId) -> Option<&Live> {
+        self.get(id)?.reply.as_deref()
+    }
+
+    pub fn set_reply(&mut self, id: &ObjectId, reply: Option<Arc<Live>>) {
+        self.entry(id).reply = reply;
+    }
+
+    pub fn forget(&mut self, id: &ObjectId) {
+        self.0.remove(&self.0.hasher().hash_one(id));
     }
 }
 
@@ -60,7 +102,7 @@ pub enum Verdict {
 
 #[derive(Default)]
 pub struct Memories {
-    memories: Mutex<HashMap<ObjectId, Memory>>,
+    memories: Mutex<HashMap<ObjectId, Box<Memory>>>,
     /// With the id of the rollout that each was reached in.
     verdicts: Mutex<HashMap<ObjectId, (String, Verdict)>>,
 }
@@ -69,11 +111,11 @@ impl Memories {
     /// A parent that was made again under the same name starts afresh.
     pub fn take(&self, id: &ObjectId, uid: &str) -> Memory {
         let kept = self.memories.lock().remove(id).filter(|memory| memory.parent_uid == uid);
-        kept.unwrap_or_else(|| Memory { parent_uid: uid.to_owned(), ..Memory::default() })
+        kept.map_or_else(|| Memory { parent_uid: uid.to_owned(), ..Memory::default() }, |kept| *kept)
     }
 
     pub fn put(&self, id: &ObjectId, memory: Memory) {
-        self.memories.lock().insert(id.clone(), memory);
+        self.memories.lock().insert(id.clone(), Box::new(memory));
     }
 
     pub fn forget(&self, id: &ObjectId) {

@@ -74,12 +74,10 @@ pub(super) fn give_marks(entries: &mut Vec<Value>, api_version: &str, claim: &Cl
 
 /// Whether the host has applied fields that [`RESTORED_MANAGER`] still owns too.
 pub fn is_hand_over_due(child: &Live, claim: &Claim) -> bool {
-    let parse = |set: &str| serde_json::from_str::<Value>(set).unwrap_or_default();
-    child.updated_by(RESTORED_MANAGER).any(|theirs| {
-        let ours = child.field_set(&claim.manager(), Part::Main).map(parse).unwrap_or_default();
-        let mut rest = parse(theirs);
-        subtract(&mut rest, &ours, claim.role);
-        rest != parse(theirs)
+    child.updated_by(RESTORED_MANAGER).into_iter().any(|theirs| {
+        let mut rest = theirs.clone();
+        subtract(&mut rest, &child.field_set(&claim.manager(), Part::Main).unwrap_or_default(), claim.role);
+        rest != theirs
     })
 }
 

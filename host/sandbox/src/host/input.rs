@@ -72,7 +72,7 @@ impl abi::HostObservedChild for State {
 
     fn object(&mut self, this: Child) -> Result<String> {
         let child = self.observed_child(&this)?;
-        let (object, is_secret) = (child.object.clone(), child.id.is_secret());
+        let (object, is_secret) = (child.object.text(), child.id.is_secret());
         Ok(self.hand_over(object, is_secret))
     }
 

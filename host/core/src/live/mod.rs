@@ -1,0 +1,149 @@
+//! An object as the server last showed it, kept as text with the facts that the host needs often.
+
+mod managers;
+mod read;
+mod text;
+
+use std::sync::{Arc, atomic::AtomicU64};
+
+pub use managers::{Drift, Part};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+pub use text::Packer;
+use text::Text;
+
+use crate::{
+    claim::{Claim, Claimant},
+    grants::{Grants, Scope},
+    json,
+    labels::Labels,
+    object::{ObjectId, Readiness},
+    secret,
+};
+
+#[derive(Debug)]
+pub struct Live {
+    pub id: ObjectId,
+    pub api_version: String,
+    pub uid: String,
+    pub resource_version: String,
+    pub generation: u64,
+    pub deleting: bool,
+    pub labels: Labels,
+    pub finalizers: Vec<String>,
+    pub owners: Vec<OwnerReference>,
+    /// Only the claims that are proven.
+    pub claims: Vec<Claim>,
+    pub readiness: Readiness,
+    text: Text,
+    /// A hash of who wrote each entry of `managedFields`, so that asking for one that is not there costs no parse.
+    managers: Box<[u64]>,
+    /// A hash of the last manifest that had not drifted.
+    found_intact: AtomicU64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OwnerReference {
+    pub api_version: String,
+    pub kind: String,
+    pub name: String,
+    pub uid: String,
+    pub controller: bool,
+    pub block_owner_deletion: bool,
+}
+
+/// An object as a hook may see it. Its text is made only if the hook asks for it.
+#[derive(Clone, Debug)]
+pub struct Shown {
+    object: Arc<Live>,
+    hides_data: bool,
+}
+
+impl Shown {
+    pub fn new(object: &Arc<Live>, grants: &Grants) -> Self {
+        Self { object: object.clone(), hides_data: object.hides_data(grants) }
+    }
+
+    pub fn text(&self) -> Arc<str> {
+        self.object.text_for_hook(self.hides_data)
+    }
+}
+
+impl Live {
+    /// The same object in less memory. A Secret stays as it is, since a sample may outlive its object.
+    pub fn packed(mut self, packer: &mut Packer) -> Self {
+        if !self.id.is_secret() {
+            packer.pack(&mut self.text);
+        }
+        self
+    }
+
+    pub fn is_outline(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    /// The object without `managedFields`.
+    pub fn value(&self) -> Value {
+        self.value_and_entries().0
+    }
+
+    fn value_and_entries(&self) -> (Value, Value) {
+        let mut object = json::parse(&self.text.read()).unwrap_or_default();
+        let entries = object.get_mut("metadata").and_then(Value::as_object_mut).and_then(|m| m.remove("managedFields"));
+        (object, entries.unwrap_or_default())
+    }
+
+    /// The text that a hook is given. Its keys are sorted, so that it is the same in a cluster and in a replay.
+    pub fn shown(&self, grants: &Grants) -> Arc<str> {
+        self.text_for_hook(self.hides_data(grants))
+    }
+
+    fn hides_data(&self, grants: &Grants) -> bool {
+        self.id.is_secret() && !grants.reveals(&Scope::new(&self.id.namespace, &self.id.name))
+    }
+
+    fn text_for_hook(&self, hides_data: bool) -> Arc<str> {
+        let mut object = self.value();
+        if hides_data {
+            secret::redact(&mut object);
+        }
+        json::text(&object).into()
+    }
+
+    pub fn claim_of(&self, claimant: &Claimant) -> Option<&Claim> {
+        self.claims.iter().find(|claim| claim.uid == claimant.uid && claim.plugin == claimant.plugin)
+    }
+
+    /// The pools in which it holds a slot.
+    pub fn pools(&self) -> impl Iterator<Item = &str> {
+        let is_unfinished = matches!(self.readiness, Readiness::Pending(_));
+        self.claims.iter().filter(move |_| is_unfinished).filter_map(|claim| claim.pool.as_deref())
+    }
+
+    /// The resource version as a number, for telling which of two sightings is later.
+    pub fn revision(&self) -> Option<u64> {
+        self.resource_version.parse().ok()
+    }
+
+    /// The least that an apply can say: it names this very object, and so cannot create one.
+    pub fn bare_manifest(&self) -> Value {
+        let mut metadata = json!({ "name": self.id.name, "uid": self.uid });
+        if !self.id.namespace.is_empty() {
+            metadata["namespace"] = json!(self.id.namespace);
+        }
+        json!({ "apiVersion": self.api_version, "kind": self.id.kind, "metadata": metadata })
+    }
+
+    /// A reference to this object as an owner.
+    pub fn as_owner(&self, controller: bool) -> OwnerReference {
+        OwnerReference {
+            api_version: self.api_version.clone(),
+            kind: self.id.kind.clone(),
+            name: self.id.name.clone(),
+            uid: self.uid.clone(),
+            controller,
+            block_owner_deletion: false,
+        }
+    }
+}
