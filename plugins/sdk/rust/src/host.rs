@@ -8,6 +8,12 @@ use crate::{
 
 pub(crate) type Answer<T> = Result<T, Problem>;
 
+/// In Wasm it is a plain type, so that a module imports only what its hooks ask. Each import slows every call.
+#[cfg(target_arch = "wasm32")]
+pub(crate) type AnyHost<'a> = crate::wasm::RealHost<'a>;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) type AnyHost<'a> = dyn Host + 'a;
+
 pub(crate) trait Host {
     fn parent(&self) -> String;
     fn children(&self) -> Vec<ObservedChild>;

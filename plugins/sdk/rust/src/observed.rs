@@ -5,9 +5,11 @@ use std::cell::OnceCell;
 use k8s_openapi::{Resource, jiff::Timestamp};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+#[cfg(target_arch = "wasm32")]
+use crate::host::Host;
 use crate::{
     Artifact, Failure, FunctionOutput, Object, ObjectRef, Problem, Readiness, Repository, Result, ServedKind,
-    host::{Host, HostChild},
+    host::{AnyHost, HostChild},
     json::{parse_config, parse_object},
 };
 
@@ -16,12 +18,12 @@ use crate::{
 /// Nothing is fetched until it is asked for. The host runs the hook again when something that it read changes, so ask
 /// only for what you need.
 pub struct Observed<'a> {
-    host: &'a dyn Host,
+    host: &'a AnyHost<'a>,
     parent: OnceCell<String>,
 }
 
 impl<'a> Observed<'a> {
-    pub(crate) fn new(host: &'a dyn Host) -> Self {
+    pub(crate) fn new(host: &'a AnyHost<'a>) -> Self {
         Self { host, parent: OnceCell::new() }
     }
 

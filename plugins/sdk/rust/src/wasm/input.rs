@@ -8,29 +8,31 @@ use crate::{
     host::{Answer, Host, HostArtifact, HostChild, HostRepository},
 };
 
-impl Host for input::Observed {
+pub(crate) struct RealHost<'a>(pub &'a input::Observed);
+
+impl Host for RealHost<'_> {
     fn parent(&self) -> String {
-        self.parent()
+        self.0.parent()
     }
 
     fn children(&self) -> Vec<ObservedChild> {
-        self.children().into_iter().map(|child| ObservedChild(Box::new(child))).collect()
+        self.0.children().into_iter().map(|child| ObservedChild(Box::new(child))).collect()
     }
 
     fn child(&self, target: &ObjectRef) -> Option<ObservedChild> {
-        self.child(target).map(|child| ObservedChild(Box::new(child)))
+        self.0.child(target).map(|child| ObservedChild(Box::new(child)))
     }
 
     fn config(&self) -> String {
-        self.config()
+        self.0.config()
     }
 
     fn server_version(&self) -> String {
-        self.server_version()
+        self.0.server_version()
     }
 
     fn now(&self) -> u64 {
-        self.now()
+        self.0.now()
     }
 
     fn get(&self, target: &ObjectRef) -> Answer<Option<String>> {

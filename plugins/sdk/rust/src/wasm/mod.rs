@@ -1,5 +1,7 @@
 //! The module's exports, on the generated bindings.
 
+#[cfg(feature = "arena")]
+mod arena;
 mod description;
 mod input;
 mod output;
@@ -8,6 +10,7 @@ use self::bindings::{
     exports::rehook::plugin::{describe, finalize, reconcile},
     rehook::plugin as wit,
 };
+pub(crate) use self::input::RealHost;
 use crate::{Descriptor, Desired, Hooks, Observed, Result, log::Level};
 
 mod bindings {
@@ -63,7 +66,7 @@ impl finalize::Guest for Exports {
 
 fn run(hook: fn(&Observed, &mut Desired) -> Result, seen: &wit::input::Observed, to: &wit::output::Desired) -> Result {
     log_panics();
-    let (wanted, result) = Desired::collect(|wanted| hook(&Observed::new(seen), wanted));
+    let (wanted, result) = Desired::collect(|wanted| hook(&Observed::new(&RealHost(seen)), wanted));
     output::send(wanted, to);
     result
 }
