@@ -38,7 +38,7 @@ impl Api {
     }
 
     pub async fn apply(&self, path: &str, manifest: &Value) -> Result<()> {
-        let path = format!("{path}?fieldManager=bench&force=true");
+        let path = format!("{path}?fieldManager=bench&force=true&fieldValidation=Ignore");
         self.send("PATCH", &path, "application/apply-patch+yaml", manifest.to_string().into()).await.map(drop)
     }
 

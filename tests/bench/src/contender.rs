@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{WORKERS, api::Fleet, arena::Arena, process::Process};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Contender {
     Floor,
     Operator,

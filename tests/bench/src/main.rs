@@ -18,6 +18,7 @@ use std::{fs, path::PathBuf};
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
+use contender::Contender;
 use figures::Figures;
 use serde_json::json;
 
@@ -36,6 +37,9 @@ struct Options {
     /// Run only these parts
     #[arg(long, value_delimiter = ',')]
     only: Vec<Part>,
+    /// Run only these, in the parts that compare
+    #[arg(long, value_delimiter = ',')]
+    contenders: Vec<Contender>,
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
     repeats: u16,
     #[arg(long, default_value_t = 2000, value_parser = clap::value_parser!(u32).range(10..))]
@@ -57,9 +61,16 @@ struct Options {
     out: PathBuf,
 }
 
+impl Options {
+    fn includes(&self, contender: Contender) -> bool {
+        self.contenders.is_empty() || self.contenders.contains(&contender)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
-    /// Converging, rest, edits, a restart and a swap
+    Converge,
+    /// Converging, and then rest, a restart, edits and a swap
     Fleet,
     Density,
     Hooks,
@@ -74,11 +85,11 @@ async fn main() -> Result<()> {
         Command::Run(options) => options,
     };
     let mut figures = Figures::default();
-    let is_chosen = |part: &&Part| options.only.is_empty() || options.only.contains(part);
+    let all = [Part::Fleet, Part::Density, Part::Hooks, Part::Scale];
     for repeat in 0..options.repeats {
-        for part in Part::value_variants().iter().filter(is_chosen) {
+        for &part in if options.only.is_empty() { &all[..] } else { &options.only } {
             match part {
-                Part::Fleet => trials::fleet(&options, repeat.into(), &mut figures).await?,
+                Part::Converge | Part::Fleet => trials::fleet(&options, part, repeat.into(), &mut figures).await?,
                 Part::Density => trials::density(&options, &mut figures).await?,
                 Part::Hooks => hooks::measure(&options, &mut figures).await?,
                 Part::Scale => trials::scale(&options, &mut figures).await?,

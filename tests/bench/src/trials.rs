@@ -7,7 +7,7 @@ use futures::FutureExt;
 use serde_json::json;
 
 use crate::{
-    Options,
+    Options, Part,
     api::Fleet,
     arena::{Arena, converged},
     contender::Contender,
@@ -44,10 +44,11 @@ async fn converge(options: &Options, contender: Contender, parents: u32) -> Resu
     Ok(Converged { requests: arena.requests_since(mark)?.all, arena, process, seconds, cpu_seconds, peak_mib })
 }
 
-pub async fn fleet(options: &Options, repeat: usize, figures: &mut Figures) -> Result<()> {
+pub async fn fleet(options: &Options, part: Part, repeat: usize, figures: &mut Figures) -> Result<()> {
     let (fleet, mut first) = (Fleet::main(), None);
     // Each repeat starts with another, so that a drift in the machine's speed favours none.
-    for contender in Contender::ALL.into_iter().cycle().skip(repeat).take(Contender::ALL.len()) {
+    let order = Contender::ALL.into_iter().cycle().skip(repeat).take(Contender::ALL.len());
+    for contender in order.filter(|it| options.includes(*it)) {
         let Converged { arena, process, seconds, cpu_seconds, peak_mib, requests } =
             converge(options, contender, options.parents).await?;
         let mut note = |measure, value| figures.add(measure, contender.name(), value);
@@ -58,7 +59,7 @@ pub async fn fleet(options: &Options, repeat: usize, figures: &mut Figures) -> R
         let end = EndState::of(&arena, &fleet, options.parents).await?;
         first.as_ref().map_or(Ok(()), |first| end.check_equals(first)).context(contender.name())?;
         first.get_or_insert(end);
-        if !matches!(contender, Contender::Operator | Contender::Rehook) {
+        if part == Part::Converge || !matches!(contender, Contender::Operator | Contender::Rehook) {
             continue;
         }
 
@@ -138,7 +139,7 @@ async fn swap(arena: &Arena<'_>) -> Result<(f64, usize)> {
 /// Many kinds with one parent each: as plugins of one host, and as a process for each.
 pub async fn density(options: &Options, figures: &mut Figures) -> Result<()> {
     let fleets: Vec<Fleet> = (0..options.plugins).map(Fleet::other).collect();
-    for contender in [Contender::Operator, Contender::Rehook] {
+    for contender in [Contender::Operator, Contender::Rehook].into_iter().filter(|it| options.includes(*it)) {
         eprintln!("{}: {} kinds", contender.name(), fleets.len());
         let (arena, mut waits) = (Arena::start(options).await?, Vec::new());
         contender.install(&arena, &fleets)?;

@@ -1,6 +1,4 @@
-use std::collections::BTreeMap;
-
-use rehook_core::labels::Selector;
+use rehook_core::labels::{Labels, Selector};
 use rehook_formats::{
     git_url::GitUrl,
     reference::{self, Reference},
@@ -35,7 +33,7 @@ pub fn selector(input: &[u8]) -> bool {
     let text = String::from_utf8_lossy(input);
     let Ok(selector) = text.parse::<Selector>() else { return false };
     if !text.trim().is_empty() {
-        let labels = BTreeMap::from([("app".to_owned(), "web".to_owned())]);
+        let labels = Labels::from_iter([("app", "web")]);
         let with = |term: &str| format!("{text},{term}").parse::<Selector>().unwrap().matches(&labels);
         assert_eq!((with("app=web"), with("!app")), (selector.matches(&labels), false));
     }
