@@ -96,3 +96,24 @@ fn an_initial_value_is_neither_fought_over_nor_reset() {
     parent.wait_ready();
     assert_eq!(child.at("/spec/replicas"), 3);
 }
+
+#[test]
+fn an_initial_value_that_was_taken_over_and_then_removed_comes_back() {
+    let t = Test::start();
+    t.install_scripted(json!({}));
+    let with = |value: &str| {
+        let mut manifest = config_map("a", value);
+        manifest["data"]["first"] = json!("initial");
+        json!({ "children": [{ "apply": manifest, "initialOnly": ["/data/first"] }] })
+    };
+    let (parent, child) = (t.script("p", with("one")), t.config_map("a"));
+    parent.wait_ready();
+    child.patch(json!({ "data": { "first": "edited" } }));
+    t.pass(&parent);
+    parent.set("/spec", with("two"));
+    parent.wait_ready();
+    assert_eq!(child.at("/data"), json!({ "first": "edited", "value": "two" }));
+
+    child.patch(json!({ "data": { "first": null } }));
+    child.wait_for("/data/first", "initial");
+}

@@ -10,6 +10,7 @@ mod installation;
 mod logging;
 mod module;
 mod settings;
+mod threads;
 mod timing_options;
 mod yaml;
 

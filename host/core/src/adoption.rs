@@ -106,7 +106,7 @@ impl Adoption<'_> {
                 && !self.absent_owners.contains(&owner.uid)
                 && (is_old_parent || (owner.controller && has_no_other_controller))
         };
-        match live.owners.iter().find(holds) {
+        match live.owners().iter().find(holds) {
             Some(owner) => Verdict::Refuse(format!("it is owned by {} {}, which exists", owner.kind, owner.name)),
             None => Verdict::Take(claim.role),
         }
@@ -135,7 +135,7 @@ impl Adoption<'_> {
         }
         let mut entries = managers::with_restorers_renamed(self.child);
         let owners = self.owners(&live, &claim);
-        let is_marked = own == [claim.clone()] && owners == live.owners;
+        let is_marked = own == [claim.clone()] && owners == live.owners();
         // The server gives a changed field to the writer, so the marks are written first and moved afterwards.
         let mut metadata = if is_marked {
             managers::give_marks(&mut entries, &live.api_version, &claim, &marks);
@@ -144,7 +144,7 @@ impl Adoption<'_> {
             for earlier in own.iter().filter(|earlier| earlier.uid != claim.uid) {
                 marks["annotations"][earlier.key()] = Value::Null;
             }
-            if owners != live.owners {
+            if owners != live.owners() {
                 let as_it_was = |owner: &OwnerReference| {
                     let mut listed = list_at(self.child, "/metadata/ownerReferences").iter();
                     listed.find(|it| it["uid"] == owner.uid).cloned().unwrap_or_else(|| json!(owner))
@@ -168,7 +168,7 @@ impl Adoption<'_> {
 
     /// The host's next apply brings back the owners other than the parent.
     fn owners(&self, live: &Live, claim: &Claim) -> Vec<OwnerReference> {
-        let mut owners = live.owners.clone();
+        let mut owners = live.owners();
         if claim.role == Role::Contributor {
             return owners;
         }

@@ -111,12 +111,12 @@ impl Claim {
 
     /// Whether the owner reference is gone: the parent was deleted, or someone orphaned the child.
     pub fn is_severed(&self, child: &Live) -> bool {
-        self.bound && !child.owners.iter().any(|owner| owner.uid == self.uid)
+        self.bound && !child.is_owned_by(&self.uid)
     }
 
     /// Whether the child was orphaned. The garbage collector also severs a child that has other owners, when it
     /// deletes a parent in the foreground, so that proves nothing.
     pub fn is_orphaned(&self, child: &Live) -> bool {
-        self.is_severed(child) && self.role == Role::Owner && !self.co_owned && child.owners.is_empty()
+        self.is_severed(child) && self.role == Role::Owner && !self.co_owned && child.owners().is_empty()
     }
 }

@@ -104,9 +104,10 @@ impl Target {
             (Role::Owner, _) => metadata["labels"][names::PARENT_UID_LABEL] = json!(claimant.uid),
             (Role::Sharer, Some(live)) => {
                 // All sharers use one field manager, so each write must repeat the others' marks.
+                let references = live.owners();
                 for other in other_sharers(live, claimant) {
                     mark(metadata, other);
-                    let reference = live.owners.iter().find(|owner| owner.uid == other.uid);
+                    let reference = references.iter().find(|owner| owner.uid == other.uid);
                     owners.extend(reference.filter(|new| owners.iter().all(|owner| owner.uid != new.uid)).cloned());
                 }
             }
@@ -257,7 +258,7 @@ pub fn check_takeover(child: &Wanted, claimant: &Claimant, live: &Live, remember
         owner.uid == claimant.uid
             || child.options.owned_by.as_ref().is_some_and(|by| by.kind == owner.kind && by.name == owner.name)
     };
-    if let Some(controller) = live.owners.iter().find(|owner| owner.controller && !is_ours(owner)) {
+    if let Some(controller) = live.owners().iter().find(|owner| owner.controller && !is_ours(owner)) {
         let controlled = || format!("is controlled by {} {}; use another name", controller.kind, controller.name);
         return refuse(remedy().unwrap_or_else(controlled));
     }

@@ -55,7 +55,9 @@ pub fn leaving(
             (Occasion::Orphan, _) => Disposal::Retain,
             (_, Some(asked)) => asked,
             // The garbage collector removes the reference to an owner that went first.
-            (Occasion::Finalize, None) if claim.co_owned && child.owners.iter().any(|owner| owner.uid != claim.uid) => {
+            (Occasion::Finalize, None)
+                if claim.co_owned && child.owners().iter().any(|owner| owner.uid != claim.uid) =>
+            {
                 Disposal::Retain
             }
             (_, None) => claim.disposal,
@@ -91,7 +93,7 @@ fn asked_disposal(result: &Valid, child: &ObjectId, namespace: &str) -> Option<D
 pub fn deletes(child: &Live, claimant: &Claimant, disposal: Disposal) -> bool {
     let Some(claim) = child.claim_of(claimant) else { return false };
     let controlled_by_other =
-        claim.bound && child.owners.iter().any(|owner| owner.controller && owner.uid != claim.uid);
+        claim.bound && child.owners().iter().any(|owner| owner.controller && owner.uid != claim.uid);
     disposal == Disposal::Delete
         && claim.role != Role::Contributor
         && !claim.is_severed(child)

@@ -12,7 +12,6 @@ use std::{
 
 use rehook_core::Digest;
 use sha2::{Digest as _, Sha256};
-use tempfile::NamedTempFile;
 
 const MAX_BYTES: u64 = 1 << 30;
 const SUFFIX: &str = ".compiled";
@@ -41,14 +40,15 @@ impl Cache {
         .ok()
     }
 
-    pub fn new_file(&self) -> io::Result<NamedTempFile> {
-        self.ensure_folder()?;
-        // With this suffix, a file that a crash leaves behind is evicted like any entry.
-        tempfile::Builder::new().suffix(SUFFIX).tempfile_in(&self.folder)
+    pub fn nameless_file(&self) -> io::Result<File> {
+        tempfile::tempfile_in(&self.folder)
     }
 
     pub fn write(&self, digest: &Digest, code: &[u8]) -> io::Result<()> {
-        let (name, mut file) = (self.name(digest), self.new_file()?);
+        self.ensure_folder()?;
+        let name = self.name(digest);
+        // With this suffix, a file that a crash leaves behind is evicted like any entry.
+        let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(&self.folder)?;
         file.write_all(code)?;
         file.write_all(&checksum(&name, code))?;
         file.persist(self.folder.join(name))?.set_modified(SystemTime::now())?;

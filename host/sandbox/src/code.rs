@@ -1,8 +1,7 @@
 //! Compiled code on its way into an engine.
 
-use std::io::Write;
+use std::{fs::File, io::Write, os::fd::AsRawFd};
 
-use tempfile::NamedTempFile;
 use wasmtime::{Engine, Result, component::Component};
 
 use crate::cache::Cache;
@@ -10,17 +9,17 @@ use crate::cache::Cache;
 pub struct Code {
     bytes: Vec<u8>,
     /// Mapped code costs no private memory, and the kernel can drop the pages of a module that is idle. It is a copy
-    /// that loses its name once it is mapped, so the bytes that were checked are the ones that run, whatever befalls
+    /// with no name, so the bytes that were checked are the ones that run, whatever befalls
     /// the cache.
-    file: Option<NamedTempFile>,
+    file: Option<File>,
 }
 
 impl Code {
     /// # Safety
     /// `bytes` are run as they are, so they must be wasmtime's own output, unaltered.
     pub unsafe fn new(bytes: Vec<u8>, cache: Option<&Cache>) -> Self {
-        let file = cache.and_then(|cache| cache.new_file().ok());
-        Self { file: file.filter(|file| file.as_file().write_all(&bytes).is_ok()), bytes }
+        let file = cache.and_then(|cache| cache.nameless_file().ok());
+        Self { file: file.filter(|mut file| file.write_all(&bytes).is_ok()), bytes }
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -28,10 +27,11 @@ impl Code {
     }
 
     pub fn load(&self, engine: &Engine) -> Result<Component> {
-        // SAFETY: the maker vouched for the bytes, and nobody else can write in the file's folder.
+        // SAFETY: the maker vouched for the bytes, and nobody else can open the file.
         unsafe {
             // A volume that is mounted `noexec` refuses the mapping.
-            let mapped = self.file.as_ref().and_then(|file| Component::deserialize_file(engine, file).ok());
+            let path = self.file.as_ref().map(|file| format!("/proc/self/fd/{}", file.as_raw_fd()));
+            let mapped = path.and_then(|path| Component::deserialize_file(engine, path).ok());
             mapped.map_or_else(|| Component::deserialize(engine, &self.bytes), Ok)
         }
     }

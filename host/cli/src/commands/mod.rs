@@ -24,13 +24,13 @@ mod uninstall;
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use crate::{
     cluster::{Cluster, Target},
     console::{self, ClosedPipe, Console, Format},
-    logging,
+    logging, threads,
 };
 
 /// A Kubernetes controller that hosts WebAssembly reconcile hooks.
@@ -187,19 +187,9 @@ pub fn main() -> ExitCode {
 /// The client's own logs would repeat each error that a command reports.
 const QUIET: &str = "warn,kube_client=off";
 
-/// Each plugin has its own cap on threads. This one is out of their reach, since at it all would wait in one line.
-const MAX_THREADS: usize = 16_384;
-
-/// Hooks have threads of their own. One of these keeps an API server busy, and each more costs CPU in waking another.
-fn io_threads() -> usize {
-    std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4))
-}
-
 fn block_on<T>(default_filter: &str, command: impl Future<Output = Result<T>>) -> Result<T> {
     logging::start(default_filter)?;
-    let mut builder = tokio::runtime::Builder::new_multi_thread();
-    let runtime = builder.worker_threads(io_threads()).max_blocking_threads(MAX_THREADS).enable_all().build();
-    let runtime = runtime.context("cannot start the runtime")?;
+    let runtime = threads::runtime()?;
     let result = runtime.block_on(command);
     // A hook that is still running must not hold up an abort.
     runtime.shutdown_background();

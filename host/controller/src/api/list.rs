@@ -79,7 +79,7 @@ impl Api {
                 limit = (limit * 2).min(PAGE_OBJECTS);
             }
             let page: Page<'_> = serde_json::from_str(&text).map_err(ApiError::no_reply)?;
-            for item in page.items.unwrap_or_default() {
+            for item in page.items.into_iter().flatten().filter(|item| item.get().starts_with('{')) {
                 items.push(read(item.get()).map_err(ApiError::no_reply)?);
                 tokio::task::consume_budget().await;
             }

@@ -30,6 +30,12 @@ impl Api {
 }
 
 fn read(line: &str) -> Result<WatchEvent, ApiError> {
+    // The usual lines, in the server's own layout. Whoever takes the object checks that it is JSON.
+    let usual =
+        [r#"{"type":"ADDED","object":"#, r#"{"type":"MODIFIED","object":"#].map(|start| line.strip_prefix(start));
+    if let Some(object) = usual.into_iter().flatten().find_map(|rest| rest.strip_suffix('}')) {
+        return Ok(WatchEvent::Stored(object.to_owned()));
+    }
     let Envelope { r#type, object } = serde_json::from_str(line).map_err(ApiError::no_reply)?;
     let value = || json::parse(object.get()).map_err(ApiError::no_reply);
     match r#type {

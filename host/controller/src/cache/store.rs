@@ -4,9 +4,8 @@
 
 use std::{
     borrow::Borrow,
-    cmp::Ordering,
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
-    hash::{BuildHasher, RandomState},
+    collections::{BTreeMap, HashMap, HashSet},
+    hash::{BuildHasher, Hash, Hasher, RandomState},
     sync::Arc,
 };
 
@@ -14,7 +13,7 @@ use rehook_core::{live::Live, object::ObjectId};
 
 #[derive(Default)]
 pub struct Store {
-    objects: BTreeSet<ById>,
+    by_namespace: HashMap<String, HashSet<ById>>,
     /// By the hash of each group that an object is in, and then by its address. Keys of text would outweigh it.
     grouped: BTreeMap<(u64, usize), Arc<Live>>,
     hasher: RandomState,
@@ -25,7 +24,7 @@ pub struct Store {
     watched_to: u64,
 }
 
-/// Sorts an object by its id, without a copy of that.
+/// Finds an object by its id, without a copy of that.
 struct ById(Arc<Live>);
 
 impl Borrow<ObjectId> for ById {
@@ -34,15 +33,9 @@ impl Borrow<ObjectId> for ById {
     }
 }
 
-impl Ord for ById {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.id.cmp(&other.0.id)
-    }
-}
-
-impl PartialOrd for ById {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
+impl Hash for ById {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.id.hash(state);
     }
 }
 
@@ -72,16 +65,15 @@ fn is_at_or_before(object: &Live, revision: Option<u64>) -> bool {
 
 impl Store {
     pub fn get(&self, id: &ObjectId) -> Option<&Arc<Live>> {
-        self.objects.get(id).map(|held| &held.0)
+        self.by_namespace.get(&id.namespace)?.get(id).map(|held| &held.0)
     }
 
-    /// The objects from `first` on.
-    pub fn from(&self, first: &ObjectId) -> impl Iterator<Item = &Arc<Live>> {
-        self.objects.range::<ObjectId, _>(first..).map(|held| &held.0)
+    pub fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = &Arc<Live>> {
+        self.by_namespace.get(namespace).into_iter().flatten().map(|held| &held.0)
     }
 
-    fn all(&self) -> impl Iterator<Item = &Arc<Live>> {
-        self.objects.iter().map(|held| &held.0)
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Live>> {
+        self.by_namespace.values().flatten().map(|held| &held.0)
     }
 
     pub fn members(&self, group: Group<'_>) -> impl Iterator<Item = &Arc<Live>> {
@@ -115,7 +107,8 @@ impl Store {
         let ids: HashSet<&ObjectId> = objects.iter().map(|object| &object.id).collect();
         let is_gone =
             |held: &&Arc<Live>| !ids.contains(&held.id) && (revision.is_none() || is_at_or_before(held, revision));
-        let vanished: Vec<ObjectId> = self.all().filter(is_gone).map(|held| held.id.clone()).collect();
+        let mut vanished: Vec<ObjectId> = self.all().filter(is_gone).map(|held| held.id.clone()).collect();
+        vanished.sort();
         let mut changed: Vec<Arc<Live>> = vanished.iter().flat_map(|id| self.take(id)).collect();
         // A list may be older than a removal that the host made while it was under way.
         let is_late =
@@ -171,7 +164,7 @@ impl Store {
     }
 
     pub fn count(&self) -> usize {
-        self.objects.len()
+        self.by_namespace.values().map(HashSet::len).sum()
     }
 
     fn advance(&mut self, revision: Option<u64>) {
@@ -187,13 +180,17 @@ impl Store {
         for group in groups_of(&object) {
             self.grouped.insert((self.hasher.hash_one(group), Arc::as_ptr(&object).addr()), object.clone());
         }
-        self.objects.insert(ById(object.clone()));
+        self.by_namespace.entry(object.id.namespace.clone()).or_default().insert(ById(object.clone()));
         changed.push(object);
         changed
     }
 
     fn take(&mut self, id: &ObjectId) -> Vec<Arc<Live>> {
-        let Some(ById(old)) = self.objects.take(id) else { return Vec::new() };
+        let Some(neighbours) = self.by_namespace.get_mut(&id.namespace) else { return Vec::new() };
+        let Some(ById(old)) = neighbours.take(id) else { return Vec::new() };
+        if neighbours.is_empty() {
+            self.by_namespace.remove(&id.namespace);
+        }
         for group in groups_of(&old) {
             self.grouped.remove(&(self.hasher.hash_one(group), Arc::as_ptr(&old).addr()));
         }

@@ -153,18 +153,15 @@ impl Watch {
         self.store.lock().get(id).cloned()
     }
 
-    /// The objects in a namespace, or everywhere if that is empty.
+    /// The objects in a namespace, or everywhere if that is empty, sorted by id.
     pub fn list(&self, namespace: &str, selector: &Selector) -> Vec<Arc<Live>> {
-        let kind = self.kind();
-        let first = ObjectId {
-            group: kind.group().into(),
-            kind: kind.kind.clone(),
-            namespace: namespace.into(),
-            name: String::new(),
+        let matches = |object: &&Arc<Live>| selector.matches(&object.labels);
+        let mut found: Vec<Arc<Live>> = match namespace {
+            "" => self.store().all().filter(matches).cloned().collect(),
+            _ => self.store().in_namespace(namespace).filter(matches).cloned().collect(),
         };
-        let store = self.store.lock();
-        let within = store.from(&first).take_while(|object| namespace.is_empty() || object.id.namespace == namespace);
-        within.filter(|object| selector.matches(&object.labels)).cloned().collect()
+        found.sort_unstable_by(|a, b| (&a.id.namespace, &a.id.name).cmp(&(&b.id.namespace, &b.id.name)));
+        found
     }
 
     pub fn claimed_by(&self, parent_uid: &str) -> Vec<Arc<Live>> {

@@ -124,10 +124,10 @@ impl Pass<'_> {
                 self.run_again_in(due.duration_since(around.seen.now).try_into().unwrap_or_default());
             }
             if prepared.need == Need::Nothing {
-                self.memory.children.set_reply(id, None);
+                self.memory.children.forget_write(id);
             }
             let is_settled = || {
-                let last_and_now = self.memory.children.reply(id).zip(live.as_deref());
+                let last_and_now = self.memory.children.reply_to(id, &prepared.target.manifest).zip(live.as_deref());
                 last_and_now.is_some_and(|(reply, live)| prepared.target.is_settled(claimant, reply, live))
             };
             let request = prepared.request.as_ref().filter(|_| prepared.need != Need::Repair || !is_settled());
@@ -240,7 +240,12 @@ impl Pass<'_> {
         }
         let error = match (reply, live) {
             (Ok(written), _) => {
-                self.memory.children.set_reply(id, Some(written.clone()));
+                // A Secret's data is not held on the chance that it will be needed.
+                if id.is_secret() && target.need(claimant, Some(&written)) != Need::Repair {
+                    self.memory.children.forget_write(id);
+                } else {
+                    self.memory.children.wrote(&target.manifest, &written);
+                }
                 self.memory.children.note(&written, claimant);
                 self.announce(child, if live.is_none() { WriteOutcome::Created } else { WriteOutcome::Updated }, None);
                 return Ok(Attempt::Written(written));

@@ -159,7 +159,7 @@ impl Pass<'_> {
                         .map(|_| true);
                 }
             };
-            seen.children.iter().for_each(|child| self.memory.children.note(child, &seen.claimant));
+            self.memory.children.observed(&seen.children, &seen.claimant);
             let choice = match trial {
                 Some(trial) => trial::choose(setting, active, trial, &seen).await?,
                 None => Choice { chosen: self.evaluate(setting, module, &seen).await?, verdict: None, serving: None },

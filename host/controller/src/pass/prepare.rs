@@ -100,8 +100,8 @@ impl<'a> Surroundings<'a> {
                     && owner.kind == target.kind
                     && group_of(&owner.api_version) == group_of(&target.api_version)
             };
-            let owner = parent.owners.iter().find(is_target)?;
-            Some((OwnerReference { controller, block_owner_deletion: false, ..owner.clone() }, &parent.id.namespace))
+            let owner = parent.owners().iter().find(is_target)?.clone();
+            Some((OwnerReference { controller, block_owner_deletion: false, ..owner }, &parent.id.namespace))
         });
         let why = match found {
             Some((owner, namespace)) if namespace.is_empty() || *namespace == child.namespace => return Ok(owner),

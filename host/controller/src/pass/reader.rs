@@ -123,7 +123,7 @@ impl ClusterReader {
     }
 
     fn show(&self, object: Arc<Live>) -> Arc<str> {
-        let text = object.shown(self.runtime.grants());
+        let text = object.looked_up(self.runtime.grants());
         self.reads.lock().objects.push(object);
         text
     }

@@ -1,7 +1,7 @@
 //! What is remembered of a parent between passes. Losing it never costs more than a write.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     hash::BuildHasher,
     sync::Arc,
 };
@@ -13,6 +13,7 @@ use rehook_core::{
     live::Live,
     object::{ApiKind, ObjectId},
 };
+use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
@@ -25,7 +26,7 @@ pub struct Memory {
     pub parent_uid: String,
     pub children: KnownChildren,
     /// The children whose creation got no answer, and that may exist though the cache has not heard of them.
-    pub unanswered: HashMap<ObjectId, ApiKind>,
+    pub unanswered: BTreeMap<ObjectId, ApiKind>,
     pub fights: Fights,
     pub churn: Churn,
     /// A hash of the status that was last sent, and the reply, until a pass finds that all of it was kept.
@@ -47,8 +48,9 @@ pub struct KnownChildren(HashMap<u64, KnownChild>);
 struct KnownChild {
     /// The hash of its UID. It tells that the child is ours even after `kubectl replace` has stripped its claim.
     uid: Option<u64>,
-    /// The server's reply to the last write, until a pass finds that the child has kept all that was applied.
-    reply: Option<Arc<Live>>,
+    /// The hash of the manifest that was last written, and the server's reply. They are kept until a pass finds the
+    /// child intact or gone, since to examine every reply at once would cost as much as the write.
+    last_write: Option<(u64, Arc<Live>)>,
 }
 
 impl KnownChildren {
@@ -57,7 +59,7 @@ impl KnownChildren {
     }
 
     fn entry(&mut self, id: &ObjectId) -> &mut KnownChild {
-        self.0.entry(self.0.hasher().hash_one(id)).or_insert(KnownChild { uid: None, reply: None })
+        self.0.entry(self.0.hasher().hash_one(id)).or_insert(KnownChild { uid: None, last_write: None })
     }
 
     /// An object that was only contributed to is not the parent's to take back.
@@ -77,12 +79,26 @@ impl KnownChildren {
         self.get(&child.id).is_some_and(|known| known.uid == Some(self.0.hasher().hash_one(&child.uid)))
     }
 
-    pub fn reply(&self, id: &ObjectId) -> Option<&Live> {
-        self.get(id)?.reply.as_deref()
+    /// The reply to the last write, if that was of this same manifest.
+    pub fn reply_to(&self, id: &ObjectId, manifest: &Value) -> Option<&Live> {
+        let (sent, reply) = self.get(id)?.last_write.as_ref()?;
+        (*sent == self.0.hasher().hash_one(manifest)).then_some(reply)
     }
 
-    pub fn set_reply(&mut self, id: &ObjectId, reply: Option<Arc<Live>>) {
-        self.entry(id).reply = reply;
+    pub fn wrote(&mut self, manifest: &Value, reply: &Arc<Live>) {
+        self.entry(&reply.id).last_write = Some((self.0.hasher().hash_one(manifest), reply.clone()));
+    }
+
+    pub fn forget_write(&mut self, id: &ObjectId) {
+        self.entry(id).last_write = None;
+    }
+
+    /// `children` are all that the parent has, sorted by id.
+    pub fn observed(&mut self, children: &[Arc<Live>], claimant: &Claimant) {
+        for known in self.0.values_mut() {
+            known.last_write.take_if(|(_, reply)| children.binary_search_by(|it| it.id.cmp(&reply.id)).is_err());
+        }
+        children.iter().for_each(|child| self.note(child, claimant));
     }
 
     pub fn forget(&mut self, id: &ObjectId) {

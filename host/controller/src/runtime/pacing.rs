@@ -1,6 +1,6 @@
 //! Slows loops in which nothing fails, so that no backoff would. Work is only ever put off, never dropped.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use rehook_core::{Problem, object::ObjectId};
 use tokio::time::Instant;
@@ -16,7 +16,7 @@ const TRUCE: Duration = Duration::from_secs(2);
 
 /// The repairs of a parent's children. Each child is counted alone, so a large parent is never slowed for its size.
 #[derive(Default)]
-pub struct Fights(HashMap<ObjectId, Fight>);
+pub struct Fights(BTreeMap<ObjectId, Fight>);
 
 struct Fight {
     repairs: u32,

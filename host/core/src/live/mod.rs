@@ -4,7 +4,7 @@ mod managers;
 mod read;
 mod text;
 
-use std::sync::{Arc, atomic::AtomicU64};
+use std::sync::{Arc, OnceLock, atomic::AtomicU64};
 
 pub use managers::{Drift, Part};
 use serde::{Deserialize, Serialize};
@@ -31,15 +31,18 @@ pub struct Live {
     pub deleting: bool,
     pub labels: Labels,
     pub finalizers: Vec<String>,
-    pub owners: Vec<OwnerReference>,
     /// Only the claims that are proven.
     pub claims: Vec<Claim>,
     pub readiness: Readiness,
     text: Text,
+    /// A hash of each owner's UID.
+    owner_marks: Box<[u64]>,
     /// A hash of who wrote each entry of `managedFields`, so that asking for one that is not there costs no parse.
     managers: Box<[u64]>,
     /// A hash of the last manifest that had not drifted.
     found_intact: AtomicU64,
+    /// See [`Self::looked_up`].
+    looked_up: OnceLock<Box<Arc<str>>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,6 +102,14 @@ impl Live {
         self.text_for_hook(self.hides_data(grants))
     }
 
+    /// As [`Self::shown`], but the text is kept, since many calls look up the same object. A Secret's never is.
+    pub fn looked_up(&self, grants: &Grants) -> Arc<str> {
+        if self.id.is_secret() {
+            return self.shown(grants);
+        }
+        Arc::clone(self.looked_up.get_or_init(|| Box::new(self.shown(grants))))
+    }
+
     fn hides_data(&self, grants: &Grants) -> bool {
         self.id.is_secret() && !grants.reveals(&Scope::new(&self.id.namespace, &self.id.name))
     }
@@ -109,6 +120,17 @@ impl Live {
             secret::redact(&mut object);
         }
         json::text(&object).into()
+    }
+
+    pub fn owners(&self) -> Vec<OwnerReference> {
+        if self.owner_marks.is_empty() {
+            return Vec::new();
+        }
+        Deserialize::deserialize(&self.value()["metadata"]["ownerReferences"]).unwrap_or_default()
+    }
+
+    pub fn is_owned_by(&self, uid: &str) -> bool {
+        self.owner_marks.contains(&managers::mark(uid))
     }
 
     pub fn claim_of(&self, claimant: &Claimant) -> Option<&Claim> {

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, collections::BTreeMap};
 
 use serde::{Deserialize, de::IgnoredAny};
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Map, Value, json, value::RawValue};
 
 use super::{
     Live, Part,
@@ -83,6 +83,12 @@ struct OwnedMetadata<'a> {
     annotations: BTreeMap<Word<'a>, IgnoredAny>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Owner<'a> {
+    uid: Word<'a>,
+}
+
 impl Entry<'_> {
     fn identity(&self) -> (&str, bool, &str) {
         (&self.manager.0, self.operation.0 == "Apply", &self.subresource.0)
@@ -95,29 +101,42 @@ impl Entry<'_> {
 }
 
 impl Live {
-    /// An object as the server sent it.
+    /// An object as the server sent it. Fails only if the text is not JSON.
     pub fn parse(text: &str) -> serde_json::Result<Self> {
+        Self::parse_strictly(text).or_else(|_| json::parse(text).map(Self::new))
+    }
+
+    fn parse_strictly(text: &str) -> serde_json::Result<Self> {
         Ok(serde_json::from_str::<Top<'_>>(text)?.into_live(text.into()))
     }
 
     /// An item of a list. Lists of built-in kinds leave out each item's kind.
     pub fn parse_item(text: &str, kind: &ApiKind) -> serde_json::Result<Self> {
-        let top: Top<'_> = serde_json::from_str(text)?;
-        match text.strip_prefix('{').filter(|_| top.kind.0.is_none() && top.api_version.0.is_none()) {
-            Some(rest) => Self::parse(&format!(
-                r#"{{"apiVersion":{},"kind":{},{rest}"#,
-                json!(kind.api_version),
-                json!(kind.kind)
-            )),
-            None => Ok(top.into_live(text.into())),
+        let (api_version, kind) = (json!(kind.api_version), json!(kind.kind));
+        let read = match text.strip_prefix(r#"{"metadata""#) {
+            Some(rest) => Self::parse(&format!(r#"{{"apiVersion":{api_version},"kind":{kind},"metadata"{rest}"#))?,
+            None => Self::parse(text)?,
+        };
+        if !read.id.kind.is_empty() {
+            return Ok(read);
         }
+        let mut item: Map<String, Value> = Deserialize::deserialize(json::parse(text)?).unwrap_or_default();
+        item.extend([("apiVersion".into(), api_version), ("kind".into(), kind)]);
+        Ok(Self::new(item.into()))
     }
 
-    /// Metadata that no server would send counts as empty.
-    pub fn new(object: Value) -> Self {
-        let text = object.to_string();
-        Self::parse(&text)
-            .unwrap_or_else(|_| Self { id: ObjectId::of(&object), ..Top::default().into_live(text.into()) })
+    /// Entries of `managedFields` that no server would send are left out.
+    pub fn new(mut object: Value) -> Self {
+        Self::parse_strictly(&json::text(&object)).unwrap_or_else(|_| {
+            let is_readable = |entry: &Value| serde_json::from_str::<Entry<'_>>(&json::text(entry)).is_ok();
+            match object.pointer_mut("/metadata/managedFields") {
+                Some(Value::Array(entries)) => entries.retain(is_readable),
+                other => drop(other.map(Value::take)),
+            }
+            let text = json::text(&object);
+            Self::parse_strictly(&text)
+                .unwrap_or_else(|_| Self { id: ObjectId::of(&object), ..Top::default().into_live(text.into()) })
+        })
     }
 
     /// Only what tells an object from others, and whether it has changed or matches a selector.
@@ -144,6 +163,7 @@ impl Top<'_> {
         };
         let entries = metadata.managed_fields.unwrap_or_default();
         let labels: BTreeMap<Word<'_>, Word<'_>> = metadata.labels.read();
+        let owners: Vec<Owner<'_>> = metadata.owner_references.read();
         let deleting = metadata.deletion_timestamp.value().is_string();
         let readiness = if text.is_empty() {
             Readiness::Ready
@@ -170,11 +190,12 @@ impl Top<'_> {
             generation: metadata.generation.read(),
             labels: labels.iter().map(|(key, value)| (&*key.0, &*value.0)).collect(),
             finalizers: exact(metadata.finalizers.read()),
-            owners: exact(metadata.owner_references.read()),
+            owner_marks: owners.iter().map(|owner| mark(&*owner.uid.0)).collect(),
             claims: exact(proven_claims(&id, metadata.annotations.read(), &entries)),
             text: Text::Plain(text),
             managers: entries.iter().map(|entry| mark(entry.identity())).collect(),
             found_intact: Default::default(),
+            looked_up: Default::default(),
             id,
             api_version,
             deleting,
@@ -215,6 +236,17 @@ mod tests {
         let item = Live::parse_item(r#"{"metadata":{"name":"a"},"spec":{"replicas":3}}"#, &kind).unwrap();
         assert_eq!((item.id.path(), &item.value()["kind"]), ("apps/Deployment//a".into(), &json!("Deployment")));
         assert_eq!(item.readiness, Readiness::Pending("0 of 3 replicas are up to date and available".into()));
+    }
+
+    #[test]
+    fn no_item_of_a_list_is_refused() {
+        let kind = ApiKind::new("v1", "Pod", "pods");
+        let odd_entries =
+            r#"{"metadata":{"uid":"1","managedFields":[{"manager":null},{"fieldsV1":{"f:metadata":null}}]}}"#;
+        assert_eq!(Live::parse_item(odd_entries, &kind).unwrap().uid, "1");
+        for item in ["{}", "null", r#"{"kind":null}"#, r#"{"metadata":7}"#, r#"{"metadata":{"managedFields":7}}"#] {
+            assert_eq!(Live::parse_item(item, &kind).unwrap().id.kind, "Pod", "{item}");
+        }
     }
 
     #[test]

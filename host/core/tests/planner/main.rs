@@ -62,7 +62,7 @@ proptest! {
         let mut changed = after(&[&a.desired(), &b.desired()]);
         for (name, _) in a.0.iter().filter(|(name, wish)| wish.mode == Mode::Retained && b.mode_of(name).is_none()) {
             let left = changed.get(name).expect("a retained child");
-            prop_assert!(left.claims.is_empty() && left.owners.is_empty());
+            prop_assert!(left.claims.is_empty() && left.owners().is_empty());
             changed.objects.remove(*name);
         }
         prop_assert_eq!(changed.state(), after(&[&b.desired()]).state());

@@ -74,7 +74,7 @@ impl Server {
             }
             field.1.insert(manager.to_owned());
         }
-        let owners = self.get(name).unwrap().owners;
+        let owners = self.get(name).unwrap().owners();
         assert!(owners.iter().filter(|owner| owner.controller).count() <= 1, "two controllers: {body}");
     }
 
@@ -91,7 +91,7 @@ impl Server {
         let reference = ["metadata", OWNERS, uid].map(str::to_owned).to_vec();
         for name in self.objects.keys().cloned().collect::<Vec<_>>() {
             let was_owned = self.objects.get_mut(&name).is_some_and(|it| it.fields.remove(&reference).is_some());
-            if was_owned && self.get(&name).unwrap().owners.is_empty() {
+            if was_owned && self.get(&name).unwrap().owners().is_empty() {
                 let stored = self.objects.remove(&name).unwrap();
                 self.collect(&stored.uid);
             }
