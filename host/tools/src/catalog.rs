@@ -8,6 +8,7 @@ const ETCD_RELEASE: &str = "3.6.5";
 const REGISTRY: &str = "2.8.3";
 const ORAS: &str = "1.2.3";
 const COSIGN: &str = "3.0.4";
+const HELM: &str = "4.2.0";
 const GUEST_RUST: &str = "1.96.0";
 
 pub struct Tool {
@@ -82,6 +83,14 @@ pub fn cosign() -> Tool {
     let (os, arch) = platform();
     let release = github("sigstore/cosign", COSIGN, format!("cosign-{os}-{arch}"), "cosign_checksums.txt".to_owned());
     Tool { name: "cosign", package: conda(&["cosign"], COSIGN), release }
+}
+
+pub fn helm() -> Tool {
+    let (os, arch) = platform();
+    let file = format!("helm-v{HELM}-{os}-{arch}.tar.gz");
+    let checksums = format!("{file}.sha256sum");
+    let release = Release { version: HELM, location: "get.helm.sh".to_owned(), file, checksums };
+    Tool { name: "helm", package: conda(&["kubernetes-helm"], HELM), release }
 }
 
 fn conda(names: &'static [&'static str], version: &'static str) -> Package {

@@ -40,10 +40,11 @@ pub enum Program {
     Registry,
     Oras,
     Cosign,
+    Helm,
 }
 
 impl Program {
-    pub const ALL: [Self; 3] = [Self::Registry, Self::Oras, Self::Cosign];
+    pub const ALL: [Self; 4] = [Self::Registry, Self::Oras, Self::Cosign, Self::Helm];
 }
 
 /// Finds or installs the control plane.
@@ -57,6 +58,7 @@ pub fn program(program: Program) -> Result<PathBuf> {
         Program::Registry => catalog::registry(),
         Program::Oras => catalog::oras(),
         Program::Cosign => catalog::cosign(),
+        Program::Helm => catalog::helm(),
     })
 }
 

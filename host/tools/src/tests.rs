@@ -117,7 +117,7 @@ fn assert_installed(program: &Path, name: &str) {
 #[test]
 fn downloads_every_release_once() {
     let fixture = Fixture::new();
-    let mut tools = vec![catalog::etcd(), catalog::registry(), catalog::oras(), catalog::cosign()];
+    let mut tools = vec![catalog::etcd(), catalog::registry(), catalog::oras(), catalog::cosign(), catalog::helm()];
     tools.extend(["kube-apiserver", "kube-controller-manager", "kubectl"].map(catalog::kubernetes));
     for tool in &tools {
         fixture.publish(tool);
