@@ -1,0 +1,70 @@
+# The host's identity. It reaches parents and children only by acting as a plugin's own ServiceAccount.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: rehook
+  namespace: rehook-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rehook:host
+rules:
+- apiGroups: [rehook.dev]
+  resources: [plugins]
+  verbs: [get, list, watch, patch] # patch is for its finalizer
+- apiGroups: [rehook.dev]
+  resources: [plugins/status]
+  verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: rehook:host
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "rehook:host"}
+subjects:
+- {kind: ServiceAccount, name: rehook, namespace: rehook-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: rehook:host
+  namespace: rehook-system
+rules:
+- apiGroups: [""]
+  resources: [configmaps] # stored modules
+  verbs: [get, list, delete]
+- apiGroups: [""]
+  resources: [secrets] # pull secrets
+  verbs: [get]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, watch, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rehook:host
+  namespace: rehook-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "rehook:host"}
+subjects:
+- {kind: ServiceAccount, name: rehook, namespace: rehook-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: rehook:host
+  namespace: rehook-plugins
+rules:
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  verbs: [impersonate]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rehook:host
+  namespace: rehook-plugins
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "rehook:host"}
+subjects:
+- {kind: ServiceAccount, name: rehook, namespace: rehook-system}

@@ -1,0 +1,64 @@
+image:
+  # A placeholder: no image is published. Build the Containerfile, and name your copy here.
+  repository: rehook.example/rehook
+  # The chart's appVersion if empty.
+  tag: ""
+  # Wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets in rehook-system.
+  pullSecrets: []
+
+# One Deployment each. "" serves the Plugins that name no shard.
+shards: [""]
+# For each shard. One leads, and the others stand by with every module compiled.
+replicas: 2
+
+# No memory limit, as a compile runs in this container and may take compileMemoryMiB. Keep any limit well above that.
+resources:
+  requests:
+    cpu: 100m
+    memory: 256Mi
+compileMemoryMiB: 4096
+
+cache:
+  # Compiled code, modules and artifacts take up to 1 GiB each, and git takes the rest. A Pod that passes it is evicted.
+  sizeLimit: 8Gi
+
+http:
+  # "[::]" for IPv6.
+  address: 0.0.0.0
+  port: 8080
+log:
+  format: text
+  filter: info
+# Where traces go, as OTLP over HTTP.
+otlpEndpoint: ""
+
+# More flags of `rehook run`, and the variables and files that they need.
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+
+podDisruptionBudget:
+  enabled: true
+service:
+  enabled: false
+# These two need the Prometheus Operator's CRDs. A ServiceMonitor brings the Service with it.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# For `helm template` only: `helm install` needs rehook-system before it can create anything.
+renderSystemNamespace: false
