@@ -1,14 +1,28 @@
-# The host's identity. It reaches parents and children only by acting as a plugin's own ServiceAccount.
+# Generated from deploy/chart by `cargo xtask manifests`. Do not edit.
+---
 apiVersion: v1
 kind: Namespace
 metadata:
   name: rehook-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
 ---
 apiVersion: v1
 kind: Namespace
 metadata:
   name: rehook-plugins
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
 ---
+# The host's identity. It reaches parents and children only by acting as a plugin's own ServiceAccount.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -52,15 +66,6 @@ rules:
   verbs: [get, watch, create, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: rehook:host
-  namespace: rehook-system
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "rehook:host"}
-subjects:
-- {kind: ServiceAccount, name: rehook, namespace: rehook-system}
----
-apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: rehook:host
@@ -69,6 +74,15 @@ rules:
 - apiGroups: [""]
   resources: [serviceaccounts]
   verbs: [impersonate]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rehook:host
+  namespace: rehook-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "rehook:host"}
+subjects:
+- {kind: ServiceAccount, name: rehook, namespace: rehook-system}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

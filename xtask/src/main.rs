@@ -4,6 +4,7 @@ mod bench;
 mod demo;
 mod dist;
 mod fuzz;
+mod manifests;
 mod plugins;
 mod workspace;
 
@@ -28,6 +29,7 @@ Usage: cargo xtask TASK
   bench [FLAGS]  Measure against a plain client and a Go operator; see docs/performance.md
   plugins        Build the plugins and the test guests into target/plugins
   dist           Build the optimised binary and the bundled plugins into target/dist
+  manifests      Generate the plain manifests in deploy from the chart
   setup          Find or install every program that the other tasks need";
 
 fn main() -> ExitCode {
@@ -52,6 +54,7 @@ fn dispatch(arguments: &[&str]) -> Result<()> {
         ["bench", rest @ ..] if !rest.contains(&"--help") => bench::run(&Workspace::load()?, rest),
         ["plugins"] => build_all(&Workspace::load()?),
         ["dist"] => dist::run(&Workspace::load()?),
+        ["manifests"] => manifests::run(&Workspace::load()?.root),
         ["setup"] => setup(),
         [] | ["help" | "--help" | "-h"] | [_, "--help" | "-h"] => {
             println!("{USAGE}");

@@ -1,0 +1,48 @@
+//! The plain manifests, which are the chart with its default values.
+
+use std::{fs, path::Path, process::Command};
+
+use anyhow::{Context, Result, ensure};
+use rehook_tools::Program;
+
+const HEADER: &str = "# Generated from deploy/chart by `cargo xtask manifests`. Do not edit.";
+
+/// Each file, with the templates that it holds. kustomize takes the CRD from `crds/`.
+const FILES: [(&str, [&str; 2]); 2] =
+    [("deploy/rbac.yaml", ["namespaces", "rbac"]), ("deploy/host.yaml", ["deployment", "disruption-budget"])];
+
+pub fn run(root: &Path) -> Result<()> {
+    for (file, templates) in FILES {
+        fs::write(root.join(file), render(root, &templates)?).with_context(|| format!("cannot write {file}"))?;
+        eprintln!("{file}");
+    }
+    Ok(())
+}
+
+fn render(root: &Path, templates: &[&str]) -> Result<String> {
+    let output = Command::new(rehook_tools::program(Program::Helm)?)
+        .current_dir(root)
+        .args(["template", "rehook", "deploy/chart", "--namespace=rehook-system", "--set=renderSystemNamespace=true"])
+        .args(templates.iter().map(|name| format!("--show-only=templates/{name}.yaml")))
+        .output()
+        .context("cannot run helm")?;
+    ensure!(output.status.success(), "`helm template` failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    let text = String::from_utf8(output.stdout)?;
+    // Versions of helm differ in their blank lines.
+    let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with("# Source: "));
+    Ok([HEADER].into_iter().chain(lines).flat_map(|line| [line, "\n"]).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_plain_manifests_are_what_the_chart_renders() {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+        for (file, templates) in FILES {
+            let is_current = fs::read_to_string(root.join(file)).unwrap() == render(root, &templates).unwrap();
+            assert!(is_current, "{file} is stale; run `cargo xtask manifests`");
+        }
+    }
+}
