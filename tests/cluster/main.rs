@@ -4,6 +4,7 @@ mod artifacts;
 mod bad_modules;
 mod bad_results;
 mod bundle;
+mod chart;
 mod child_options;
 mod crd_changes;
 mod diff;
