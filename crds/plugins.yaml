@@ -14,11 +14,21 @@ spec:
     - jsonPath: ".status.conditions[?(@.type==\"Ready\")].status"
       name: Ready
       type: string
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].reason"
+      name: Status
+      type: string
     - jsonPath: ".status.active.version"
       name: Version
       type: string
     - jsonPath: ".status.rollout.phase"
       name: Rollout
+      type: string
+    - jsonPath: ".metadata.labels.rehook\\.dev/shard"
+      name: Shard
+      type: string
+    - jsonPath: ".status.parentKinds[0].kind"
+      name: Kind
+      priority: 1
       type: string
     - jsonPath: ".status.activeDigest"
       name: Digest
@@ -282,6 +292,20 @@ spec:
                 required:
                 - digest
                 type: object
+              parents:
+                description: Which objects of the module's kinds it serves; all, without this. No two Plugins may overlap.
+                properties:
+                  namespaces:
+                    description: If any, only objects in these namespaces. The rights that the module asks for then hold only there.
+                    items:
+                      type: string
+                    maxItems: 100
+                    type: array
+                  selector:
+                    description: Only objects that match this label selector, in kubectl's syntax, such as `tier=gold,zone in (a,b)`.
+                    maxLength: 4096
+                    type: string
+                type: object
               rollout:
                 description: How a new module or config takes over.
                 nullable: true
@@ -320,6 +344,9 @@ spec:
                     maxItems: 20
                     type: array
                 type: object
+              suspend:
+                description: While this is true, no hook runs, no parent or child is written, and a rollout stands still.
+                type: boolean
             required:
             - module
             type: object
@@ -524,6 +551,9 @@ spec:
                   - revision
                   type: object
                 type: array
+              holdsParents:
+                description: Whether those objects are its alone. The host sets this, and looks for a rival once more, before it writes to any.
+                type: boolean
               observedGeneration:
                 description: The generation of the spec that the rest describes.
                 format: int64
@@ -549,6 +579,20 @@ spec:
                   - plural
                   type: object
                 type: array
+              parents:
+                description: Which objects of `parentKinds` may carry its finalizer.
+                properties:
+                  namespaces:
+                    description: If any, only objects in these namespaces. The rights that the module asks for then hold only there.
+                    items:
+                      type: string
+                    maxItems: 100
+                    type: array
+                  selector:
+                    description: Only objects that match this label selector, in kubectl's syntax, such as `tier=gold,zone in (a,b)`.
+                    maxLength: 4096
+                    type: string
+                type: object
               rollout:
                 description: The latest rollout, running or ended.
                 nullable: true

@@ -20,6 +20,7 @@ mod host;
 mod install;
 mod krm;
 mod lookups;
+mod operating;
 mod ownership;
 mod packages;
 mod porch;

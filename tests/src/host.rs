@@ -112,6 +112,19 @@ impl Host {
         })
     }
 
+    /// Where it serves HTTP, if it was started with `--http-address`.
+    #[track_caller]
+    pub fn address(&self) -> String {
+        let line = self.wait_log(&["serving HTTP"]);
+        let port = line.split("127.0.0.1:").nth(1).expect("a loopback address");
+        format!("127.0.0.1:{}", port.chars().take_while(char::is_ascii_digit).collect::<String>())
+    }
+
+    #[track_caller]
+    pub fn http_get(&self, path: &str) -> (u16, String) {
+        crate::http_get(&self.address(), path)
+    }
+
     /// How many passes over a parent the latest process has finished.
     pub fn passes(&self, parent: &Object) -> usize {
         let name = parent.to_string();

@@ -1,7 +1,7 @@
 //! What an operator asks for.
 
 use kube::CustomResource;
-use rehook_core::{grants::Grants, limits::Limits};
+use rehook_core::{grants::Grants, limits::Limits, selection::Selection};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -15,8 +15,13 @@ use crate::{PluginStatus, Revision};
 #[kube(
     printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].status"}"#
 )]
+#[kube(
+    printcolumn = r#"{"name":"Status","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].reason"}"#
+)]
 #[kube(printcolumn = r#"{"name":"Version","type":"string","jsonPath":".status.active.version"}"#)]
 #[kube(printcolumn = r#"{"name":"Rollout","type":"string","jsonPath":".status.rollout.phase"}"#)]
+#[kube(printcolumn = r#"{"name":"Shard","type":"string","jsonPath":".metadata.labels.rehook\\.dev/shard"}"#)]
+#[kube(printcolumn = r#"{"name":"Kind","type":"string","priority":1,"jsonPath":".status.parentKinds[0].kind"}"#)]
 #[kube(printcolumn = r#"{"name":"Digest","type":"string","priority":1,"jsonPath":".status.activeDigest"}"#)]
 #[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
 #[serde(rename_all = "camelCase")]
@@ -27,6 +32,12 @@ pub struct PluginSpec {
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     #[schemars(schema_with = "any_object")]
     pub config: Map<String, Value>,
+    /// Which objects of the module's kinds it serves; all, without this. No two Plugins may overlap.
+    #[serde(default, skip_serializing_if = "Selection::is_empty")]
+    pub parents: Selection,
+    /// While this is true, no hook runs, no parent or child is written, and a rollout stands still.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub suspend: bool,
     /// What the module asked for and was granted. `rehook install` rewrites this.
     #[serde(default)]
     pub grants: Grants,

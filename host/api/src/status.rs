@@ -1,7 +1,14 @@
 //! What the host reports. It is also all that the host remembers across a restart.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use rehook_core::{Problem, digest::fingerprint, object::ApiKind};
+use rehook_core::{
+    Problem,
+    description::Description,
+    digest::fingerprint,
+    object::ApiKind,
+    reason,
+    selection::{Selected, Selection},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -36,9 +43,35 @@ pub struct PluginStatus {
     /// Those of `parentKinds` whose status it leaves to another controller.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attached_kinds: Vec<ApiKind>,
+    /// Which objects of `parentKinds` may carry its finalizer.
+    #[serde(skip_serializing_if = "Selection::is_empty")]
+    pub parents: Selection,
+    /// Whether those objects are its alone. The host sets this, and looks for a rival once more, before it writes to any.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub holds_parents: bool,
     /// Every kind that the plugin has written, so that a later module can prune what an earlier one made.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub child_kinds: Vec<ApiKind>,
+}
+
+impl PluginStatus {
+    /// The kinds whose status it writes.
+    pub fn own_kinds(&self) -> impl Iterator<Item = &ApiKind> {
+        self.parent_kinds.iter().filter(|kind| !self.attached_kinds.contains(kind))
+    }
+
+    /// Fails if this Plugin, named `name`, holds a parent that `module` would serve. Each would undo the other for ever.
+    pub fn check_clash(&self, name: &str, module: &Description, wanted: &Selected) -> Result<(), Problem> {
+        let is_wanted = |kind: &&ApiKind| module.parent(kind.group(), &kind.kind).is_some_and(|parent| !parent.attach);
+        let overlaps = self.holds_parents && self.parents.check().unwrap_or_default().overlaps(wanted);
+        let Some(kind) = self.own_kinds().find(is_wanted).filter(|_| overlaps) else { return Ok(()) };
+        let message = format!(
+            "the Plugin {name} already serves {kind} {}; install under that name to swap it, uninstall it, or give \
+             the two namespaces or selectors that no parent can share, such as tier=a and tier!=a",
+            self.parents.in_words(),
+        );
+        Err(Problem::new(reason::KIND_TAKEN, message))
+    }
 }
 
 /// A module with a config: the unit that is rolled out.
@@ -104,6 +137,18 @@ pub enum Phase {
 }
 
 impl Phase {
+    pub const ALL: [Self; 9] = [
+        Self::Loading,
+        Self::Rehearsing,
+        Self::Held,
+        Self::Progressing,
+        Self::Promoted,
+        Self::Rejected,
+        Self::RolledBack,
+        Self::Aborted,
+        Self::Superseded,
+    ];
+
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Loading | Self::Rehearsing | Self::Held | Self::Progressing)
     }

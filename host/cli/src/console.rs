@@ -12,7 +12,7 @@ use rehook_core::{
 };
 use serde_json::{Value, json};
 
-use crate::yaml;
+use crate::{page::Page, yaml};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -52,6 +52,14 @@ impl Console {
         }
     }
 
+    /// As [`Self::print_result`], in colour on a terminal.
+    pub fn print_page(self, object: Value, page: &Page) -> Result<()> {
+        match self.format {
+            Some(_) => self.print_objects(&[object]),
+            None => print(&page.text(io::stdout().is_terminal() && wants_colour())),
+        }
+    }
+
     /// Prints as [`Self::print_list`] does, but a lone object needs no `List`.
     pub fn print_objects(self, objects: &[Value]) -> Result<()> {
         match (self.format, objects) {
@@ -73,9 +81,13 @@ fn json_text(value: &Value) -> String {
     rehook_core::json::escaped(format!("{value:#}\n"))
 }
 
+pub fn wants_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
 /// Prints a unified diff, in colour on a terminal.
 pub fn print_diff(text: &str) -> Result<()> {
-    let is_plain = !io::stdout().is_terminal() || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let is_plain = !io::stdout().is_terminal() || !wants_colour();
     let text = printable(text);
     print(&if is_plain { text + "\n" } else { painted(&text) })
 }

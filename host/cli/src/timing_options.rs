@@ -19,6 +19,10 @@ pub struct TimingOptions {
     #[arg(long, env = "REHOOK_RESYNC", value_name = "SECS", value_parser = value_parser!(u64).range(..=604_800))]
     #[arg(default_value_t = Timing::default().resync.unwrap_or_default().as_secs())]
     resync: u64,
+    /// /healthz fails once a plugin's work has stood still, or a watch is late, for this long
+    #[arg(long, env = "REHOOK_STALL_TIME", value_name = "SECS", value_parser = value_parser!(u64).range(1..=604_800))]
+    #[arg(default_value_t = Timing::default().stall.as_secs())]
+    stall_time: u64,
 }
 
 impl TimingOptions {
@@ -26,6 +30,7 @@ impl TimingOptions {
         Timing {
             request: Duration::from_secs(self.request_timeout),
             watch: Duration::from_secs(self.watch_timeout),
+            stall: Duration::from_secs(self.stall_time),
             resync: (self.resync > 0).then(|| Duration::from_secs(self.resync)),
         }
     }

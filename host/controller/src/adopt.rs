@@ -7,7 +7,7 @@ use rehook_api::Plugin;
 use rehook_core::{
     adoption::{Adoption, RESTORED_MANAGER, Step, Verdict, written_claims},
     claim::{Claimant, Role},
-    live::Part,
+    live::{Live, Part},
     names,
     object::{ApiKind, ObjectId, list_at, text_at},
 };
@@ -55,7 +55,8 @@ impl Adopter {
     pub async fn parents(&self, plugin: &Plugin, selection: &Selection<'_>) -> Result<Vec<Parent>> {
         let (name, grants) = (plugin.metadata.name.as_deref().unwrap_or_default(), &plugin.spec.grants);
         let grants = grants.union(&plugin.spec.extra_grants);
-        let mut parents = Vec::new();
+        let (mut parents, served) = (Vec::new(), plugin.spec.parents.check()?);
+        let is_served = |live: &Live| !live.deleting && served.includes(&live.id.namespace, &live.labels);
         let kinds = plugin.status.iter().flat_map(|status| &status.parent_kinds);
         for kind in kinds.filter(|kind| selection.kind.is_empty() || kind.is_called(selection.kind)) {
             let Some(served) = self.discovery.find(&kind.api_version, &kind.kind).await? else { continue };
@@ -65,7 +66,7 @@ impl Adopter {
             let namespace = if served.namespaced { selection.namespace } else { "" };
             let listed = self.api.list(kind, namespace, &[], |live| live).await;
             for live in listed.with_context(|| format!("cannot list {kind}"))?.0 {
-                if !live.deleting && (selection.name.is_empty() || live.id.name == selection.name) {
+                if is_served(&live) && (selection.name.is_empty() || live.id.name == selection.name) {
                     let may_leave = grants.check_leaves(&live.id.namespace).is_ok();
                     parents.push(Parent { claimant: Claimant::new(name, &live), kind: kind.clone(), may_leave });
                 }

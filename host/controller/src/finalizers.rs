@@ -35,23 +35,29 @@ pub(crate) async fn set(
 
 /// Takes a plugin's finalizer off every object of these kinds. Their children are left as they are.
 pub async fn release_parents(api: &Api, plugin: &str, kinds: &[ApiKind]) -> Result<(), Problem> {
-    let finalizer = names::parent_finalizer(plugin);
-    for kind in kinds {
-        let released = release_kind(api, kind, &finalizer).await;
-        released
-            .map_err(|error| error.problem(format_args!("releasing the finalizers on {kind}"), reason::UNAVAILABLE))?;
-    }
-    Ok(())
+    release_in(api, plugin, kinds, "", |_| true).await
 }
 
-async fn release_kind(api: &Api, kind: &ApiKind, finalizer: &str) -> Result<(), ApiError> {
-    let held = |object| Some(object).filter(|object| holds(object, finalizer));
-    let objects = match api.list(kind, "", &[], held).await {
-        Err(error) if error.is_missing() => return Ok(()),
-        listed => listed?.0,
-    };
-    for object in objects.into_iter().flatten() {
-        release(api, kind, object, finalizer).await?;
+/// As [`release_parents`], in one namespace unless that is empty, and only where `is_left` says so of the namespace.
+pub(crate) async fn release_in(
+    api: &Api,
+    plugin: &str,
+    kinds: &[ApiKind],
+    namespace: &str,
+    is_left: impl Fn(&str) -> bool,
+) -> Result<(), Problem> {
+    let finalizer = names::parent_finalizer(plugin);
+    let held = |object: Live| (holds(&object, &finalizer) && is_left(&object.id.namespace)).then_some(object);
+    for kind in kinds {
+        let failed =
+            |error: ApiError| error.problem(format_args!("releasing the finalizers on {kind}"), reason::UNAVAILABLE);
+        let objects = match api.list(kind, namespace, &[], &held).await {
+            Err(error) if error.is_missing() => continue,
+            listed => listed.map_err(failed)?.0,
+        };
+        for object in objects.into_iter().flatten() {
+            release(api, kind, object, &finalizer).await.map_err(failed)?;
+        }
     }
     Ok(())
 }

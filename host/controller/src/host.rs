@@ -10,7 +10,7 @@ use rehook_core::{
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::{
-    Api, Candidacy, Timing, leader,
+    Api, Candidacy, Monitor, Timing, leader,
     lease::{Election, Term},
     plugin::Services,
     plugins::Plugins,
@@ -32,11 +32,12 @@ pub struct Host {
     pub workers: usize,
     pub candidacy: Candidacy,
     pub timing: Timing,
+    pub monitor: Arc<Monitor>,
 }
 
 /// Serves until `shutdown`, and then hands the Lease on.
 pub async fn run(host: Host, shutdown: CancellationToken) -> Result<()> {
-    let Host { mut config, compiler, sources, shard, workers, candidacy, timing } = host;
+    let Host { mut config, compiler, sources, shard, workers, candidacy, timing, monitor } = host;
     // A resent write could land long after the pass that decided on it.
     config.default_retry = false;
     let client = kube::Client::try_from(config.clone()).context("setting up the Kubernetes client")?;
@@ -46,13 +47,14 @@ pub async fn run(host: Host, shutdown: CancellationToken) -> Result<()> {
         Some(shard) => bail!("{shard:?} cannot name a shard; use at most 63 letters, digits and inner - _ ."),
         None => format!("!{}", names::SHARD_LABEL),
     };
-    let services = Arc::new(Services { api, compiler, sources, workers: workers.max(1) });
+    let services = Arc::new(Services { api, compiler, sources, workers: workers.max(1), monitor: monitor.clone() });
     let election = Election::start(config, names::lease(shard.as_deref()), candidacy)?;
     tracing::info!(shard, "watching Plugins");
 
     let serve = async {
         while let Some(won) = shutdown.run_until_cancelled(stand_by(&election, &services, &selector)).await {
             let (term, warm) = won?;
+            monitor.set_leader(true);
             let _handover = AbortOnDropHandle::new(tokio::spawn(async move {
                 tokio::time::sleep(HANDOVER).await;
                 drop(warm);
@@ -70,6 +72,7 @@ pub async fn run(host: Host, shutdown: CancellationToken) -> Result<()> {
                 () = term.over() => {}
                 () = drained => {}
             }
+            monitor.set_leader(false);
         }
         Ok(())
     };
@@ -82,7 +85,7 @@ async fn stand_by(election: &Election, services: &Arc<Services>, selector: &str)
     let mut warm = Warm::default();
     let keep_warm = async {
         election.deferred().await;
-        let plugins = Plugins::watch(&services.api, selector);
+        let plugins = Plugins::watch(services, selector);
         loop {
             let (id, plugin) = plugins.next_change().await?;
             warm.follow(services, id, plugin.as_deref());

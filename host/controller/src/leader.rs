@@ -20,7 +20,7 @@ struct Running {
 
 /// Serves until `stop_all`, and then lets the passes in flight finish.
 pub async fn serve(services: Arc<Services>, selector: &str, stop_all: CancellationToken) -> anyhow::Result<()> {
-    let (plugins, tasks) = (Plugins::watch(&services.api, selector), TaskTracker::new());
+    let (plugins, tasks) = (Plugins::watch(&services, selector), TaskTracker::new());
     let mut running: HashMap<ObjectId, Running> = HashMap::new();
     while let Some(change) = stop_all.run_until_cancelled(plugins.next_change()).await {
         let (id, live) = change?;

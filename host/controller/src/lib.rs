@@ -11,6 +11,7 @@ mod finalizers;
 mod host;
 mod leader;
 mod lease;
+mod monitor;
 mod pass;
 mod plugin;
 mod plugins;
@@ -18,6 +19,7 @@ pub mod preview;
 mod queue;
 mod revision;
 mod runtime;
+mod served;
 mod standby;
 pub mod stored;
 mod timing;
@@ -26,7 +28,12 @@ pub use api::{Api, object_path};
 pub use finalizers::{orphan_parent, release_parents};
 pub use host::{Host, run};
 pub use lease::Candidacy;
-pub use pass::dry::dry_call;
+pub use monitor::{Monitor, SPANS};
+pub use pass::{
+    asking::Asked,
+    dry::{DryCall, ExplainedChild, Standing, dry_call},
+};
 pub use revision::{Loaded, fetch_module};
 pub use runtime::labelled_children;
+pub use served::served_parents;
 pub use timing::Timing;

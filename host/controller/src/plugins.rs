@@ -11,8 +11,8 @@ use rehook_core::{
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
-    Api,
     cache::{Change, Subject, Watch},
+    plugin::Services,
     queue::Queue,
 };
 
@@ -29,7 +29,7 @@ pub struct Plugins {
 
 impl Plugins {
     /// Starts from a fresh list.
-    pub fn watch(api: &Api, selector: &str) -> Self {
+    pub fn watch(Services { api, monitor, .. }: &Services, selector: &str) -> Self {
         let (changed, kind_gone, stop) = (Arc::new(Queue::new()), CancellationToken::new(), CancellationToken::new());
         let (queue, gone) = (changed.clone(), kind_gone.clone());
         let subject =
@@ -39,13 +39,14 @@ impl Plugins {
             Change::Availability { kind_gone: true } => gone.cancel(),
             Change::Availability { .. } => {}
         });
+        monitor.follow_plugins(&watch);
         Self { watch, changed, kind_gone, _watching: stop.drop_guard() }
     }
 
     /// A Plugin as it now is, or nothing if it has gone.
     pub async fn next_change(&self) -> Result<(ObjectId, Option<Arc<Live>>)> {
         let id = self.kind_gone.run_until_cancelled(self.changed.next()).await;
-        let id =
+        let (id, _) =
             id.context("the cluster has no Plugin CRD; add it with `rehook crds | kubectl apply --server-side -f -`")?;
         self.changed.done(&id);
         let plugin = self.watch.get(&id);

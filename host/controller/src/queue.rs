@@ -3,7 +3,7 @@
 use std::{
     collections::{HashMap, VecDeque},
     hash::Hash,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -15,8 +15,11 @@ pub struct Queue<K> {
 }
 
 struct State<K> {
-    waiting: VecDeque<K>,
+    /// With when each came.
+    waiting: VecDeque<(K, Instant)>,
     places: HashMap<K, Place>,
+    /// When `places` was last empty.
+    idle_at: Instant,
 }
 
 #[derive(PartialEq)]
@@ -28,7 +31,8 @@ enum Place {
 
 impl<K: Clone + Eq + Hash> Queue<K> {
     pub fn new() -> Self {
-        Self { state: Mutex::new(State { waiting: VecDeque::new(), places: HashMap::new() }), added: Notify::new() }
+        let state = State { waiting: VecDeque::new(), places: HashMap::new(), idle_at: Instant::now() };
+        Self { state: Mutex::new(state), added: Notify::new() }
     }
 
     pub fn add(&self, key: &K) {
@@ -37,25 +41,39 @@ impl<K: Clone + Eq + Hash> Queue<K> {
             Some(Place::Waiting) => {}
             Some(place) => *place = Place::RunningAndWanted,
             None => {
+                let now = Instant::now();
+                if state.places.is_empty() {
+                    state.idle_at = now;
+                }
                 state.places.insert(key.clone(), Place::Waiting);
-                state.waiting.push_back(key.clone());
+                state.waiting.push_back((key.clone(), now));
                 self.added.notify_one();
             }
         }
     }
 
-    /// The key is the caller's until it calls [`Self::done`].
-    pub async fn next(&self) -> K {
+    /// The key is the caller's until it calls [`Self::done`]. With it comes how long it waited.
+    pub async fn next(&self) -> (K, Duration) {
         loop {
             {
                 let mut state = self.state.lock();
-                if let Some(key) = state.waiting.pop_front() {
+                if let Some((key, came)) = state.waiting.pop_front() {
                     state.places.insert(key.clone(), Place::Running);
-                    return key;
+                    return (key, came.elapsed());
                 }
             }
             self.added.notified().await;
         }
+    }
+
+    pub fn depth(&self) -> usize {
+        self.state.lock().waiting.len()
+    }
+
+    /// How long some pass has been under way or due, if any has begun. A queue that nobody serves is not busy.
+    pub fn busy_for(&self) -> Option<Duration> {
+        let state = self.state.lock();
+        (state.places.len() > state.waiting.len()).then(|| state.idle_at.elapsed())
     }
 
     pub fn done(&self, key: &K) {
@@ -80,7 +98,7 @@ mod tests {
     #[test]
     fn a_key_added_while_it_runs_waits_for_that_run_and_then_runs_once() {
         let queue = Queue::new();
-        let next = || queue.next().now_or_never();
+        let next = || queue.next().now_or_never().map(|(key, _)| key);
         ["a", "a", "b"].iter().for_each(|key| queue.add(key));
         assert_eq!(next(), Some("a"));
         ["a", "a"].iter().for_each(|key| queue.add(key));

@@ -10,6 +10,8 @@ pub struct Timing {
     pub watch: Duration,
     /// Each parent runs once in this time, even if nothing has changed.
     pub resync: Option<Duration>,
+    /// Work that stands still for this long, or a watch that is this late, makes the host unhealthy.
+    pub stall: Duration,
 }
 
 impl Default for Timing {
@@ -18,6 +20,7 @@ impl Default for Timing {
             request: Duration::from_secs(60),
             watch: Duration::from_secs(120),
             resync: Some(Duration::from_secs(600)),
+            stall: Duration::from_secs(600),
         }
     }
 }

@@ -110,6 +110,14 @@ impl Grants {
         usable.iter().filter(is_widest).cloned().collect()
     }
 
+    /// The same, but a rule that holds everywhere holds only in these namespaces, if there are any.
+    pub fn confined_to(mut self, namespaces: &[String]) -> Self {
+        for rule in self.rules.iter_mut().filter(|rule| rule.namespaces.is_empty()) {
+            rule.namespaces = namespaces.to_vec();
+        }
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }

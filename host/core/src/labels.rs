@@ -81,10 +81,26 @@ struct Requirement {
     negated: bool,
 }
 
+impl Requirement {
+    fn accepts(&self, value: Option<&str>) -> bool {
+        value.is_some_and(|value| self.values.is_empty() || self.values.iter().any(|one| one == value)) != self.negated
+    }
+}
+
 impl Selector {
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.0.iter().all(|Requirement { key, values, negated }| {
-            labels.get(key).is_some_and(|value| values.is_empty() || values.iter().any(|one| one == value)) != *negated
+        self.0.iter().all(|requirement| requirement.accepts(labels.get(&requirement.key)))
+    }
+
+    /// Whether any labels would match both.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        /// No selector can name it, so it stands for every value that none names.
+        const UNNAMED: &str = "?";
+        let all: Vec<&Requirement> = self.0.iter().chain(&other.0).collect();
+        all.iter().all(|Requirement { key, .. }| {
+            let on_key = || all.iter().filter(|requirement| requirement.key == *key);
+            let named = on_key().flat_map(|requirement| &requirement.values).map(|value| Some(value.as_str()));
+            named.chain([None, Some(UNNAMED)]).any(|value| on_key().all(|requirement| requirement.accepts(value)))
         })
     }
 }
@@ -132,6 +148,21 @@ fn requirement(term: &str) -> Option<Requirement> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn two_selectors_overlap_exactly_if_some_labels_match_both() {
+        let texts = ["", "a", "!a", "a=1", "a=2", "a!=1", "a in (1,2)", "a notin (1,2)", "b=1", "a=1,b!=1", "a,a!=1"];
+        let values = [None, Some("1"), Some("2"), Some("3")];
+        let labelled = |a: Option<&str>, b: Option<&str>| -> Labels {
+            [("a", a), ("b", b)].into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+        };
+        let every: Vec<Labels> = values.iter().flat_map(|&a| values.map(|b| labelled(a, b))).collect();
+        for (first, second) in texts.iter().flat_map(|first| texts.map(|second| (first, second))) {
+            let [a, b] = [*first, second].map(|text| text.parse::<Selector>().unwrap());
+            let expected = every.iter().any(|labels| a.matches(labels) && b.matches(labels));
+            assert_eq!(a.overlaps(&b), expected, "{first} and {second}");
+        }
+    }
 
     #[test]
     fn selectors_mean_what_they_mean_to_kubectl() {

@@ -33,6 +33,7 @@ pub mod report;
 pub mod risk;
 pub mod schema;
 pub mod secret;
+pub mod selection;
 pub mod settling;
 pub mod status;
 pub mod text;

@@ -46,3 +46,13 @@ pub fn exceeded(what: &str, field: &str, value: u32) -> Problem {
         format!("{what} (spec.limits.{field} is {value}); fix the hook, or raise that limit on the Plugin"),
     )
 }
+
+/// The limits that can end a call, and a name for those that are fixed.
+pub const NAMES: [&str; 6] = ["memoryMiB", "timeMillis", "outputMiB", "children", "artifactMiB", "other"];
+
+/// Which of [`NAMES`] a refusal is about.
+pub fn named_in(refusal: &Problem) -> &'static str {
+    let is_named =
+        |name: &&str| ["spec.limits.", "limit "].iter().any(|it| refusal.message.contains(&format!("{it}{name}")));
+    NAMES.into_iter().find(is_named).unwrap_or("other")
+}

@@ -24,6 +24,10 @@ pub const RELEASED_BY_ANNOTATION: &str = "rehook.dev/released-by";
 pub const ROTATED_ANNOTATION: &str = "rehook.dev/rotated";
 /// On a Secret: a new value has its generated values made again.
 pub const ROTATE_ANNOTATION: &str = "rehook.dev/rotate";
+/// On a parent: while this is `true`, its hooks do not run and its children are left alone.
+pub const SUSPEND_ANNOTATION: &str = "rehook.dev/suspend";
+/// On a parent or a Plugin: a new value asks for a reconcile now.
+pub const RECONCILE_ANNOTATION: &str = "rehook.dev/reconcile";
 
 /// On what `install` applies: the Plugin that it belongs to.
 pub const INSTALLED_FOR_LABEL: &str = "rehook.dev/installed-for";
@@ -40,11 +44,12 @@ pub const RETRY_ANNOTATION: &str = "rehook.dev/retry";
 
 const CHILD_LABEL_PREFIX: &str = "plugin.rehook.dev/";
 
-/// Whether a label or annotation key is one that only the host writes on a child.
+/// Whether a label or annotation key is one that no hook writes.
 pub fn is_reserved_key(key: &str) -> bool {
     key.starts_with(CLAIM_PREFIX)
         || key.starts_with(CHILD_LABEL_PREFIX)
         || [PARENT_UID_LABEL, SHARED_ANNOTATION, RELEASED_BY_ANNOTATION, ROTATED_ANNOTATION].contains(&key)
+        || [SUSPEND_ANNOTATION, RECONCILE_ANNOTATION].contains(&key)
 }
 
 pub fn is_host_namespace(namespace: &str) -> bool {

@@ -34,67 +34,84 @@ pub fn truncate(text: &str, max_bytes: usize) -> String {
 
 /// Every reason that the host itself reports. `docs/reasons.md` explains each.
 pub mod reason {
-    // Loading a module.
-    pub const MODULE_UNAVAILABLE: &str = "ModuleUnavailable";
-    pub const DIGEST_MISMATCH: &str = "DigestMismatch";
-    pub const SOURCE_REFUSED: &str = "SourceRefused";
-    pub const SIGNATURE_REFUSED: &str = "SignatureRefused";
-    pub const INVALID_MODULE: &str = "InvalidModule";
-    pub const UNSUPPORTED_CONTRACT: &str = "UnsupportedContract";
-    pub const INVALID_DESCRIPTION: &str = "InvalidDescription";
-    pub const INVALID_CONFIG: &str = "InvalidConfig";
-    pub const MANIFEST_REFUSED: &str = "StaticManifestRefused";
-    pub const MISSING_RIGHTS: &str = "MissingRights";
-    pub const MISSING_KINDS: &str = "MissingKinds";
-    pub const KIND_TAKEN: &str = "KindTaken";
-    pub const STRANDS_OBJECTS: &str = "StrandsObjects";
+    macro_rules! reasons {
+        ($($name:ident = $word:literal;)+) => {
+            $(pub const $name: &str = $word;)+
+            pub const ALL: &[&str] = &[$($name),+];
+        };
+    }
 
-    // Swapping it.
-    pub const NEWLY_FAILING: &str = "NewlyFailing";
-    pub const NEEDS_APPROVAL: &str = "NeedsApproval";
-    pub const STEP_FAILED: &str = "StepFailed";
-    pub const STEP_TIMED_OUT: &str = "StepTimedOut";
-    pub const ABORTED: &str = "Aborted";
+    reasons! {
+        // Loading a module.
+        MODULE_UNAVAILABLE = "ModuleUnavailable";
+        DIGEST_MISMATCH = "DigestMismatch";
+        SOURCE_REFUSED = "SourceRefused";
+        SIGNATURE_REFUSED = "SignatureRefused";
+        INVALID_MODULE = "InvalidModule";
+        UNSUPPORTED_CONTRACT = "UnsupportedContract";
+        INVALID_DESCRIPTION = "InvalidDescription";
+        INVALID_CONFIG = "InvalidConfig";
+        MANIFEST_REFUSED = "StaticManifestRefused";
+        MISSING_RIGHTS = "MissingRights";
+        MISSING_KINDS = "MissingKinds";
+        KIND_TAKEN = "KindTaken";
+        STRANDS_OBJECTS = "StrandsObjects";
 
-    // Calling it.
-    pub const HOOK_TRAPPED: &str = "HookTrapped";
-    pub const LIMIT_EXCEEDED: &str = "LimitExceeded";
-    pub const INVALID_RESULT: &str = "InvalidResult";
+        // Swapping it.
+        NEWLY_FAILING = "NewlyFailing";
+        NEEDS_APPROVAL = "NeedsApproval";
+        STEP_FAILED = "StepFailed";
+        STEP_TIMED_OUT = "StepTimedOut";
+        ABORTED = "Aborted";
 
-    // Reading.
-    pub const NOT_GRANTED: &str = "NotGranted";
-    pub const INVALID_REQUEST: &str = "InvalidRequest";
-    pub const NOT_FOUND: &str = "NotFound";
-    pub const LOGIN_REFUSED: &str = "LoginRefused";
-    pub const HOST_KEY_REFUSED: &str = "HostKeyRefused";
-    pub const INVALID_ARTIFACT: &str = "InvalidArtifact";
-    pub const UNAVAILABLE: &str = "Unavailable";
+        // Calling it.
+        HOOK_TRAPPED = "HookTrapped";
+        LIMIT_EXCEEDED = "LimitExceeded";
+        INVALID_RESULT = "InvalidResult";
 
-    // Running a KRM function.
-    pub const UNKNOWN_IMAGE: &str = "UnknownImage";
-    pub const FUNCTION_FAILED: &str = "FunctionFailed";
+        // Reading.
+        NOT_GRANTED = "NotGranted";
+        INVALID_REQUEST = "InvalidRequest";
+        NOT_FOUND = "NotFound";
+        LOGIN_REFUSED = "LoginRefused";
+        HOST_KEY_REFUSED = "HostKeyRefused";
+        INVALID_ARTIFACT = "InvalidArtifact";
+        UNAVAILABLE = "Unavailable";
 
-    // Applying.
-    pub const APPLIED: &str = "Applied";
-    pub const WAITING: &str = "Waiting";
-    pub const CHILD_REJECTED: &str = "ChildRejected";
-    pub const OWNED_BY_OTHER: &str = "OwnedByOther";
-    pub const REF_MOVED: &str = "RefMoved";
-    pub const PUSH_REJECTED: &str = "PushRejected";
-    pub const DELETE_FAILED: &str = "DeleteFailed";
-    pub const STATUS_REJECTED: &str = "StatusRejected";
-    pub const CONTESTED: &str = "Contested";
-    pub const NEVER_SETTLES: &str = "NeverSettles";
+        // Running a KRM function.
+        UNKNOWN_IMAGE = "UnknownImage";
+        FUNCTION_FAILED = "FunctionFailed";
 
-    // Readiness.
-    pub const CHILDREN_READY: &str = "ChildrenReady";
-    pub const CHILD_PENDING: &str = "ChildPending";
-    pub const CHILD_FAILED: &str = "ChildFailed";
+        // Applying.
+        APPLIED = "Applied";
+        WAITING = "Waiting";
+        SUSPENDED = "Suspended";
+        CHILD_REJECTED = "ChildRejected";
+        OWNED_BY_OTHER = "OwnedByOther";
+        REF_MOVED = "RefMoved";
+        PUSH_REJECTED = "PushRejected";
+        DELETE_FAILED = "DeleteFailed";
+        STATUS_REJECTED = "StatusRejected";
+        CONTESTED = "Contested";
+        NEVER_SETTLES = "NeverSettles";
+
+        // Readiness.
+        CHILDREN_READY = "ChildrenReady";
+        CHILD_PENDING = "ChildPending";
+        CHILD_FAILED = "ChildFailed";
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::truncate;
+
+    #[test]
+    fn the_manual_explains_each_reason() {
+        let manual = include_str!("../../../docs/reasons.md");
+        let missing: Vec<_> = super::reason::ALL.iter().filter(|it| !manual.contains(&format!("`{it}`"))).collect();
+        assert!(missing.is_empty(), "{missing:?}");
+    }
 
     #[test]
     fn truncation_respects_characters_and_the_limit() {

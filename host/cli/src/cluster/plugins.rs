@@ -22,6 +22,15 @@ impl Cluster {
         plugin.map(parse).transpose()
     }
 
+    pub async fn installed_plugin(&self, name: &str) -> Result<Plugin> {
+        let plugin = self.plugin(name).await?;
+        plugin.with_context(|| format!("no plugin named {name} is installed; `kubectl get plugins` lists them"))
+    }
+
+    pub async fn plugins(&self) -> Result<Vec<Plugin>> {
+        self.other_plugins("").await
+    }
+
     pub async fn other_plugins(&self, name: &str) -> Result<Vec<Plugin>> {
         let all = self.list(&kinds::PLUGIN, "").await?;
         all.into_iter().filter(|plugin| plugin["metadata"]["name"] != name).map(parse).collect()

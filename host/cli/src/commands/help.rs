@@ -4,9 +4,10 @@ use clap::{Arg, Command, CommandFactory};
 
 use super::Cli;
 
-const GROUPS: [(&str, &[&str]); 4] = [
+const GROUPS: [(&str, &[&str]); 5] = [
     ("Write a plugin", &["new", "build", "test", "dev", "render", "record", "replay", "push"]),
     ("Install and swap plugins", &["inspect", "install", "diff", "rollout", "manifest", "uninstall"]),
+    ("See and steer what they do", &["status", "explain", "suspend", "resume", "reconcile"]),
     ("Run the host, and recover", &["crds", "run", "adopt", "orphan"]),
     ("Set up your shell", &["completions"]),
 ];
@@ -43,6 +44,14 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("rehook manifest webapp.wasm > webapp.yaml", "for a GitOps repository"),
     ("rehook uninstall webapp", "parents and children stay"),
     ("rehook uninstall webapp --delete-crds", "they go too"),
+    ("rehook install webapp.wasm --name team-a --namespaces a,a-test", "for one tenant, with Roles only"),
+    ("rehook status", "every plugin"),
+    ("rehook status webapp -o json", "one, for a program"),
+    ("rehook explain webapp/shop -n store", "why it is not ready"),
+    ("rehook suspend webapp", "a whole Plugin"),
+    ("rehook suspend webapp/shop -n store", "one parent, to mend its children by hand"),
+    ("rehook resume webapp/shop -n store", "the hook's result is applied again"),
+    ("rehook reconcile webapp/shop -n store", "without waiting for its backoff"),
     ("rehook crds | kubectl apply --server-side -f -", "once for each cluster and release"),
     ("rehook run", "serve every Plugin that has no shard"),
     ("rehook run --shard team-a --identity host-0", "serve one shard, under a fixed name"),
@@ -68,8 +77,23 @@ pub fn command() -> Command {
     root.help_template(format!(
         "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{listing}{options}\n{{options}}{{after-help}}"
     ))
-    .after_help("`rehook COMMAND --help` has each command's flags and examples.")
+    .after_help(
+        "`rehook COMMAND --help` has each command's flags and examples.\n\
+         Every flag is also a variable: --cache-dir is REHOOK_CACHE_DIR.",
+    )
     .mut_subcommands(|command| with_examples(command, "rehook"))
+}
+
+/// Gives each flag that has no variable the one that its name spells. Help leaves those out, to stay short.
+pub fn with_variables(command: Command) -> Command {
+    let with_variable = |flag: Arg| match flag.get_long().filter(|_| flag.get_env().is_none()) {
+        Some(long) => {
+            let name: &'static str = format!("REHOOK_{}", long.to_uppercase().replace('-', "_")).leak();
+            flag.env(name).hide_env(true)
+        }
+        None => flag,
+    };
+    command.mut_args(with_variable).mut_subcommands(with_variables)
 }
 
 fn title(command: &Command, text: &str) -> String {
@@ -122,6 +146,18 @@ mod tests {
             }
         }
         check(&command(), "rehook");
+    }
+
+    #[test]
+    fn each_flag_has_the_variable_that_its_name_spells() {
+        fn check(command: &Command) {
+            for (long, flag) in command.get_arguments().filter_map(|flag| Some((flag.get_long()?, flag))) {
+                let variable = flag.get_env().and_then(|name| name.to_str()).unwrap_or_default();
+                assert_eq!(variable.to_lowercase().replace('_', "-"), format!("rehook-{long}"));
+            }
+            command.get_subcommands().for_each(check);
+        }
+        check(&with_variables(command()));
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod componentize;
 mod crds;
 mod dev;
 mod diff;
+mod explain;
 mod help;
 mod inspect;
 mod install;
@@ -19,6 +20,8 @@ mod render;
 mod replay;
 mod rollout;
 mod run;
+mod status;
+mod steer;
 mod test;
 mod uninstall;
 
@@ -30,7 +33,8 @@ use clap::{Args, FromArgMatches, Parser, Subcommand};
 use crate::{
     cluster::{Cluster, Target},
     console::{self, ClosedPipe, Console, Format},
-    logging, threads,
+    telemetry::TelemetryOptions,
+    threads,
 };
 
 /// A Kubernetes controller that hosts WebAssembly reconcile hooks.
@@ -93,6 +97,16 @@ enum Command {
     Run(run::Run),
     /// Print the host's own CRDs
     Crds,
+    /// Show each plugin with its rollout, its parents and their commonest errors
+    Status(status::Status),
+    /// Show a parent's children by stage, what its hook reads, and what it waits for
+    Explain(explain::Explain),
+    /// Stop reconciling a Plugin or one parent
+    Suspend(steer::Steer),
+    /// Reconcile a suspended Plugin or parent again
+    Resume(steer::Steer),
+    /// Have a parent, or all parents of a Plugin, reconciled now
+    Reconcile(steer::Steer),
     /// Install a plugin or swap its module, and wait for the result
     Install(install::Install),
     /// Show what installing a module would change, and change nothing
@@ -143,7 +157,8 @@ enum Command {
 const CLOSED_PIPE: u8 = 141;
 
 pub fn main() -> ExitCode {
-    let Cli { command, global } = Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|it| it.exit());
+    let matches = help::with_variables(help::command()).get_matches();
+    let Cli { command, global } = Cli::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
     // As with `kubectl diff`, 1 means that there are differences.
     let failure = if matches!(command, Command::Diff(_)) { ExitCode::from(2) } else { ExitCode::FAILURE };
     let result = match command {
@@ -153,7 +168,13 @@ pub fn main() -> ExitCode {
         Command::Completions(command) => command.execute(),
         Command::Dev(command) => block_on(&format!("{QUIET},rehook::guest=debug"), command.execute(&global)),
         Command::Crds => crds::execute(&global),
-        Command::Run(command) => block_on("info", command.execute(&global)),
+        Command::Run(command) => block_on_with(&command.telemetry.clone(), "info", command.execute(&global)),
+        Command::Status(command) => block_on(QUIET, command.execute(&global)),
+        // A hook's log may hold what it read from a Secret.
+        Command::Explain(command) => block_on("off", command.execute(&global)),
+        Command::Suspend(command) => block_on(QUIET, command.set_suspended(&global, true)),
+        Command::Resume(command) => block_on(QUIET, command.set_suspended(&global, false)),
+        Command::Reconcile(command) => block_on(QUIET, command.ask_for_reconcile(&global)),
         Command::Render(command) => block_on("info", command.execute(&global)),
         Command::New(command) => command.execute(&global),
         Command::Build(command) => block_on("info", command.execute(&global)),
@@ -188,8 +209,16 @@ pub fn main() -> ExitCode {
 const QUIET: &str = "warn,kube_client=off";
 
 fn block_on<T>(default_filter: &str, command: impl Future<Output = Result<T>>) -> Result<T> {
-    logging::start(default_filter)?;
+    block_on_with(&TelemetryOptions::default(), default_filter, command)
+}
+
+fn block_on_with<T>(
+    telemetry: &TelemetryOptions,
+    default_filter: &str,
+    command: impl Future<Output = Result<T>>,
+) -> Result<T> {
     let runtime = threads::runtime()?;
+    let _exporter = telemetry.start(default_filter)?;
     let result = runtime.block_on(command);
     // A hook that is still running must not hold up an abort.
     runtime.shutdown_background();

@@ -23,9 +23,7 @@ impl Orphan {
         let named = parent.split_once('/').filter(|(_, name)| rehook_core::labels::is_object_name(name));
         let (wanted, name) = named.with_context(|| format!("{parent:?} does not name a parent; write KIND/NAME"))?;
         let cluster = global.cluster().await?;
-        let installed = cluster.plugin(plugin).await?;
-        let installed = installed
-            .with_context(|| format!("no plugin named {plugin} is installed; `kubectl get plugins` lists them"))?;
+        let installed = cluster.installed_plugin(plugin).await?;
         let kinds = installed.status.map(|status| status.parent_kinds).unwrap_or_default();
         let Some(kind) = kinds.iter().find(|kind| kind.is_called(wanted)) else {
             let served: Vec<&str> = kinds.iter().map(|kind| &*kind.kind).collect();

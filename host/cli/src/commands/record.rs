@@ -3,15 +3,13 @@
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
-use rehook_api::{Plugin, Revision};
 use rehook_controller::{Api, Loaded, dry_call};
-use rehook_core::canary;
 use rehook_offline::{Origin, Recorder, Scene};
 
 use super::Global;
 use crate::{
     cases::{self, Played},
-    cluster::{Parent, ParentArgs},
+    cluster::ParentArgs,
     console,
     module::LoaderArgs,
 };
@@ -30,19 +28,19 @@ pub struct Record {
 impl Record {
     pub async fn execute(self, global: &Global) -> Result<()> {
         let (cluster, loader) = (global.cluster().await?, self.loading.open()?);
-        let Parent { plugin, id, uid } = cluster.parent(&self.parent, global.namespace.as_deref()).await?;
-        let name = plugin.metadata.name.clone().unwrap_or_default();
-        let revision = revision_for(&plugin, &uid).with_context(|| format!("no module of {name} is serving yet"))?;
+        let parent = cluster.parent(&self.parent, global.namespace.as_deref()).await?;
+        let (plugin, name, revision) = (&parent.plugin, parent.plugin_name().to_owned(), parent.revision()?);
         let module = loader.installed(&cluster, &name, &revision.module).await?;
 
         let recorder = Arc::new(Recorder::new(module.hooks.clone()));
         let limits = plugin.spec.limits.unwrap_or_default();
         let loaded = Loaded::new(recorder.clone(), revision, limits).await.map_err(console::failure)?;
         let (api, sources) = (Api::new(cluster.client()), Arc::new(loader.remote()?));
-        let failure = dry_call(&api, loader.sandbox.clone(), sources, &plugin, &loaded, &id)
+        let failure = dry_call(&api, loader.sandbox.clone(), sources, plugin, &loaded, &parent.live.id)
             .await
             .map_err(console::failure)
-            .context("cannot run the hook as the plugin, whose account you must be able to impersonate")?;
+            .context("cannot run the hook as the plugin, whose account you must be able to impersonate")?
+            .failure;
 
         let origin = Some(Origin { plugin: name, digest: revision.module.digest.clone() });
         let captured = recorder.scene().map_err(|error| failure.clone().map_or(error, console::failure))?;
@@ -60,15 +58,4 @@ impl Record {
             None => global.console().print_objects(&[recording]),
         }
     }
-}
-
-/// During a rollout, a parent that has moved runs on the candidate.
-fn revision_for<'a>(plugin: &'a Plugin, parent_uid: &str) -> Option<&'a Revision> {
-    let status = plugin.status.as_ref()?;
-    let moved_to = status.rollout.as_ref().filter(|rollout| {
-        let rank = canary::rank(parent_uid, &rollout.candidate.key());
-        let mut steps = rollout.canary.iter().flat_map(|canary| &canary.steps);
-        !rollout.phase.has_ended() && steps.any(|step| step.started_at.is_some() && rank <= step.cutoff)
-    });
-    moved_to.map(|rollout| &rollout.candidate).or(status.active.as_ref())
 }

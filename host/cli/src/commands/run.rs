@@ -3,12 +3,13 @@
 use std::{
     env,
     hash::{BuildHasher, RandomState},
+    net::SocketAddr,
     sync::Arc,
     time::Duration,
 };
 
 use anyhow::{Result, bail};
-use rehook_controller::{Candidacy, Host};
+use rehook_controller::{Candidacy, Host, Monitor};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -16,6 +17,7 @@ use super::Global;
 use crate::{
     host_options::{SandboxOptions, SourceOptions, SourcePolicy},
     settings::parse_shard,
+    telemetry::{TelemetryOptions, endpoints},
     timing_options::TimingOptions,
 };
 
@@ -36,6 +38,11 @@ pub struct Run {
     #[arg(long, env = "REHOOK_IDENTITY", value_name = "NAME")]
     #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     identity: Option<String>,
+    /// Serve /healthz, /readyz and /metrics here, such as 0.0.0.0:8080 [default: no port is opened]
+    #[arg(long, env = "REHOOK_HTTP_ADDRESS", value_name = "IP:PORT", value_parser = parse_address)]
+    http_address: Option<SocketAddr>,
+    #[command(flatten)]
+    pub telemetry: TelemetryOptions,
     #[command(flatten)]
     timing: TimingOptions,
     #[command(flatten)]
@@ -52,6 +59,11 @@ impl Run {
         let config = global.target().config().await?;
         let cache = self.sandbox.cache()?;
         let workers = usize::from(self.workers);
+        let monitor = Monitor::new(self.shard.as_deref(), self.timing.timing());
+        let _endpoints = match self.http_address {
+            Some(address) => Some(endpoints::serve(address, monitor.clone()).await?),
+            None => None,
+        };
         let host = Host {
             config,
             compiler: Arc::new(self.sandbox.open(&cache, workers)?),
@@ -63,6 +75,7 @@ impl Run {
                 lease_time: Duration::from_secs(self.lease_time.into()),
             },
             timing: self.timing.timing(),
+            monitor: monitor.clone(),
         };
 
         let shutdown = CancellationToken::new();
@@ -77,9 +90,14 @@ impl Run {
                 bail!("aborted by a second signal; the next host picks up the unfinished work");
             }
             tracing::info!("finishing the work in flight; signal again to abort");
+            monitor.begin_stopping();
             shutdown.cancel();
         }
     }
+}
+
+fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
+    text.parse().map_err(|_| "write an IP address and a port, such as 127.0.0.1:8080, 0.0.0.0:8080 or [::]:8080")
 }
 
 pub fn new_identity() -> String {

@@ -20,13 +20,19 @@ const BETWEEN_LISTS: Duration = Duration::from_secs(1);
 pub async fn see_off(cluster: &Cluster, plugin: &str, narrowed: &Grants) -> Result<()> {
     let Some(live) = cluster.plugin(plugin).await? else { return Ok(()) };
     let (api, granted) = (Api::new(cluster.client()), live.spec.all_grants());
+    let selected = live.spec.parents.check()?;
     let mut kinds = live.status.map(|status| status.child_kinds).unwrap_or_default();
     kinds
         .retain(|kind| granted.watch_scopes(kind, Verbs::CONTRIBUTE) != narrowed.watch_scopes(kind, Verbs::CONTRIBUTE));
 
     let (mut fewest, mut since) = (usize::MAX, Instant::now());
     let left = loop {
-        let left = out_of_reach(&api, plugin, &kinds, narrowed).await?;
+        let mut left = out_of_reach(&api, plugin, &kinds, narrowed).await?;
+        // Those in a namespace that it no longer serves are meant to stay.
+        left.retain(|_, children| {
+            children.retain(|child| child.namespace.is_empty() || selected.has_namespace(&child.namespace));
+            !children.is_empty()
+        });
         let count = left.values().map(Vec::len).sum();
         if count < fewest {
             (fewest, since) = (count, Instant::now());

@@ -16,6 +16,7 @@ use rehook_api::{Module, Plugin, PluginSpec, Revision, RolloutMode};
 use rehook_core::{
     description::Description,
     names::{ACCOUNTS_NAMESPACE, HOST_NAMESPACE, INSTALLED_FOR_LABEL, SHARD_LABEL, plugin_id},
+    selection::Selection,
 };
 use serde_json::{Map, Value};
 
@@ -41,6 +42,12 @@ pub struct Shape {
     /// Have the host of this shard serve it; an empty name means the host with no shard
     #[arg(long, value_name = "NAME", value_parser = parse_shard)]
     shard: Option<String>,
+    /// Serve only parents in these namespaces, and grant the module's rights only there; an empty list means all
+    #[arg(long, value_name = "NAMES")]
+    namespaces: Option<String>,
+    /// Serve only parents that match this label selector; an empty one means all
+    #[arg(short = 'l', long, value_name = "SELECTOR")]
+    selector: Option<String>,
     /// Swap without a rehearsal or a canary, now and later; --immediate=false turns that off
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     immediate: Option<bool>,
@@ -67,6 +74,16 @@ impl Shape {
             Ok(name) => Ok(name),
             // The full check says what is wrong.
             Err(_) => Ok(module.describe(&config, &Default::default())?.name),
+        }
+    }
+
+    fn select(&self, parents: &mut Selection) {
+        if let Some(list) = &self.namespaces {
+            parents.namespaces =
+                list.split(',').map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned).collect();
+        }
+        if let Some(selector) = &self.selector {
+            parents.selector = selector.trim().to_owned();
         }
     }
 
@@ -119,6 +136,7 @@ impl Installation {
         spec.config = shape.config.over(&spec.config)?;
         spec.extra_grants = spec.extra_grants.union(&shape.grants.grants());
         shape.set_policy(&mut spec)?;
+        shape.select(&mut spec.parents);
         let function_pieces = shape.functions.apply(&name, &mut spec.functions, &shape.module.loading).await?;
         let mut new = Self { shard: shape.shard.clone(), ..Self::of_spec(name, spec, module)? };
         new.pieces.extend(function_pieces);
@@ -140,7 +158,7 @@ impl Installation {
 
     pub fn of_spec(name: String, mut spec: PluginSpec, module: &LoadedModule) -> Result<Self> {
         let description = module.describe(&spec.config, &spec.limits.unwrap_or_default())?;
-        spec.grants = description.grants();
+        spec.grants = description.grants().confined_to(&spec.parents.check()?.namespaces);
         let pieces = match spec.module.url {
             Some(_) => Vec::new(),
             None => rehook_controller::stored::pieces(&name, &module.wasm).map_err(console::failure)?,

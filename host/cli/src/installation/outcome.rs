@@ -141,18 +141,21 @@ pub async fn wait(cluster: &Cluster, console: Console, awaited: &Awaited, timeou
     }
 }
 
-/// Returns once the host has seen the Plugin's spec, or has had its time.
-pub async fn let_host_observe(cluster: &Cluster, name: &str, patience: Duration) -> Result<()> {
+/// Gives whether the host has seen the Plugin's spec, once it has or has had its time.
+pub async fn let_host_observe(cluster: &Cluster, name: &str, patience: Duration) -> Result<bool> {
     let deadline = Instant::now() + patience;
     let lags =
         |plugin: Plugin| plugin.status.and_then(|status| status.observed_generation) < plugin.metadata.generation;
-    while Instant::now() < deadline && cluster.plugin(name).await?.is_some_and(lags) {
+    while cluster.plugin(name).await?.is_some_and(lags) {
+        if Instant::now() >= deadline {
+            return Ok(false);
+        }
         sleep(POLL).await;
     }
-    Ok(())
+    Ok(true)
 }
 
-fn no_host(plugin: &Plugin) -> String {
+pub fn no_host(plugin: &Plugin) -> String {
     let shard = plugin.metadata.labels.as_ref().and_then(|labels| labels.get(SHARD_LABEL));
     let flag = shard.map(|shard| format!(" --shard {shard}")).unwrap_or_default();
     format!("So far no host has answered; if none is running, start one with `rehook run{flag}`")

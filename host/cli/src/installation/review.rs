@@ -20,7 +20,10 @@ pub fn summary(new: &Installation, live: Option<&Plugin>, statics: &[Static]) ->
     let served: Vec<String> = new.description.parents.iter().map(|parent| parent.kind.to_string()).collect();
     let mut lines = vec![
         format!("Plugin {} {} ({})", new.name, new.description.version, new.spec.module.digest),
-        format!("Serves: {}", served.join(", ")),
+        match &new.spec.parents {
+            all if all.is_empty() => format!("Serves: {}", served.join(", ")),
+            some => format!("Serves: {}, {}", served.join(", "), some.in_words()),
+        },
         "Rights:".to_owned(),
     ];
     if let Some(url) = &new.spec.module.url {

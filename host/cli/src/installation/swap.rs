@@ -42,6 +42,14 @@ impl Swap<'_> {
         if live.is_some_and(|plugin| plugin.metadata.deletion_timestamp.is_some()) {
             bail!("the Plugin {name} is being deleted; finish that with `rehook uninstall {name}`, then install again");
         }
+        if new.spec.suspend {
+            bail!("the Plugin {name} is suspended, so no swap would go ahead; run `rehook resume {name}` first");
+        }
+        let selected = new.spec.parents.check()?;
+        for other in cluster.other_plugins(name).await? {
+            let (other, status) = (other.metadata.name.unwrap_or_default(), other.status.unwrap_or_default());
+            status.check_clash(&other, &new.description, &selected).map_err(console::failure)?;
+        }
         let statics = statics::check(cluster, new).await?;
         rights::check(cluster, new, live).await?;
         Ok(statics)

@@ -94,7 +94,7 @@ impl Api {
     async fn page(&self, form: &'static str, path: &str, most: usize) -> Result<Option<String>, ApiError> {
         let mut request = self.request(Method::GET, path, None)?;
         request.headers_mut().insert(ACCEPT, HeaderValue::from_static(form));
-        self.in_time::<_, ApiError>(async {
+        self.in_time::<_, ApiError>(&Method::GET, async {
             let mut bytes = Vec::new();
             let mut body = std::pin::pin!(self.client.request_stream(request).await?.take(most as u64));
             body.read_to_end(&mut bytes).await.map_err(ApiError::no_reply)?;

@@ -3,7 +3,7 @@
 mod list;
 mod watch;
 
-use std::fmt::Write;
+use std::{fmt::Write, sync::Arc};
 
 use http::{Method, Request, header::CONTENT_TYPE};
 use rehook_core::{
@@ -14,9 +14,14 @@ use rehook_core::{
     reason,
 };
 use serde_json::{Value, json};
+use tracing::{Instrument, Span};
 pub(crate) use watch::WatchEvent;
 
-use crate::{Timing, lease::Term};
+use crate::{
+    Timing,
+    lease::Term,
+    monitor::{Meters, fail, span},
+};
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
@@ -125,12 +130,13 @@ pub struct Api {
     impersonate: Option<String>,
     dry_run: bool,
     term: Option<Term>,
+    meters: Option<Arc<Meters>>,
     pub(crate) timing: Timing,
 }
 
 impl Api {
     pub fn new(client: kube::Client) -> Self {
-        Self { client, impersonate: None, dry_run: false, term: None, timing: Timing::default() }
+        Self { client, impersonate: None, dry_run: false, term: None, meters: None, timing: Timing::default() }
     }
 
     pub(crate) fn with_timing(self, timing: Timing) -> Self {
@@ -140,6 +146,10 @@ impl Api {
     /// Acts as a plugin's ServiceAccount.
     pub(crate) fn as_plugin(&self, plugin: &str) -> Self {
         Self { impersonate: Some(names::account_user(plugin)), ..self.clone() }
+    }
+
+    pub(crate) fn counted_in(self, meters: Arc<Meters>) -> Self {
+        Self { meters: Some(meters), ..self }
     }
 
     /// Writes only while the term lasts.
@@ -173,15 +183,26 @@ impl Api {
         .map_err(ApiError::no_reply)
     }
 
-    async fn in_time<T, E: Into<ApiError>>(&self, reply: impl Future<Output = Result<T, E>>) -> Result<T, ApiError> {
+    async fn in_time<T, E: Into<ApiError>>(
+        &self,
+        method: &Method,
+        reply: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, ApiError> {
         let deadline = self.timing.request;
         let late = |_| ApiError::no_reply(format_args!("--request-timeout is {} s", deadline.as_secs()));
-        tokio::time::timeout(deadline, reply).await.map_err(late)?.map_err(Into::into)
+        let reply = tokio::time::timeout(deadline, reply).await.map_err(late).and_then(|it| it.map_err(Into::into));
+        if let Some(meters) = &self.meters {
+            meters.requested(method, reply.as_ref().map_or_else(|error| error.code, |_| 200));
+        }
+        reply
     }
 
     async fn send<T: Reply>(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<T, ApiError> {
-        let reply = self.while_leading(self.client.request_text(self.request(method, path, body)?));
-        T::read(self.in_time(reply).await??).map_err(ApiError::no_reply)
+        let reply = self.client.request_text(self.request(method.clone(), path, body)?);
+        let reply = self.while_leading(self.in_time(&method, reply)).await?;
+        // Watches renew themselves, and polls go on, while every pass is stuck. So only a write counts as work.
+        self.meters.iter().filter(|_| method != Method::GET).for_each(|meters| meters.note_work());
+        T::read(reply?).map_err(ApiError::no_reply)
     }
 
     async fn find<T: Reply>(&self, path: &str) -> Result<Option<T>, ApiError> {
@@ -223,6 +244,7 @@ impl Api {
         body: &Value,
     ) -> Result<String, ApiError> {
         let mut path = object_path(kind, text_at(body, "/metadata/namespace"), text_at(body, "/metadata/name"));
+        let span = span!("apply", object = %ObjectId::of(body), status = part == Part::Status, dry_run = self.dry_run);
         if part == Part::Status {
             path.push_str("/status");
         }
@@ -233,8 +255,8 @@ impl Api {
             ("fieldValidation", "Ignore"),
             ("dryRun", if self.dry_run { "All" } else { "" }),
         ];
-        let reply =
-            self.send(Method::PATCH, &with_query(&path, &query), Some(("application/apply-patch+yaml", body))).await;
+        let (path, body) = (with_query(&path, &query), Some(("application/apply-patch+yaml", body)));
+        let reply = traced(span, self.send(Method::PATCH, &path, body)).await;
         reply.map_err(|error| if kind.is_secret() { without_values(error) } else { error })
     }
 
@@ -290,12 +312,18 @@ impl Api {
             "preconditions": { "uid": object.uid, "resourceVersion": object.resource_version },
         });
         let path = object_path(kind, &object.id.namespace, &object.id.name);
-        match self.send::<Value>(Method::DELETE, &path, Some(("application/json", &options))).await {
+        let reply = self.send::<Value>(Method::DELETE, &path, Some(("application/json", &options)));
+        match traced(span!("delete", object = %object.id), reply).await {
             Ok(reply) if reply["metadata"]["deletionTimestamp"].is_string() => Ok(Some(Live::new(reply))),
             Err(error) if !error.is_missing() => Err(error),
             _ => Ok(None),
         }
     }
+}
+
+/// The span gets the status of a refusal, and never its words, which may quote the object.
+async fn traced<T>(span: Span, reply: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+    reply.instrument(span.clone()).await.inspect_err(|error| fail(&span, format_args!("status {}", error.code)))
 }
 
 trait Reply: Sized {

@@ -25,7 +25,7 @@ impl Api {
         path: &str,
     ) -> Result<impl Stream<Item = Result<WatchEvent, ApiError>> + use<>, ApiError> {
         let reply = self.client.request_stream(self.request(Method::GET, path, None)?);
-        Ok(self.in_time(reply).await?.lines().map(|line| read(&line.map_err(ApiError::no_reply)?)))
+        Ok(self.in_time(&Method::GET, reply).await?.lines().map(|line| read(&line.map_err(ApiError::no_reply)?)))
     }
 }
 

@@ -150,6 +150,10 @@ impl Cache {
         self.watches.lock().iter().filter(|(key, _)| key.0 == purpose).map(|(_, watch)| watch.clone()).collect()
     }
 
+    pub fn all_watches(&self) -> Vec<Arc<Watch>> {
+        self.watches.lock().values().filter(|watch| !watch.has_ended()).cloned().collect()
+    }
+
     fn spanning(&self, purpose: Purpose, id: &ObjectId) -> Vec<Arc<Watch>> {
         let watches = self.watches.lock();
         watches.iter().filter(|(key, watch)| key.0 == purpose && watch.spans(id)).map(|(_, it)| it.clone()).collect()

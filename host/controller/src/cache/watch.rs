@@ -71,6 +71,7 @@ pub struct Watch {
     state: watch::Sender<State>,
     has_listed: AtomicBool,
     active_at: Mutex<Instant>,
+    failed_at: Mutex<Instant>,
     stop: CancellationToken,
 }
 
@@ -92,6 +93,7 @@ impl Watch {
             state: watch::Sender::new(State::Listing),
             has_listed: AtomicBool::new(false),
             active_at: Mutex::new(Instant::now()),
+            failed_at: Mutex::new(Instant::now()),
             stop: stop.clone(),
         });
         let running = watch.clone();
@@ -125,6 +127,11 @@ impl Watch {
     /// How long ago the server last sent a list, an event or a bookmark, or ended the watch in good order.
     pub fn idle_for(&self) -> Duration {
         self.active_at.lock().elapsed()
+    }
+
+    /// As [`Self::idle_for`], but a failed attempt is a sign of life too.
+    pub fn silent_for(&self) -> Duration {
+        self.idle_for().min(self.failed_at.lock().elapsed())
     }
 
     pub(super) fn stop(&self) {
@@ -193,6 +200,7 @@ impl Watch {
                 failures = 0;
             }
             let Err(error) = attempt else { continue };
+            *self.failed_at.lock() = Instant::now();
             tracing::debug!(kind = %self.kind(), idle_ms = self.idle_for().as_millis() as u64, %error, "a watch broke off");
             if error.is_missing() {
                 let vanished = self.store.lock().listed(Vec::new(), None);

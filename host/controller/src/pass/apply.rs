@@ -132,6 +132,7 @@ impl Pass<'_> {
             };
             let request = prepared.request.as_ref().filter(|_| prepared.need != Need::Repair || !is_settled());
             let Some(request) = request else {
+                runtime.meters.skipped_apply();
                 self.note_lull(id);
                 return Ok(live);
             };
@@ -139,7 +140,11 @@ impl Pass<'_> {
             if let Some(live) = &live {
                 // Some objects are served in two groups, and their claim is proven in only one.
                 let is_known = self.memory.children.contains(live) || around.observed_uids.contains(&*live.uid);
-                plan::check_takeover(child, claimant, live, is_known)?;
+                if let Err(refusal) = plan::check_takeover(child, claimant, live, is_known)
+                    && !self.is_inherited(live, claimant).await?
+                {
+                    return Err(refusal.into());
+                }
             }
             let is_repair = prepared.need == Need::Repair || (self.memory.children.has_had(id) && !is_claimed);
             if is_repair {

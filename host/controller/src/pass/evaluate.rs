@@ -1,6 +1,10 @@
 //! Observes a parent, calls its hook, and validates what comes back. Nothing here writes.
 
-use std::{cell::RefCell, sync::Arc, time::Duration};
+use std::{
+    cell::RefCell,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use rehook_core::{
     Problem,
@@ -8,6 +12,7 @@ use rehook_core::{
     limits::Limits,
     live::{Live, Shown},
     ports::{BoxFuture, Call, Ending, Hook, Input, ObservedChild},
+    problem::truncate,
     reason,
     removal::{self, Occasion},
     report::{self, Report},
@@ -15,9 +20,13 @@ use rehook_core::{
 };
 
 pub use super::observe::{Observation, child_watches, observe};
-use super::reader::ClusterReader;
+use super::{
+    asking::{Asked, Asking},
+    reader::ClusterReader,
+};
 use crate::{
     cache::Interest,
+    monitor::{fail, span},
     revision::Loaded,
     runtime::{Pinned, Runtime},
 };
@@ -33,6 +42,7 @@ pub struct Evaluation {
     /// A read failed, so the hook is to run again with backoff.
     pub read_failed: bool,
     pub looked_up: Vec<Arc<Live>>,
+    pub asked: Vec<Asked>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,6 +78,7 @@ impl Evaluation {
             run_again: None,
             read_failed: false,
             looked_up: Vec::new(),
+            asked: Vec::new(),
         }
     }
 
@@ -103,18 +114,24 @@ impl Setting<'_> {
             Ok(input) => Arc::new(input),
             Err(problem) => return Ok(Evaluation::of(Err(problem.into()))),
         };
-        let reader = Arc::new(ClusterReader::new(
+        let reader = Arc::new(Asking::new(ClusterReader::new(
             self.runtime.clone(),
             seen.parent.id.clone(),
             self.limits,
             self.pinned.clone(),
-        ));
+        )));
         let (hooks, imports, limits) = (module.hooks.clone(), reader.clone(), self.limits);
         let slot = self.runtime.hook_slots.clone().acquire_owned().await;
+        let (span, meters) = (span!("hook", hook = ?hook, module = module.key), self.runtime.meters.clone());
         // The thread holds the slot, since it runs on when a rehearsal is abandoned.
         let call = tokio::task::spawn_blocking(move || {
-            let _slot = slot;
-            hooks.call(hook, input, imports, &limits)
+            let (_slot, began) = (slot, Instant::now());
+            let call = span.in_scope(|| hooks.call(hook, input, imports, &limits));
+            meters.called(began.elapsed());
+            if let Ending::Fault(problem) | Ending::Failure { problem, .. } = &call.ending {
+                fail(&span, truncate(&problem.reason, 63));
+            }
+            call
         })
         .await;
         let call = match call {
@@ -122,7 +139,7 @@ impl Setting<'_> {
             Err(error) => return Ok(Evaluation::of(Err(Problem::new(reason::HOOK_TRAPPED, error.to_string()).into()))),
         };
 
-        let reads = reader.finish();
+        let reads = reader.reader.finish();
         // Whatever it made of children that were not all there is void.
         if call.read_children
             && let Err(problem) = seen.check_complete()
@@ -146,6 +163,7 @@ impl Setting<'_> {
             run_again: call.desired.run_again_seconds.map(|seconds| Duration::from_secs(seconds.max(1).into())),
             read_failed: reads.failed,
             looked_up: reads.objects,
+            asked: reader.take_asked(),
         })
     }
 

@@ -1,9 +1,11 @@
 //! One pass over one parent: observe, call the hook, apply, prune, report.
 
 mod apply;
+pub mod asking;
 pub mod dry;
 mod evaluate;
 mod generate;
+mod handover;
 mod observe;
 mod parent;
 mod prepare;
@@ -16,7 +18,11 @@ mod restored;
 mod settle;
 mod trial;
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{
+    collections::HashSet,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use evaluate::{Evaluation, Observation, Pending, Setting};
 use rehook_core::{
@@ -33,10 +39,12 @@ use rehook_core::{
     validate::Valid,
 };
 use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
 use trial::Choice;
 
 use crate::{
     cache::Purpose,
+    monitor::{PassResult, fail, span},
     queue::backoff,
     revision::{Loaded, Routing, Trial},
     runtime::{Memory, Pinned, Runtime, Verdict},
@@ -92,17 +100,20 @@ struct Pass<'a> {
     wanted_uids: HashSet<String>,
     /// The first fight over a child that this pass met.
     contest: Option<Problem>,
+    /// As it was last reported.
+    progress: Option<Progress>,
 }
 
 pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
     runtime.cache.waker().tracker.clear(&id);
     let Some(parent) = runtime.parent(&id) else {
         runtime.cache.waker().forget(&id);
-        return runtime.memories.forget(&id);
+        runtime.memories.forget(&id);
+        return handover::let_go(&runtime, &id).await;
     };
     let Routing { active, trial, limits } = runtime.routing();
     // A parent is finalized by the module that is known to work.
-    let trial = trial.filter(|trial| !parent.deleting && trial.moved_at(&parent.uid).is_some());
+    let trial = trial.filter(|trial| !parent.deleting && !parent.suspended && trial.moved_at(&parent.uid).is_some());
     let trial = trial.filter(|trial| trial.candidate.description.parent(&id.group, &id.kind).is_some());
     let Some(module) = trial.as_ref().map(|trial| &trial.candidate).or(active.as_ref()) else { return };
     let Some(kind) = module.description.parent(&id.group, &id.kind) else { return };
@@ -121,17 +132,27 @@ pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
         run_again: None,
         wanted_uids: HashSet::new(),
         contest: None,
+        progress: None,
     };
     pass.memory.fights.expire();
     let rollout = trial.as_ref().map_or("", |trial| &trial.rollout_id);
-    let brief = format!("{} {} {} {rollout}", pass.parent.generation, pass.parent.deleting, module.key);
+    let Live { generation, deleting, suspended, reconcile_request, .. } = *pass.parent;
+    let brief = format!("{generation} {deleting} {suspended} {reconcile_request} {} {rollout}", module.key);
     if let Some(left) = pass.memory.churn.delay(brief) {
         pass.set_alarm(Some(Box::pin(tokio::time::sleep(left))));
         return runtime.memories.put(&id, pass.memory);
     }
-    let outcome = pass.reconcile(&setting, module, active.as_deref(), trial.as_ref()).await;
+    let began = Instant::now();
+    let span = span!("reconcile", plugin = runtime.plugin, parent = %id, result = tracing::field::Empty);
+    let outcome = pass.reconcile(&setting, module, active.as_deref(), trial.as_ref()).instrument(span.clone()).await;
     pass.close_trial(trial.as_ref(), &outcome);
     pass.emit_events(outcome.is_ok()).await;
+    let result = pass.result(&outcome);
+    runtime.meters.passed(&result, began.elapsed());
+    span.record("result", result.word());
+    if let PassResult::Failed(problem) = &result {
+        fail(&span, &problem.reason);
+    }
     pass.schedule(outcome);
     runtime.memories.put(&id, pass.memory);
 }
@@ -160,6 +181,9 @@ impl Pass<'_> {
                 }
             };
             self.memory.children.observed(&seen.children, &seen.claimant);
+            if self.parent.suspended {
+                return self.report_suspension(&seen).await.map(|()| false);
+            }
             let choice = match trial {
                 Some(trial) => trial::choose(setting, active, trial, &seen).await?,
                 None => Choice { chosen: self.evaluate(setting, module, &seen).await?, verdict: None, serving: None },
@@ -258,6 +282,17 @@ impl Pass<'_> {
             return Ok(progress);
         }
         Ok(self.remove(result, seen, occasion).await?.map_or(progress, Progress::Waiting))
+    }
+
+    fn result(&mut self, outcome: &Result<bool, Halt>) -> PassResult {
+        match (outcome, self.progress.take()) {
+            (Err(Halt::Stale | Halt::Pending(_)), _) => PassResult::Unfinished,
+            (Err(Halt::Problem(problem)), _) => PassResult::Failed(problem.clone()),
+            (_, Some(Progress::Waiting(_))) => PassResult::Waiting,
+            (_, Some(Progress::Failed { problem, .. })) if problem.reason == reason::SUSPENDED => PassResult::Waiting,
+            (_, Some(Progress::Failed { problem, .. })) => PassResult::Failed(problem),
+            (_, Some(Progress::Applied { .. }) | None) => PassResult::Synced,
+        }
     }
 
     fn schedule(&mut self, outcome: Result<bool, Halt>) {

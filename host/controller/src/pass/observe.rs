@@ -37,10 +37,15 @@ impl Observation {
 
 /// The watches on a kind's children, once each has synced or failed.
 async fn settled_watches(runtime: &Runtime, kind: &ApiKind) -> Result<Vec<Arc<Watch>>, Problem> {
-    let scopes = runtime.grants().watch_scopes(kind, Verbs::CONTRIBUTE);
-    if scopes.is_empty() || runtime.cache.discovery.find(&kind.api_version, &kind.kind).await?.is_none() {
+    let mut scopes = runtime.grants().watch_scopes(kind, Verbs::CONTRIBUTE);
+    if scopes.is_empty() {
         return Ok(Vec::new());
     }
+    let Some(served) = runtime.cache.discovery.find(&kind.api_version, &kind.kind).await? else {
+        return Ok(Vec::new());
+    };
+    // A right in a namespace gives none to objects that have no namespace.
+    scopes.retain(|scope| served.namespaced || scope.namespace.is_none());
     let watches: Vec<_> = scopes.iter().map(|scope| runtime.cache.watch(Purpose::Children, kind, scope)).collect();
     for watch in &watches {
         let _ = watch.synced().await;

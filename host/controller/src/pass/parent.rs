@@ -10,7 +10,7 @@ use rehook_core::{
     json,
     live::{Live, Part},
     names,
-    object::ApiKind,
+    object::{ApiKind, ObjectId, Readiness},
     problem::truncate,
     reason,
     report::Report,
@@ -19,7 +19,7 @@ use rehook_core::{
 };
 use serde_json::{Value, json};
 
-use super::{Halt, Pass, Telling};
+use super::{Halt, Pass, Telling, evaluate::Observation};
 use crate::{
     api::ApiError,
     cache::{Purpose, is_orphaning},
@@ -53,7 +53,8 @@ impl Pass<'_> {
     }
 
     fn is_as_evaluated(&self, live: &Live) -> bool {
-        (&live.uid, live.generation, live.deleting) == (&self.parent.uid, self.parent.generation, self.parent.deleting)
+        let gist = |it: &Live| (it.generation, it.deleting, it.suspended);
+        live.uid == self.parent.uid && gist(live) == gist(&self.parent) && self.runtime.serves(live)
     }
 
     /// The reply may carry someone else's edit, which the pass must not take for the spec that it evaluated.
@@ -118,7 +119,22 @@ impl Pass<'_> {
     }
 
     /// Gives the progress as reported: a status that the server refuses is itself a failure.
-    pub(super) async fn report(&mut self, report: &Report, mut progress: Progress) -> Result<Progress, Halt> {
+    pub(super) async fn report(&mut self, report: &Report, progress: Progress) -> Result<Progress, Halt> {
+        self.write_report(report, progress).await.inspect(|reported| self.progress = Some(reported.clone()))
+    }
+
+    /// A parent that was ready stays so for as long as its children do.
+    pub(super) async fn report_suspension(&mut self, seen: &Observation) -> Result<(), Halt> {
+        let ObjectId { kind, namespace, name, .. } = &self.parent.id;
+        let place = if namespace.is_empty() { String::new() } else { format!(" -n {namespace}") };
+        let waiting = if self.parent.deleting { "its clean-up waits" } else { "its children are left as they are" };
+        let message = format!("it is suspended, so {waiting}; run `rehook resume {kind}/{name}{place}`");
+        let children_ready = seen.children.iter().all(|child| child.readiness == Readiness::Ready);
+        let progress = Progress::Failed { problem: Problem::new(reason::SUSPENDED, message), children_ready };
+        self.report(&Report::default(), progress).await.map(drop)
+    }
+
+    async fn write_report(&mut self, report: &Report, mut progress: Progress) -> Result<Progress, Halt> {
         if let (Progress::Failed { problem, .. }, true) = (&mut progress, self.parent.deleting) {
             *problem = finalizers::with_way_out(problem.clone(), &self.runtime.plugin, Some(&self.parent.id));
         }

@@ -2,22 +2,22 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use rehook_api::{PluginStatus, Revision};
+use rehook_api::Revision;
 use rehook_core::{
     Problem,
     description::Description,
     grants::{Grants, Rule},
-    live::Live,
     names,
     object::{ApiKind, text_at},
     reason,
+    selection::Selected,
 };
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::Instant;
 
 use super::Plugin;
-use crate::{Api, Loaded, cache::Discovery, plugins::plugins};
+use crate::{Api, Loaded, cache::Discovery, runtime::check_confinable};
 
 /// Whether a refusal may lift with no change to the Plugin, as when its RBAC is applied a moment after it.
 pub fn may_pass(problem: &Problem) -> bool {
@@ -44,14 +44,16 @@ impl Plugin {
             let attempt = async {
                 let loaded = self.load(revision).await?;
                 let (api, description) = (self.services.api.as_plugin(&self.name), &loaded.description);
-                let rights = check_rights(&api, &description.grants(), &self.spec.all_grants()).await;
-                match (rights, check_kinds(&Discovery::new(api), description).await) {
+                let (needed, granted) =
+                    (description.grants().confined_to(&self.selected.namespaces), self.spec.all_grants());
+                let rights = check_rights(&api, &needed, &granted).await;
+                match (rights, check_kinds(&Discovery::new(api), description, &self.selected, &granted).await) {
                     (Err(rights), Err(kinds)) if kinds.reason == reason::MISSING_KINDS => {
                         return Err(Problem { message: format!("{rights}. Also, {kinds}"), ..rights });
                     }
                     (rights, kinds) => rights.and(kinds)?,
                 }
-                self.check_unclaimed(description).await?;
+                self.look_for_rival(description).await??;
                 self.child_kinds.remember(description.child_kinds()).await?;
                 Ok(loaded)
             };
@@ -62,28 +64,6 @@ impl Plugin {
                 outcome => return outcome,
             }
         }
-    }
-
-    /// Two plugins that wrote one parent's status would undo each other for ever.
-    async fn check_unclaimed(&self, description: &Description) -> Result<(), Problem> {
-        let summary = |plugin: Live| {
-            let status = PluginStatus::deserialize(&plugin.value()["status"]).unwrap_or_default();
-            (plugin.id.name, status)
-        };
-        let listed = self.services.api.list(&plugins(), "", &[], summary).await;
-        for (name, status) in listed.map_err(|error| error.problem("listing Plugins", reason::UNAVAILABLE))?.0 {
-            let mut theirs =
-                status.parent_kinds.iter().filter(|kind| name != self.name && !status.attached_kinds.contains(kind));
-            let is_ours =
-                |kind: &&ApiKind| description.parent(kind.group(), &kind.kind).is_some_and(|parent| !parent.attach);
-            if let Some(kind) = theirs.find(is_ours) {
-                let message = format!(
-                    "the Plugin {name} already serves {kind}; install under that name to swap it, or uninstall it"
-                );
-                return Err(Problem::new(reason::KIND_TAKEN, message));
-            }
-        }
-        Ok(())
     }
 }
 
@@ -126,7 +106,12 @@ async fn check_rights(api: &Api, needed: &Grants, granted: &Grants) -> Result<()
     refuse("the plugin's ServiceAccount", needed.beyond(&held))
 }
 
-async fn check_kinds(discovery: &Discovery, description: &Description) -> Result<(), Problem> {
+async fn check_kinds(
+    discovery: &Discovery,
+    description: &Description,
+    selected: &Selected,
+    granted: &Grants,
+) -> Result<(), Problem> {
     let parents = description.parents.iter().map(|parent| (&parent.kind, !parent.attach));
     let others = description
         .requests
@@ -144,6 +129,10 @@ async fn check_kinds(discovery: &Discovery, description: &Description) -> Result
             Some(served) if needs_status && !served.has_status => {
                 faults.push(format!("{kind} has no status subresource"))
             }
+            Some(served) if description.parent(kind.group(), &kind.kind).is_some() => {
+                check_confinable(&served, selected)?
+            }
+            Some(served) if !served.namespaced && !selected.namespaces.is_empty() => check_reachable(kind, granted)?,
             Some(_) => {}
         }
     }
@@ -151,4 +140,18 @@ async fn check_kinds(discovery: &Discovery, description: &Description) -> Result
         return Ok(());
     }
     Err(Problem::new(reason::MISSING_KINDS, format!("{}; install the CRDs that the module needs", faults.join("; "))))
+}
+
+/// A Role gives no right to a kind that has no namespace.
+fn check_reachable(kind: &ApiKind, granted: &Grants) -> Result<(), Problem> {
+    if granted.rules.iter().any(|rule| rule.namespaces.is_empty() && rule.names_resource(kind.group(), &kind.plural)) {
+        return Ok(());
+    }
+    let resource = format!("{}.{}", kind.plural, kind.group());
+    let message = format!(
+        "the module needs {kind}, which has no namespace, and the Plugin is limited to namespaces; add `--grant \
+         read:{0}` or `--grant manage:{0}`, or limit it by a selector instead",
+        resource.trim_end_matches('.'),
+    );
+    Err(Problem::new(reason::MISSING_RIGHTS, message))
 }

@@ -3,6 +3,7 @@
 
 mod admit;
 mod history;
+mod parents;
 mod publish;
 mod rollout;
 mod steps;
@@ -16,16 +17,17 @@ use rehook_core::{
     names,
     ports::{Compiler, Sources},
     reason,
+    selection::Selected,
 };
 use serde::Deserialize;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Api, Loaded, fetch_module, finalizers,
+    Api, Loaded, Monitor, fetch_module, finalizers,
+    monitor::Meters,
     plugins::plugins,
     queue::backoff,
-    release_parents,
     revision::Routing,
     runtime::{Charter, ChildKinds, Runtime},
 };
@@ -41,6 +43,7 @@ pub struct Services {
     pub compiler: Arc<dyn Compiler>,
     pub sources: Arc<dyn Sources>,
     pub workers: usize,
+    pub monitor: Arc<Monitor>,
 }
 
 struct Plugin {
@@ -49,6 +52,9 @@ struct Plugin {
     name: String,
     live: Arc<Live>,
     spec: PluginSpec,
+    selected: Selected,
+    hold: parents::Hold,
+    meters: Arc<Meters>,
     status: PluginStatus,
     published: PluginStatus,
     child_kinds: Arc<ChildKinds>,
@@ -90,6 +96,7 @@ pub async fn serve(services: Arc<Services>, updates: watch::Receiver<Arc<Live>>,
     let live = updates.borrow().clone();
     let mut status = PluginStatus::deserialize(&live.value()["status"]).unwrap_or_default();
     let record = (services.api.clone(), live.id.name.clone(), live.uid.clone());
+    let registration = services.monitor.register(&live.id.name);
     let mut plugin = Plugin {
         child_kinds: Arc::new(ChildKinds::new(std::mem::take(&mut status.child_kinds), Some(record))),
         services,
@@ -97,6 +104,9 @@ pub async fn serve(services: Arc<Services>, updates: watch::Receiver<Arc<Live>>,
         name: live.id.name.clone(),
         live,
         spec: PluginSpec::default(),
+        selected: Selected::default(),
+        hold: parents::Hold::default(),
+        meters: registration.meters.clone(),
         published: status.clone(),
         status,
         runtime: None,
@@ -116,7 +126,11 @@ impl Plugin {
     async fn run(&mut self) {
         let mut failures = 0;
         loop {
-            self.live = self.updates.borrow_and_update().clone();
+            let live = self.updates.borrow_and_update().clone();
+            if std::mem::replace(&mut self.live, live).reconcile_request != self.live.reconcile_request {
+                (self.active_retry, self.candidate_retry) = Default::default();
+                self.runtime.iter().for_each(|runtime| runtime.wake_all());
+            }
             let pause = match self.step().await {
                 Ok(pause) => {
                     failures = 0;
@@ -145,11 +159,23 @@ impl Plugin {
         self.spec = PluginSpec::deserialize(&self.live.value()["spec"])
             .map_err(|error| Problem::new(reason::INVALID_CONFIG, format!("the spec cannot be read: {error}")))?;
         self.set_finalizer(true).await?;
+        if self.spec.suspend {
+            return self.suspend().await.map(|()| IDLE);
+        }
+        self.selected = self.spec.parents.check()?;
         self.follow_spec();
         self.restore().await;
         self.commit().await?;
         let pause = self.advance().await?;
         Ok(if self.status == self.published { pause } else { Duration::ZERO })
+    }
+
+    /// Says so only once the passes in flight have ended.
+    async fn suspend(&mut self) -> Result<(), Problem> {
+        self.stop_runtime().await;
+        self.step_began = Instant::now();
+        let message = format!("it is suspended; run `rehook resume {}`", self.name);
+        self.publish(Err(Problem::new(reason::SUSPENDED, message))).await
     }
 
     /// Loads what the status says is running. A canary's parents must not see the old module in between.
@@ -174,7 +200,7 @@ impl Plugin {
     /// Stores the status, and then makes the runtime act on it.
     async fn commit(&mut self) -> Result<(), Problem> {
         let module = self.active.clone().ok().or_else(|| self.candidate.clone());
-        let charter = module.as_ref().map(|module| Charter::new(&self.spec, &module.description));
+        let charter = module.as_ref().map(|module| Charter::new(&self.spec, &module.description)).transpose()?;
         if self.runtime.as_ref().map(|runtime| &runtime.charter) != charter.as_ref() {
             let once_listed = self.runtime.iter().flat_map(|runtime| runtime.charter.functions.modules());
             self.dropped.extend(once_listed.filter_map(|module| module.digest.parse().ok()));
@@ -182,10 +208,9 @@ impl Plugin {
             self.stop_runtime().await;
             if let Some(charter) = charter {
                 let Services { api, compiler, sources, .. } = &*self.services;
-                self.runtime = Some(
-                    Runtime::new(api, compiler.clone(), sources.clone(), &self.name, charter, self.child_kinds.clone())
-                        .await?,
-                );
+                let (kinds, meters) = (self.child_kinds.clone(), self.meters.clone());
+                let runtime = Runtime::new(api, compiler.clone(), sources.clone(), &self.name, charter, kinds, meters);
+                self.meters.follow(self.runtime.insert(runtime.await?));
             }
         }
         let mut health = self.active.clone().map(drop);
@@ -194,8 +219,9 @@ impl Plugin {
             runtime.route(Routing { limits: self.spec.limits.unwrap_or_default(), ..runtime.routing() });
             health = health.and(runtime.watch_parents().await);
         }
-        if let Ok(active) = self.active.clone() {
-            self.settle_parent_kinds(&active).await?;
+        if let Some(module) = self.active.clone().ok().or_else(|| self.trial().map(|trial| trial.candidate)) {
+            self.settle_parents(&module).await?;
+            health = self.hold_parents(&module, health).await?;
         }
         self.publish(health).await?;
 
@@ -210,24 +236,12 @@ impl Plugin {
     }
 
     fn routing(&self) -> Routing {
-        Routing { active: self.active.clone().ok(), trial: self.trial(), limits: self.spec.limits.unwrap_or_default() }
-    }
-
-    /// Lets go of the parents of kinds that are no longer served, while the rights to them last.
-    async fn settle_parent_kinds(&mut self, active: &Loaded) -> Result<(), Problem> {
-        let parents = &active.description.parents;
-        let mut dropped = self.status.parent_kinds.clone();
-        dropped.retain(|old| parents.iter().all(|parent| !parent.kind.same_objects(old)));
-        match release_parents(&self.services.api.as_plugin(&self.name), &self.name, &dropped).await {
-            Err(problem) if problem.reason == reason::NOT_GRANTED => {
-                tracing::warn!(plugin = self.name, %problem, "finalizers may be left behind")
-            }
-            released => released?,
+        let idle = Routing { limits: self.spec.limits.unwrap_or_default(), ..Routing::default() };
+        if self.hold.is_granted() {
+            Routing { active: self.active.clone().ok(), trial: self.trial(), ..idle }
+        } else {
+            idle
         }
-        self.status.parent_kinds = parents.iter().map(|parent| parent.kind.clone()).collect();
-        self.status.attached_kinds =
-            parents.iter().filter(|parent| parent.attach).map(|parent| parent.kind.clone()).collect();
-        Ok(())
     }
 
     async fn stop_runtime(&mut self) {
@@ -241,7 +255,7 @@ impl Plugin {
     async fn retire(&mut self) -> Result<(), Problem> {
         self.stop_runtime().await;
         if self.live.finalizers.iter().any(|name| name == names::PLUGIN_FINALIZER) {
-            release_parents(&self.services.api.as_plugin(&self.name), &self.name, &self.status.parent_kinds).await?;
+            self.release_all_parents().await?;
             tracing::info!(plugin = self.name, "removed");
         }
         self.set_finalizer(false).await

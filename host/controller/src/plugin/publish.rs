@@ -25,9 +25,11 @@ impl Plugin {
             None => health.clone(),
         };
         let health = match self.status.active {
+            _ if self.spec.suspend => health,
             Some(_) => health.map_err(|problem| finalizers::with_way_out(problem, &self.name, None)),
             None => synced.clone(),
         };
+        self.meters.set_state(health.is_ok(), self.spec.suspend, self.status.rollout.as_ref().map(|it| it.phase));
         self.set_condition("Ready", "Serving", health);
         self.set_condition("Synced", reason::APPLIED, synced);
         self.status.observed_generation = Some(self.live.generation as i64);

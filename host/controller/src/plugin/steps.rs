@@ -57,6 +57,7 @@ impl Plugin {
         for parent in runtime.parents() {
             let id = &parent.id;
             if parent.deleting
+                || parent.suspended
                 || trial.moved_at(&parent.uid).is_none()
                 || candidate.description.parent(&id.group, &id.kind).is_none()
             {

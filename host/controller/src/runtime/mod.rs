@@ -15,6 +15,7 @@ use std::{sync::Arc, time::Duration};
 pub use child_kinds::{ChildKinds, labelled_children};
 use fetch::Fetcher;
 use functions::Chain;
+use futures::future::join_all;
 pub use locks::Locks;
 pub use memory::{Memories, Memory, Verdict};
 use parking_lot::Mutex;
@@ -25,9 +26,10 @@ use rehook_core::{
     grants::{Grants, Scope},
     labels::Selector,
     live::Live,
-    object::{ApiKind, ObjectId, text_at},
+    object::{ApiKind, ObjectId, ServedKind, text_at},
     ports::{Compiler, Sources},
     reason,
+    selection::Selected,
 };
 pub use remote::Pinned;
 use remote::Remote;
@@ -38,6 +40,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     Api,
     cache::{Cache, Purpose},
+    monitor::Meters,
     pass,
     revision::Routing,
 };
@@ -52,22 +55,35 @@ pub struct Charter {
     pub grants: Grants,
     pub functions: Functions,
     pub parent_kinds: Vec<ApiKind>,
+    pub selected: Selected,
 }
 
 impl Charter {
-    pub fn new(spec: &PluginSpec, served: &Description) -> Self {
-        Self {
+    pub fn new(spec: &PluginSpec, served: &Description) -> Result<Self, Problem> {
+        Ok(Self {
             grants: spec.all_grants(),
             functions: spec.functions.clone(),
             parent_kinds: served.parents.iter().map(|parent| parent.kind.clone()).collect(),
-        }
+            selected: spec.parents.check()?,
+        })
     }
+}
+
+pub fn check_confinable(kind: &ServedKind, selected: &Selected) -> Result<(), Problem> {
+    if kind.namespaced || selected.namespaces.is_empty() {
+        return Ok(());
+    }
+    let message = format!("{} has no namespace; use spec.parents.selector, not spec.parents.namespaces", kind.api);
+    Err(Problem::new(reason::INVALID_CONFIG, message))
 }
 
 pub struct Runtime {
     pub plugin: String,
     pub charter: Charter,
     pub api: Api,
+    /// As the host itself.
+    pub host_api: Api,
+    pub meters: Arc<Meters>,
     pub server_version: Arc<str>,
     pub cache: Cache,
     pub child_kinds: Arc<ChildKinds>,
@@ -90,8 +106,9 @@ impl Runtime {
         plugin: &str,
         charter: Charter,
         child_kinds: Arc<ChildKinds>,
+        meters: Arc<Meters>,
     ) -> Result<Arc<Self>, Problem> {
-        let api = host_api.as_plugin(plugin);
+        let api = host_api.as_plugin(plugin).counted_in(meters.clone());
         let version = api.get_path("/version").await;
         let version =
             version.map_err(|error| error.problem("acting as the plugin's ServiceAccount", reason::UNAVAILABLE))?;
@@ -112,8 +129,10 @@ impl Runtime {
             routing: Mutex::default(),
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
+            host_api: host_api.clone(),
             api,
             charter,
+            meters,
         }))
     }
 
@@ -128,8 +147,12 @@ impl Runtime {
     /// Passes in flight finish as they began, and then every parent runs again.
     pub fn route(&self, routing: Routing) {
         if std::mem::replace(&mut *self.routing.lock(), routing.clone()).differs_from(&routing) {
-            self.cache.waker().wake(self.parents().iter().map(|parent| parent.id.clone()));
+            self.wake_all();
         }
+    }
+
+    pub fn wake_all(&self) {
+        self.cache.waker().wake(self.watched_parents().map(|parent| parent.id.clone()));
     }
 
     /// Starts any parent watch that is not running, and waits for them all.
@@ -137,25 +160,35 @@ impl Runtime {
         let mut health = Ok(());
         for kind in &self.charter.parent_kinds {
             let watched = async {
-                if self.cache.discovery.find(&kind.api_version, &kind.kind).await?.is_none() {
+                let Some(served) = self.cache.discovery.find(&kind.api_version, &kind.kind).await? else {
                     let message = format!("the server does not serve {kind}; run `rehook install` to restore its CRD");
                     return Err(Problem::new(reason::MISSING_KINDS, message));
-                }
-                self.cache.watch(Purpose::Parents, kind, &Scope::default()).synced().await
+                };
+                check_confinable(&served, &self.charter.selected)?;
+                let watch = |place| self.cache.watch(Purpose::Parents, kind, &Scope::new(place, ""));
+                let watches: Vec<_> = self.charter.selected.places().into_iter().map(watch).collect();
+                join_all(watches.iter().map(|watch| watch.synced())).await.into_iter().collect()
             };
             health = health.and(watched.await);
         }
         health
     }
 
+    /// The selector is applied here and not by the server, so that a parent which has left it can still be released.
+    fn watched_parents(&self) -> impl Iterator<Item = Arc<Live>> {
+        self.cache.running(Purpose::Parents).into_iter().flat_map(|watch| watch.list("", &Selector::default()))
+    }
+
+    pub fn serves(&self, parent: &Live) -> bool {
+        !parent.id.is_the_hosts() && self.charter.selected.includes(&parent.id.namespace, &parent.labels)
+    }
+
     pub fn parents(&self) -> Vec<Arc<Live>> {
-        let watches = self.cache.running(Purpose::Parents);
-        let all = watches.iter().flat_map(|watch| watch.list("", &Selector::default()));
-        all.filter(|parent| !parent.id.is_the_hosts()).collect()
+        self.watched_parents().filter(|parent| self.serves(parent)).collect()
     }
 
     pub fn parent(&self, id: &ObjectId) -> Option<Arc<Live>> {
-        self.cache.find(Purpose::Parents, id).filter(|_| !id.is_the_hosts())
+        self.cache.find(Purpose::Parents, id).filter(|parent| self.serves(parent))
     }
 
     /// Works through the queue, with at most `workers` passes at a time.
@@ -164,7 +197,8 @@ impl Runtime {
         self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(async move {
             let slots = Arc::new(Semaphore::new(workers));
             while let Ok(slot) = slots.clone().acquire_owned().await {
-                let id = runtime.cache.waker().queue.next().await;
+                let (id, waited) = runtime.cache.waker().queue.next().await;
+                runtime.meters.dequeued(waited);
                 let (worker, passer, parent) = (runtime.clone(), runtime.clone(), id.clone());
                 runtime.tasks.spawn(async move {
                     // A task of its own, so that even a panic gives the parent back to the queue.

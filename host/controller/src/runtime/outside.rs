@@ -21,8 +21,9 @@ impl Runtime {
         module: &Loaded,
     ) -> Result<Arc<Self>, Problem> {
         let name = plugin.metadata.name.clone().unwrap_or_default();
-        let charter = Charter::new(&plugin.spec, &module.description);
+        let charter = Charter::new(&plugin.spec, &module.description)?;
         let child_kinds = plugin.status.as_ref().map(|status| status.child_kinds.clone()).unwrap_or_default();
-        Self::new(api, compiler, sources, &name, charter, Arc::new(ChildKinds::new(child_kinds, None))).await
+        Self::new(api, compiler, sources, &name, charter, Arc::new(ChildKinds::new(child_kinds, None)), Arc::default())
+            .await
     }
 }

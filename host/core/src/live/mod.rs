@@ -29,6 +29,9 @@ pub struct Live {
     pub resource_version: String,
     pub generation: u64,
     pub deleting: bool,
+    pub suspended: bool,
+    /// A hash of the annotation that asks for a reconcile.
+    pub reconcile_request: u32,
     pub labels: Labels,
     pub finalizers: Vec<String>,
     /// Only the claims that are proven.

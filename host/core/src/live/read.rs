@@ -164,6 +164,8 @@ impl Top<'_> {
         let entries = metadata.managed_fields.unwrap_or_default();
         let labels: BTreeMap<Word<'_>, Word<'_>> = metadata.labels.read();
         let owners: Vec<Owner<'_>> = metadata.owner_references.read();
+        let annotations: BTreeMap<Word<'_>, Field<'_>> = metadata.annotations.read();
+        let annotation = |key: &'static str| annotations.get(&Word(key.into())).map(|it| it.read::<Word<'_>>().0);
         let deleting = metadata.deletion_timestamp.value().is_string();
         let readiness = if text.is_empty() {
             Readiness::Ready
@@ -191,7 +193,9 @@ impl Top<'_> {
             labels: labels.iter().map(|(key, value)| (&*key.0, &*value.0)).collect(),
             finalizers: exact(metadata.finalizers.read()),
             owner_marks: owners.iter().map(|owner| mark(&*owner.uid.0)).collect(),
-            claims: exact(proven_claims(&id, metadata.annotations.read(), &entries)),
+            suspended: annotation(names::SUSPEND_ANNOTATION).is_some_and(|value| value == "true"),
+            reconcile_request: mark(annotation(names::RECONCILE_ANNOTATION)) as u32,
+            claims: exact(proven_claims(&id, annotations, &entries)),
             text: Text::Plain(text),
             managers: entries.iter().map(|entry| mark(entry.identity())).collect(),
             found_intact: Default::default(),

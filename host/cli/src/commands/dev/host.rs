@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow, bail};
 use jiff::{SignedDuration, Timestamp};
-use rehook_controller::{Candidacy, Host, Timing};
+use rehook_controller::{Candidacy, Host, Monitor, Timing};
 use rehook_core::{
     digest::fingerprint,
     names::{self, HOST_NAMESPACE},
@@ -65,6 +65,7 @@ impl DevHost {
             workers: WORKERS,
             candidacy: Candidacy { identity: new_identity(), lease_time: LEASE_TIME },
             timing: Timing::default(),
+            monitor: Monitor::new(None, Timing::default()),
         };
         let shutdown = CancellationToken::new();
         Ok(Self { task: tokio::spawn(rehook_controller::run(host, shutdown.clone())), shutdown })

@@ -4,7 +4,7 @@ mod answer;
 mod report;
 mod undo;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rehook_api::{Plugin, PluginStatus};
 
 use super::Global;
@@ -61,9 +61,7 @@ struct Found {
 impl Named {
     async fn find(&self, global: &Global) -> Result<Found> {
         let (cluster, name) = (global.cluster().await?, self.name.clone());
-        let plugin = cluster.plugin(&name).await?;
-        let plugin =
-            plugin.with_context(|| format!("no plugin named {name} is installed; `kubectl get plugins` lists them"))?;
+        let plugin = cluster.installed_plugin(&name).await?;
         let status = plugin.status.clone().unwrap_or_default();
         Ok(Found { cluster, console: global.console(), name, plugin, status })
     }

@@ -13,6 +13,7 @@ use crate::{
         outcome::{self, Awaited, Outcome},
         swap,
     },
+    page::{Page, plain},
 };
 
 #[derive(clap::Args)]
@@ -68,10 +69,7 @@ pub(super) fn history(Found { console, status, .. }: &Found) -> Result<()> {
     };
     let mut rows = vec![["NUMBER", "RESULT", "VERSION", "DIGEST", "ENDED", "NOTE"].map(str::to_owned)];
     rows.extend(status.history.iter().map(row));
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default();
-    let line = |row: &[String; 6]| {
-        let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", width(column)));
-        cells.collect::<String>().trim_end().to_owned()
-    };
-    console.print_result(json!({"items": status.history}), &rows.iter().map(line).collect::<Vec<_>>().join("\n"))
+    let mut page = Page::default();
+    page.table(rows.into_iter().map(|row| row.map(plain)).collect());
+    console.print_page(json!({"items": status.history}), &page)
 }

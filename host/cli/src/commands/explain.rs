@@ -1,0 +1,131 @@
+//! `rehook explain`
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use rehook_controller::{Api, DryCall, ExplainedChild, Loaded, Standing, dry_call};
+use rehook_core::{
+    Problem,
+    object::{list_at, text_at},
+    reason,
+};
+use serde_json::{Value, json};
+
+use super::Global;
+use crate::{
+    cluster::{Parent, ParentArgs},
+    console,
+    module::LoaderArgs,
+    page::{Page, Tone, plain},
+};
+
+#[derive(clap::Args)]
+pub struct Explain {
+    #[command(flatten)]
+    parent: ParentArgs,
+    #[command(flatten)]
+    loading: LoaderArgs,
+}
+
+impl Explain {
+    pub async fn execute(self, global: &Global) -> Result<()> {
+        let (cluster, loader) = (global.cluster().await?, self.loading.open()?);
+        let parent = cluster.parent(&self.parent, global.namespace.as_deref()).await?;
+        let revision = parent.revision()?;
+        let module = loader.installed(&cluster, parent.plugin_name(), &revision.module).await?;
+        let limits = parent.plugin.spec.limits.unwrap_or_default();
+        let loaded = Loaded::new(module.hooks, revision, limits).await.map_err(console::failure)?;
+        let (api, sources) = (Api::new(cluster.client()), Arc::new(loader.remote()?));
+        let call = dry_call(&api, loader.sandbox.clone(), sources, &parent.plugin, &loaded, &parent.live.id)
+            .await
+            .map_err(console::failure)
+            .context("cannot run the hook as the plugin, whose account you must be able to impersonate")?;
+
+        let conditions = list_at(&parent.live.value(), "/status/conditions").to_vec();
+        let obstacle = obstacle(&parent, &call, &conditions);
+        let child = |ExplainedChild { id, stage, standing, message }: &ExplainedChild| {
+            json!({
+                "group": id.group, "kind": id.kind, "namespace": id.namespace, "name": id.name,
+                "stage": stage, "state": standing, "message": message,
+            })
+        };
+        let object = json!({
+            "parent": parent.live.id.to_string(),
+            "plugin": parent.plugin_name(),
+            "digest": revision.module.digest,
+            "conditions": conditions,
+            "children": call.children.iter().map(child).collect::<Value>(),
+            "reads": call.asked,
+            "waitingFor": obstacle,
+        });
+
+        let mut page = Page::default();
+        let served_by = format!(", served by {} {}", parent.plugin_name(), loaded.description.version);
+        page.line([Tone::Heading.on(&parent.live.id), plain(served_by)]);
+        page.table(conditions.iter().map(condition_row).collect());
+        page.heading("Children");
+        add_tree(&mut page, &call.children);
+        page.heading("Read");
+        page.line([plain("  the parent")]);
+        page.table(call.asked.iter().map(|it| [plain(format_args!("  {}", it.question)), plain(&it.answer)]).collect());
+        page.heading("Waiting for");
+        page.line([
+            obstacle.map_or_else(|| plain("  nothing"), |it| plain(format_args!("  {}", console::explain(&it))))
+        ]);
+        global.console().print_page(object, &page)
+    }
+}
+
+/// The first thing that stands between the parent and being ready, in the order in which the host meets them.
+fn obstacle(parent: &Parent, call: &DryCall, conditions: &[Value]) -> Option<Problem> {
+    let suspended = |what: &str| Problem::new(reason::SUSPENDED, format!("{what} is suspended; run `rehook resume`"));
+    // Only a write shows that the server refuses a child, so for that the host's last report is all there is.
+    let unmet = |type_: &str| {
+        let condition = conditions.iter().find(|it| it["type"] == type_ && it["status"] == "False")?;
+        let is_own = parent.plugin.status.iter().flat_map(|it| it.own_kinds()).any(|kind| *kind == parent.kind);
+        is_own.then(|| Problem::new(text_at(condition, "/reason"), text_at(condition, "/message")))
+    };
+    let unready = || {
+        let child = call.children.iter().find(|child| child.standing != Standing::Ready)?;
+        let (reason, why) = match child.standing {
+            Standing::Missing => (reason::WAITING, "the host has yet to make it"),
+            Standing::Leaving => (reason::WAITING, "the host has yet to remove it"),
+            Standing::Failed => (reason::CHILD_FAILED, &*child.message),
+            _ => (reason::CHILD_PENDING, &*child.message),
+        };
+        Some(Problem::new(reason, format!("{}: {why}", child.id)))
+    };
+    (parent.plugin.spec.suspend.then(|| suspended("the Plugin")))
+        .or_else(|| parent.live.suspended.then(|| suspended("the parent")))
+        .or_else(|| call.failure.clone())
+        .or_else(|| unmet("Synced"))
+        .or_else(|| call.wait.clone())
+        .or_else(unready)
+        .or_else(|| unmet("Ready"))
+}
+
+fn condition_row(condition: &Value) -> [crate::page::Piece; 4] {
+    let [type_, status, reason, message] = ["/type", "/status", "/reason", "/message"].map(|it| text_at(condition, it));
+    let tone = if status == "True" { Tone::Good } else { Tone::Waiting };
+    [plain(format_args!("  {type_}")), tone.on(status), plain(reason), plain(message)]
+}
+
+fn add_tree(page: &mut Page, children: &[ExplainedChild]) {
+    if children.is_empty() {
+        return page.line([plain("  none")]);
+    }
+    for stage in children.chunk_by(|a, b| a.stage == b.stage) {
+        page.line([plain(format_args!("  stage {}", stage[0].stage))]);
+        let row = |(place, child): (usize, &ExplainedChild)| {
+            let branch = if place + 1 == stage.len() { "└─" } else { "├─" };
+            let tone = match child.standing {
+                Standing::Ready => Tone::Good,
+                Standing::Failed => Tone::Bad,
+                _ => Tone::Waiting,
+            };
+            let standing = tone.on(format_args!("{:?}", child.standing));
+            [plain(format_args!("  {branch} {}", child.id)), standing, plain(&child.message)]
+        };
+        page.table(stage.iter().enumerate().map(row).collect());
+    }
+}

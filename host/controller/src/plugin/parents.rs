@@ -1,0 +1,115 @@
+//! Which parents are this Plugin's: taking them so that no other has them too, and letting them go.
+//!
+//! A Plugin looks for a rival, puts its claim in its status, and looks again. Of two that do so at once, on whatever
+//! shards, at least one sees the other, and that one withdraws.
+
+use rehook_api::PluginStatus;
+use rehook_core::{
+    Problem,
+    description::{Description, ParentKind},
+    live::Live,
+    object::ApiKind,
+    reason,
+    selection::Selected,
+};
+use serde::Deserialize;
+
+use super::{Plugin, Retry};
+use crate::{Loaded, finalizers::release_in, plugins::plugins};
+
+#[derive(Default)]
+pub struct Hold {
+    /// What was found to have no rival.
+    granted: Option<(Vec<ParentKind>, Selected)>,
+    clash: Option<Problem>,
+    retry: Retry,
+}
+
+impl Hold {
+    pub fn is_granted(&self) -> bool {
+        self.granted.is_some()
+    }
+}
+
+impl Plugin {
+    /// The outer error says that the Plugins cannot be listed, and the inner that there is a rival.
+    pub(super) async fn look_for_rival(&self, module: &Description) -> Result<Result<(), Problem>, Problem> {
+        let check = |other: Live| {
+            let status = PluginStatus::deserialize(&other.value()["status"]).unwrap_or_default();
+            if other.id.name == self.name { Ok(()) } else { status.check_clash(&other.id.name, module, &self.selected) }
+        };
+        let listed = self.services.api.list(&plugins(), "", &[], check).await;
+        Ok(listed.map_err(|error| error.problem("listing Plugins", reason::UNAVAILABLE))?.0.into_iter().collect())
+    }
+
+    /// Gives `health`, or else the clash that keeps the module from serving.
+    pub(super) async fn hold_parents(
+        &mut self,
+        module: &Loaded,
+        health: Result<(), Problem>,
+    ) -> Result<Result<(), Problem>, Problem> {
+        let wanted = (module.description.parents.clone(), self.selected.clone());
+        if self.hold.granted.as_ref() == Some(&wanted) {
+            return Ok(health);
+        }
+        self.hold.granted = None;
+        if let Some(clash) = self.hold.clash.clone().filter(|_| !self.hold.retry.is_due(self.live.generation, true)) {
+            return Ok(Err(clash));
+        }
+        let mut unrivalled = self.look_for_rival(&module.description).await?;
+        self.status.holds_parents = unrivalled.is_ok();
+        if unrivalled.is_ok() && self.status != self.published {
+            self.publish(health.clone()).await?;
+            unrivalled = self.look_for_rival(&module.description).await?;
+            self.status.holds_parents = unrivalled.is_ok();
+        }
+        match &unrivalled {
+            Ok(()) => self.hold = Hold { granted: Some(wanted), ..Hold::default() },
+            Err(clash) => {
+                self.hold.clash = Some(clash.clone());
+                self.hold.retry.failed(self.live.generation);
+            }
+        }
+        Ok(unrivalled.and(health))
+    }
+
+    /// Lets go of the parents in kinds and namespaces that are no longer served, while the rights to them last.
+    pub(super) async fn settle_parents(&mut self, module: &Loaded) -> Result<(), Problem> {
+        let parents = &module.description.parents;
+        let is_kept = |old: &ApiKind| parents.iter().any(|parent| parent.kind.same_objects(old));
+        let (kept, dropped): (Vec<_>, Vec<_>) = self.status.parent_kinds.iter().cloned().partition(is_kept);
+        let (api, before) = (self.services.api.as_plugin(&self.name), self.status.parents.check().unwrap_or_default());
+        let is_left = |namespace: &str| !self.selected.has_namespace(namespace);
+        for place in before.places() {
+            self.excuse_lost_rights(release_in(&api, &self.name, &dropped, place, |_| true).await)?;
+            if is_left(place) {
+                self.excuse_lost_rights(release_in(&api, &self.name, &kept, place, is_left).await)?;
+            }
+        }
+        self.status.parent_kinds = parents.iter().map(|parent| parent.kind.clone()).collect();
+        self.status.attached_kinds =
+            parents.iter().filter(|parent| parent.attach).map(|parent| parent.kind.clone()).collect();
+        self.status.parents = self.spec.parents.clone();
+        Ok(())
+    }
+
+    pub(super) async fn release_all_parents(&self) -> Result<(), Problem> {
+        let api = self.services.api.as_plugin(&self.name);
+        for place in self.status.parents.check().unwrap_or_default().places() {
+            let released = release_in(&api, &self.name, &self.status.parent_kinds, place, |_| true).await;
+            // A namespace that was deleted took the plugin's Role with it.
+            if place.is_empty() { released? } else { self.excuse_lost_rights(released)? }
+        }
+        Ok(())
+    }
+
+    fn excuse_lost_rights(&self, released: Result<(), Problem>) -> Result<(), Problem> {
+        match released {
+            Err(problem) if problem.reason == reason::NOT_GRANTED => {
+                tracing::warn!(plugin = self.name, %problem, "finalizers may be left behind");
+                Ok(())
+            }
+            released => released,
+        }
+    }
+}
