@@ -14,6 +14,7 @@ pub enum Measure {
     PeakMib,
     WritesAtRestAndRestart,
     WritesOnSwap,
+    RehearsalSeconds,
     SwapSeconds,
     EditP50Millis,
     EditP99Millis,

@@ -42,6 +42,9 @@ struct Options {
     contenders: Vec<Contender>,
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
     repeats: u16,
+    /// Repeats of `scale`, which takes as long as all the rest
+    #[arg(long, default_value_t = 3)]
+    scale_repeats: u16,
     #[arg(long, default_value_t = 2000, value_parser = clap::value_parser!(u32).range(10..))]
     parents: u32,
     /// Timed edits in each run
@@ -92,6 +95,7 @@ async fn main() -> Result<()> {
                 Part::Converge | Part::Fleet => trials::fleet(&options, part, repeat.into(), &mut figures).await?,
                 Part::Density => trials::density(&options, &mut figures).await?,
                 Part::Hooks => hooks::measure(&options, &mut figures).await?,
+                Part::Scale if repeat >= options.scale_repeats => {}
                 Part::Scale => trials::scale(&options, &mut figures).await?,
             }
         }

@@ -24,7 +24,7 @@ const TARGETS: [Target; 14] = [
     ("p99 of an edit, to controller-runtime's", EditP99Millis, Some((EditP99Millis, GO, 1.0)), 1.0),
     ("p99 of an edit beside a backlog, to its quiet one", BusyEditP99Millis, Some((EditP99Millis, "rehook", 1.0)), 3.0),
     ("A fresh call, to native code", WebAppCallMicros, Some((WebAppCallMicros, "native", 1.0)), 2.5),
-    ("A same-output swap, to converging", SwapSeconds, Some((ConvergeSeconds, "rehook", 1.0)), 0.1),
+    ("Rehearsing a same-output swap, to converging", RehearsalSeconds, Some((ConvergeSeconds, "rehook", 1.0)), 0.1),
     ("CPU for each parent, with ten times as many", TenfoldCpuSeconds, Some((CpuSeconds, "rehook", 10.0)), 1.2),
     ("Memory for each parent, with ten times as many", TenfoldPeakMib, Some((PeakMib, "rehook", 10.0)), 1.2),
 ];

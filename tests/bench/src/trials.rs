@@ -76,7 +76,8 @@ pub async fn fleet(options: &Options, part: Part, repeat: usize, figures: &mut F
         note(Measure::EditP99Millis, quantile(&quiet, 0.99));
 
         if contender == Contender::Rehook {
-            let (seconds, writes) = swap(&arena).await?;
+            let (rehearsal, seconds, writes) = swap(&arena).await?;
+            note(Measure::RehearsalSeconds, rehearsal);
             note(Measure::SwapSeconds, seconds);
             note(Measure::WritesOnSwap, writes as f64);
             note(Measure::BusyEditP99Millis, quantile(&time_edits_beside_backlog(&arena).await?, 0.99));
@@ -115,8 +116,8 @@ async fn time_edits_beside_backlog(arena: &Arena<'_>) -> Result<Vec<f64>> {
     Ok(times)
 }
 
-/// From naming a compiled module with the same output to its promotion, and the writes that it costs.
-async fn swap(arena: &Arena<'_>) -> Result<(f64, usize)> {
+/// From naming a compiled module with the same output to the end of its rehearsal and to its promotion, and the writes that it costs.
+async fn swap(arena: &Arena<'_>) -> Result<(f64, f64, usize)> {
     const PLUGINS: &str = "/apis/rehook.dev/v1alpha1/plugins";
     let (fleet, mark) = (Fleet::main(), arena.rest().await?);
     let plugin = format!("{PLUGINS}/{}", fleet.name);
@@ -127,13 +128,23 @@ async fn swap(arena: &Arena<'_>) -> Result<(f64, usize)> {
 
     let began = Instant::now();
     arena.admin.patch(&plugin, &json!({ "spec": { "module": { "digest": digest } } })).await?;
-    while arena.admin.get(&plugin).await?["status"]["activeDigest"] != digest {
+    let mut rehearsed = None;
+    loop {
+        let status = arena.admin.get(&plugin).await?["status"].take();
+        let rollout = &status["rollout"];
+        if rollout["candidate"]["module"]["digest"] == digest && rollout["rehearsal"].is_object() {
+            ensure!(rollout["rehearsal"]["unchanged"] == arena.options.parents, "it found {}", rollout["rehearsal"]);
+            rehearsed.get_or_insert(began.elapsed().as_secs_f64());
+        }
+        if status["activeDigest"] == digest {
+            break;
+        }
         ensure!(began.elapsed() < crate::arena::PATIENCE, "the swap was not promoted");
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
     let seconds = began.elapsed().as_secs_f64();
     arena.rest().await?;
-    Ok((seconds, arena.requests_since(mark)?.writes))
+    Ok((rehearsed.context("the swap was not rehearsed")?, seconds, arena.requests_since(mark)?.writes))
 }
 
 /// Many kinds with one parent each: as plugins of one host, and as a process for each.
