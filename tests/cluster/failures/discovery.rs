@@ -99,8 +99,10 @@ fn removing_a_rejected_duplicate_of_a_plugin_does_not_stop_the_valid_one() {
     let parent = t.serving("a");
     let name = format!("{}-twin", t.name);
     let scripts = kind(&format!("{}/v1", t.group()), "Script", "scripts");
-    let twin = t.install_as(&name, &modules::path("scripted")).args(t.scripted_flags(json!({ "serves": scripts })));
-    assert_mentions(&twin.fails(), &["already serves"]);
+    let twin = t.rehook(&["manifest", &modules::path("scripted"), "--name", &name, "--shard", &t.name]);
+    let twin = twin.args(t.scripted_flags(json!({ "serves": scripts }))).ok();
+    Run::kubectl(["apply", "--server-side", "-f", "-"]).stdin(&twin).ok();
+    assert_mentions(&t.object("rehook.dev/v1alpha1", "Plugin", &name).wait_problem("KindTaken"), &["already serves"]);
 
     t.rehook(&["uninstall", &name, "--yes"]).ok();
 

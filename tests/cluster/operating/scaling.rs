@@ -81,6 +81,9 @@ fn tenants_share_a_kind_with_namespaced_roles_only() {
         [false, true, false]
     );
 
+    let emptied = install(&a, &a, &[]).env("REHOOK_NAMESPACES", "").ok();
+    assert_mentions(&emptied, &["Change in rights: none"]);
+
     // Narrowing lets go of a namespace's parents before the right to them goes.
     let child = spare.config_map("p").get();
     assert!(!install(&a, &a, &["--namespaces", &a.name]).output().stderr.contains("warning"));
@@ -148,4 +151,20 @@ fn a_selection_that_cannot_work_is_refused_with_the_remedy() {
     let reads_nodes = json!({ "reads": [kind("v1", "Node", "nodes")] });
     assert_mentions(&refusal(reads_nodes.clone(), &["--namespaces", &t.name]), &["has no namespace", "read:nodes"]);
     t.scripted(reads_nodes).args(["--namespaces", &t.name, "--grant", "read:nodes"]).ok();
+}
+
+#[test]
+fn a_swap_that_fails_takes_back_the_namespaces_that_it_added() {
+    let (t, added) = (Test::start(), Test::without_host());
+    install(&t, &t, &["--namespaces", &t.name]).ok();
+    t.script("p", json!({ "variants": { "bad": { "misbehave": "panic" } } })).wait_ready();
+    let outsider = parent(&t, &added, "p", "any");
+
+    let wider = ["--namespaces", &format!("{},{}", t.name, added.name), "--set", "variant=bad"];
+    assert_mentions(&install(&t, &t, &wider).fails(), &["NewlyFailing"]);
+    assert_eq!(t.plugin().at("/spec/parents/namespaces"), json!([t.name]));
+    assert_eq!(
+        (outsider.at("/metadata/finalizers"), &t.plugin().condition("Ready")["status"]),
+        (Value::Null, &json!("True"))
+    );
 }

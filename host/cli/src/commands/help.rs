@@ -89,7 +89,9 @@ pub fn with_variables(command: Command) -> Command {
     let with_variable = |flag: Arg| match flag.get_long().filter(|_| flag.get_env().is_none()) {
         Some(long) => {
             let name: &'static str = format!("REHOOK_{}", long.to_uppercase().replace('-', "_")).leak();
-            flag.env(name).hide_env(true)
+            // An empty value clears some settings, and a variable is more often empty by accident.
+            let is_empty = std::env::var_os(name).is_some_and(|value| value.is_empty());
+            if is_empty { flag } else { flag.env(name).hide_env(true) }
         }
         None => flag,
     };

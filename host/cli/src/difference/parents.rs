@@ -45,7 +45,7 @@ pub struct Parents {
 }
 
 impl Parents {
-    pub fn add(&mut self, Finding { parent, parent_uid, effect, changes, unchecked }: Finding) {
+    pub fn add(&mut self, Finding { parent, parent_uid, effect, changes, unchecked, .. }: Finding) {
         let (verdict, causes) = match effect {
             Effect::Unchanged => return self.unchanged += 1,
             Effect::Changed => (Verdict::Changed, Vec::new()),

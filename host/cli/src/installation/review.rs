@@ -26,6 +26,9 @@ pub fn summary(new: &Installation, live: Option<&Plugin>, statics: &[Static]) ->
         },
         "Rights:".to_owned(),
     ];
+    if let Some(shard) = new.shard.as_deref() {
+        lines.insert(2, format!("Shard: {}", if shard.is_empty() { "none" } else { shard }));
+    }
     if let Some(url) = &new.spec.module.url {
         lines.insert(1, format!("From: {url}"));
     }

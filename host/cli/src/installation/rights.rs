@@ -119,6 +119,9 @@ pub async fn settle(cluster: &Cluster, name: &str, tried: &PluginSpec, winner: &
         if plugin.spec.extra_grants == tried.extra_grants {
             plugin.spec.extra_grants = winner.extra_grants.clone();
         }
+        if plugin.spec.parents == tried.parents {
+            plugin.spec.parents = winner.parents.clone();
+        }
         Ok(())
     });
     let plugin = edit.await?;

@@ -34,6 +34,7 @@ use crate::{
 pub struct Finding {
     pub parent: ObjectId,
     pub parent_uid: String,
+    pub is_suspended: bool,
     pub effect: Effect,
     pub changes: Vec<Change>,
     /// Why some children could not be tried on the server.
@@ -89,6 +90,7 @@ impl Rehearsal<'_> {
         let mut finding = Finding {
             parent: id,
             parent_uid: uid,
+            is_suspended: seen.parent.suspended,
             effect: Effect::Unchanged,
             changes: Vec::new(),
             unchecked: Vec::new(),
@@ -165,12 +167,7 @@ pub async fn lost_children(
         let mut lost: Vec<ObjectId> = evaluation.deletions(seen).iter().map(|child| child.id.clone()).collect();
         lost.extend(recreated(runtime, evaluation, seen).await);
         let refs = evaluation.result.iter().flat_map(|result| &result.pushes).flat_map(Push::destroyed_refs);
-        lost.extend(refs.map(|name| ObjectId {
-            group: String::new(),
-            kind: "git ref".into(),
-            namespace: String::new(),
-            name: name.into(),
-        }));
+        lost.extend(refs.map(|name| ObjectId::new("", "git ref", "", name)));
         lost
     };
     let mut lost = losses(candidate).await;

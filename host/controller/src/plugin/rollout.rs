@@ -252,6 +252,7 @@ impl Tally {
             examples.push(finding.summary());
         }
         self.summary.unchecked += u32::from(!finding.unchecked.is_empty());
-        self.ranks.push(canary::rank(&finding.parent_uid, candidate));
+        // A step that held only suspended parents would pass untested.
+        self.ranks.extend((!finding.is_suspended).then(|| canary::rank(&finding.parent_uid, candidate)));
     }
 }
