@@ -59,6 +59,11 @@ impl<K: Clone + Eq + Hash> Queue<K> {
                 let mut state = self.state.lock();
                 if let Some((key, came)) = state.waiting.pop_front() {
                     state.places.insert(key.clone(), Place::Running);
+                    // A backlog's room is given back as it goes.
+                    if state.waiting.capacity() > 4 * state.places.len().max(16) {
+                        state.waiting.shrink_to_fit();
+                        state.places.shrink_to_fit();
+                    }
                     return (key, came.elapsed());
                 }
             }

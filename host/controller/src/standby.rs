@@ -28,7 +28,7 @@ impl Warm {
         loading.retain(|(module, _)| needed.contains(module));
         for module in needed {
             if loading.iter().all(|(other, _)| *other != module) {
-                let task = tokio::spawn(hold(services.clone(), id.name.clone(), module.clone()));
+                let task = tokio::spawn(hold(services.clone(), id.name.to_string(), module.clone()));
                 loading.push((module, AbortOnDropHandle::new(task)));
             }
         }

@@ -176,8 +176,8 @@ impl Adoption<'_> {
         if claim.bound && owners.iter().all(|owner| owner.uid != claim.uid) {
             owners.push(OwnerReference {
                 api_version: self.claimant.api_version.clone(),
-                kind: self.claimant.parent.kind.clone(),
-                name: self.claimant.parent.name.clone(),
+                kind: self.claimant.parent.kind.to_string(),
+                name: self.claimant.parent.name.to_string(),
                 uid: claim.uid.clone(),
                 controller: claim.role == Role::Owner,
                 block_owner_deletion: claim.role == Role::Owner,

@@ -5,7 +5,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{desired::Disposal, digest::fingerprint, live::Live, names, object::ObjectId};
+use crate::{
+    desired::Disposal,
+    digest::fingerprint,
+    live::Live,
+    names,
+    object::{Name, ObjectId},
+};
 
 /// A parent, acting through a plugin.
 #[derive(Clone, Debug)]
@@ -24,7 +30,7 @@ impl Claimant {
         Self {
             plugin: plugin.to_owned(),
             parent: parent.id.clone(),
-            api_version: parent.api_version.clone(),
+            api_version: parent.api_version.to_string(),
             uid: parent.uid.clone(),
             generation: parent.generation,
             key: claim_key(plugin, &parent.uid),
@@ -49,14 +55,14 @@ fn claim_key(plugin: &str, parent_uid: &str) -> String {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Claim {
-    pub plugin: String,
+    pub plugin: Name,
     /// See [`ObjectId::path`]. It outlives a restore from backup, which changes the UID.
     pub parent: String,
     pub uid: String,
     /// See [`seal`].
-    pub seal: String,
+    pub seal: Name,
     /// Of the manifest that was applied.
-    pub hash: String,
+    pub hash: Name,
     pub role: Role,
     pub disposal: Disposal,
     pub stage: u32,
@@ -86,8 +92,8 @@ pub enum Role {
 }
 
 /// Ties a claim to the object that it was written on.
-pub fn seal(child: &ObjectId) -> String {
-    fingerprint(child.path())
+pub fn seal(child: &ObjectId) -> Name {
+    fingerprint(child.path()).into()
 }
 
 impl Claim {

@@ -92,6 +92,11 @@ impl Selector {
         self.0.iter().all(|requirement| requirement.accepts(labels.get(&requirement.key)))
     }
 
+    /// The labels that it looks at.
+    pub fn pick(&self, labels: &Labels) -> Labels {
+        self.0.iter().filter_map(|Requirement { key, .. }| Some((key.as_str(), labels.get(key)?))).collect()
+    }
+
     /// Whether any labels would match both.
     pub fn overlaps(&self, other: &Self) -> bool {
         /// No selector can name it, so it stands for every value that none names.

@@ -6,6 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// A string that needs no allocation up to 24 bytes. Every cached object has many, and every pass copies some.
+pub type Name = compact_str::CompactString;
+
 /// The API group of an `apiVersion`; empty for the core group.
 pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
@@ -108,12 +111,8 @@ impl ObjectRef {
     /// The identity, once the kind's scope and the parent's namespace (empty if it has none) are known.
     pub fn resolve(&self, namespaced: bool, parent_namespace: &str) -> ObjectId {
         let given = self.namespace.as_deref().filter(|namespace| !namespace.is_empty());
-        ObjectId {
-            group: group_of(&self.api_version).to_owned(),
-            kind: self.kind.clone(),
-            namespace: if namespaced { given.unwrap_or(parent_namespace).to_owned() } else { String::new() },
-            name: self.name.clone(),
-        }
+        let namespace = if namespaced { given.unwrap_or(parent_namespace) } else { "" };
+        ObjectId::new(group_of(&self.api_version), &self.kind, namespace, &self.name)
     }
 
     /// Every identity that this [`names`](Self::names).
@@ -130,21 +129,22 @@ impl ObjectRef {
 /// The identity of a stored object. It has no version, since every version shows the same object.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ObjectId {
-    pub group: String,
-    pub kind: String,
+    pub group: Name,
+    pub kind: Name,
     /// Empty for a cluster-scoped object.
-    pub namespace: String,
-    pub name: String,
+    pub namespace: Name,
+    pub name: Name,
 }
 
 impl ObjectId {
+    pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        Self { group: group.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+
     pub fn of(object: &Value) -> Self {
-        Self {
-            group: group_of(text_at(object, "/apiVersion")).to_owned(),
-            kind: text_at(object, "/kind").to_owned(),
-            namespace: text_at(object, "/metadata/namespace").to_owned(),
-            name: text_at(object, "/metadata/name").to_owned(),
-        }
+        let [api_version, kind, namespace, name] =
+            ["/apiVersion", "/kind", "/metadata/namespace", "/metadata/name"].map(|field| text_at(object, field));
+        Self::new(group_of(api_version), kind, namespace, name)
     }
 
     pub fn is(&self, group: &str, kind: &str) -> bool {
@@ -173,7 +173,7 @@ impl ObjectId {
     }
 
     pub fn from_path(path: &str) -> Option<Self> {
-        let mut parts = path.splitn(4, '/').map(str::to_owned);
+        let mut parts = path.splitn(4, '/').map(Name::from);
         Some(Self { group: parts.next()?, kind: parts.next()?, namespace: parts.next()?, name: parts.next()? })
     }
 }

@@ -56,14 +56,15 @@ impl Target {
             String::new()
         };
         let claim = Claim {
-            plugin: claimant.plugin.clone(),
+            plugin: claimant.plugin.as_str().into(),
             parent: claimant.parent.path(),
             uid: claimant.uid.clone(),
             seal: seal(&child.id),
             // The initial values are not in the manifest, but one that the hook drops calls for a write.
             hash: fingerprint(
                 [json::text(&manifest), generators, owner_uids.join(","), options.initial_only.concat()].concat(),
-            ),
+            )
+            .into(),
             role,
             disposal: child.disposal(),
             stage: options.stage,
@@ -91,8 +92,8 @@ impl Target {
             owners.retain(|owner| owner.uid != claimant.uid);
             owners.push(OwnerReference {
                 api_version: claimant.api_version.clone(),
-                kind: claimant.parent.kind.clone(),
-                name: claimant.parent.name.clone(),
+                kind: claimant.parent.kind.to_string(),
+                name: claimant.parent.name.to_string(),
                 uid: claimant.uid.clone(),
                 controller: role == Role::Owner,
                 block_owner_deletion: role == Role::Owner,
@@ -134,9 +135,9 @@ impl Target {
         if claim.role == Role::Sharer {
             let object = live.value();
             let latest = &object["metadata"]["annotations"][names::SHARED_ANNOTATION];
-            if *latest != claim.hash {
+            if *latest != *claim.hash {
                 // While the sharer who wrote last is there, it looks after the child.
-                let tended = other_sharers(live, claimant).any(|other| *latest == other.hash);
+                let tended = other_sharers(live, claimant).any(|other| *latest == *other.hash);
                 return if tended { Need::Nothing } else { Need::Repair };
             }
         }
@@ -169,7 +170,7 @@ impl Target {
     /// Whether another sharer's manifest was the last to be applied.
     pub fn is_overridden(&self, live: &Live) -> bool {
         self.claim.role == Role::Sharer
-            && live.value()["metadata"]["annotations"][names::SHARED_ANNOTATION] != self.claim.hash
+            && live.value()["metadata"]["annotations"][names::SHARED_ANNOTATION] != *self.claim.hash
     }
 
     /// The body of the request. It can only create if `live` is absent, and can only change `live` if it is not.

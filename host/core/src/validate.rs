@@ -203,7 +203,7 @@ fn check_relations(
     for generator in &child.options.generate {
         let Generator::Certificate(certificate) = generator else { continue };
         let Some(issuer) = &certificate.issuer else { continue };
-        let issuer = ObjectId { name: issuer.clone(), ..child.id.clone() };
+        let issuer = ObjectId { name: issuer.as_str().into(), ..child.id.clone() };
         if !earlier.contains_key(&issuer) {
             return Err(format!("its issuer {issuer} is not an earlier child; return that first"));
         }

@@ -125,7 +125,7 @@ pub fn check_object(object: &mut Value) -> Result<()> {
 }
 
 fn place(mut object: Value, namespace: &str) -> Result<Value> {
-    let uid = stable_uid(&ObjectId { namespace: namespace.to_owned(), ..ObjectId::of(&object) });
+    let uid = stable_uid(&ObjectId { namespace: namespace.into(), ..ObjectId::of(&object) });
     let metadata = object["metadata"].as_object_mut().context("metadata must be a map")?;
     match namespace {
         "" => metadata.remove("namespace"),

@@ -22,7 +22,7 @@ pub fn mask_scene(mut scene: Scene) -> anyhow::Result<Scene> {
     let children = scene.children.iter_mut().map(|child| &mut child.object);
     for object in answers.chain(children).chain([&mut scene.parent]) {
         let ObjectId { namespace, name, .. } = ObjectId::of(object);
-        names.extend([namespace, name]);
+        names.extend([namespace, name].map(String::from));
         mask_secret(object, |value| {
             let known = values.iter().position(|other| other == value);
             secret::encode(stand_in(known.unwrap_or_else(|| {

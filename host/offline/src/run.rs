@@ -115,7 +115,7 @@ impl Offline {
     fn input(&self, scene: &Scene, parent: &Live, children: &[Arc<Live>], grants: &Grants) -> Input {
         let observed = |(live, child): (&Arc<Live>, &Child)| ObservedChild {
             id: live.id.clone(),
-            api_version: live.api_version.clone(),
+            api_version: live.api_version.to_string(),
             object: Shown::new(live, grants),
             readiness: live.readiness.clone(),
             created_at_generation: child.created_at_generation,

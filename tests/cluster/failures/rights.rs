@@ -246,7 +246,7 @@ fn an_owner_reference_or_an_out_of_reach_claim_that_a_user_forged_makes_no_child
         let seal = |object: &Value| rehook_core::claim::seal(&rehook_core::object::ObjectId::of(object));
         let (old, new) = (seal(&placed(config_map("a", "1"), &t.name)), seal(&manifest));
         for &field in fields {
-            manifest["metadata"][field] = serde_json::from_str(&real[field].to_string().replace(&old, &new)).unwrap();
+            manifest["metadata"][field] = serde_json::from_str(&real[field].to_string().replace(&*old, &new)).unwrap();
         }
         let object = Object::of(&manifest, namespace);
         let path = format!("{}?fieldManager=rehook", object.path());

@@ -30,7 +30,7 @@ impl Orphan {
             bail!("the Plugin {plugin} does not serve {wanted:?}; its kinds are: {}", served.join(", "));
         };
         let namespace = global.namespace.clone().unwrap_or_default();
-        let id = ObjectId { group: kind.group().into(), kind: kind.kind.clone(), namespace, name: name.into() };
+        let id = ObjectId::new(kind.group(), &kind.kind, &namespace, name);
         orphan_parent(&Api::new(cluster.client()), plugin, kind, &id).await?;
         global.console().say(format!("Let go of {id} without cleaning up; the children that it still had stay"));
         Ok(())

@@ -187,7 +187,7 @@ pub async fn binder(cluster: &Cluster, plugin: &str, role: &ObjectId) -> Result<
             .all_grants()
             .rules
             .iter()
-            .any(|rule| rule.has_verb("bind") && rule.resource_names.contains(&role.name))
+            .any(|rule| rule.has_verb("bind") && rule.resource_names.iter().any(|name| *name == role.name))
     });
     Ok(binder.and_then(|other| other.metadata.name))
 }

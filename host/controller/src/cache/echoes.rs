@@ -3,7 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use parking_lot::Mutex;
-use rehook_core::{live::Live, object::ObjectId};
+use rehook_core::{
+    live::Live,
+    object::{Name, ObjectId},
+};
 
 use super::{Cache, Purpose};
 
@@ -15,7 +18,7 @@ struct InFlight {
     purpose: Purpose,
     object: ObjectId,
     /// The resource versions that the watch told of.
-    heard: HashSet<String>,
+    heard: HashSet<Name>,
 }
 
 impl Echoes {
@@ -31,8 +34,8 @@ impl Echoes {
 pub struct Writing<'a> {
     cache: &'a Cache,
     writer: ObjectId,
-    before: Option<String>,
-    after: Option<String>,
+    before: Option<Name>,
+    after: Option<Name>,
 }
 
 impl Cache {
@@ -55,7 +58,7 @@ impl Writing<'_> {
 impl Drop for Writing<'_> {
     fn drop(&mut self) {
         let Some(write) = self.cache.waker.echoes.0.lock().remove(&self.writer) else { return };
-        let is_own = |version: &String| [&self.before, &self.after].iter().any(|own| own.as_ref() == Some(version));
+        let is_own = |version: &Name| [&self.before, &self.after].iter().any(|own| own.as_ref() == Some(version));
         // A deletion is told by the version that went.
         let held = self.cache.find(write.purpose, &write.object).map(|live| live.resource_version.clone());
         let is_echo = self.after.is_some() && held == self.after && write.heard.iter().all(is_own);

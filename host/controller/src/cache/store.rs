@@ -9,11 +9,14 @@ use std::{
     sync::Arc,
 };
 
-use rehook_core::{live::Live, object::ObjectId};
+use rehook_core::{
+    live::Live,
+    object::{Name, ObjectId},
+};
 
 #[derive(Default)]
 pub struct Store {
-    by_namespace: HashMap<String, HashSet<ById>>,
+    by_namespace: HashMap<Name, HashSet<ById>>,
     /// By the hash of each group that an object is in, and then by its address. Keys of text would outweigh it.
     grouped: BTreeMap<(u64, usize), Arc<Live>>,
     hasher: RandomState,

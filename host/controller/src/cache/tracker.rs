@@ -103,8 +103,8 @@ impl Tracker {
     pub fn readers_of(&self, object: &Live) -> Vec<ObjectId> {
         let index = self.0.lock();
         let mut interests = vec![Interest::Object(object.id.clone())];
-        for namespace in [object.id.namespace.clone(), String::new()] {
-            let place = ObjectId { namespace, name: String::new(), ..object.id.clone() };
+        for namespace in [object.id.namespace.clone(), Default::default()] {
+            let place = ObjectId { namespace, name: Default::default(), ..object.id.clone() };
             let matching =
                 index.selectors.get(&place).into_iter().flatten().filter(|selector| selector.matches(&object.labels));
             interests.extend(matching.map(|selector| Interest::List(place.clone(), selector.clone())));

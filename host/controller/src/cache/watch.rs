@@ -232,7 +232,11 @@ impl Watch {
     }
 
     /// The object as it is to be held. What has not changed is not held twice.
-    pub(super) fn pack(&self, object: Live) -> Arc<Live> {
+    pub(super) fn pack(&self, mut object: Live) -> Arc<Live> {
+        // Only a watch that shows everything is searched by other selectors.
+        if !self.subject.selector.is_empty() {
+            object.labels = self.selector.pick(&object.labels);
+        }
         let held = self.held_as(&object).filter(|held| !held.is_outline() && held.api_version == object.api_version);
         held.unwrap_or_else(|| Arc::new(object.packed(&mut self.packer.lock())))
     }
@@ -325,7 +329,7 @@ impl Watch {
                     continue;
                 }
             };
-            version.clone_from(&object.resource_version);
+            *version = object.resource_version.to_string();
             let _telling = self.telling.lock();
             let changed = if is_removal { self.store().watched_removal(&object) } else { self.store().watched(object) };
             tell(Change::Objects(&changed));

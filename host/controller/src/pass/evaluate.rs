@@ -182,7 +182,7 @@ impl Setting<'_> {
         }
         let observed = |child: &Arc<Live>| ObservedChild {
             id: child.id.clone(),
-            api_version: child.api_version.clone(),
+            api_version: child.api_version.to_string(),
             object: Shown::new(child, grants),
             readiness: child.readiness.clone(),
             created_at_generation: child.claim_of(&seen.claimant).and_then(|claim| claim.created_at_generation),

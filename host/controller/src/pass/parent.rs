@@ -222,13 +222,13 @@ impl Pass<'_> {
     fn event_object(&self, event: &Event) -> Value {
         let (parent, cache) = (&self.parent, &self.runtime.cache);
         let (api_version, mut id, uid) = match &event.about {
-            None => (&parent.api_version, parent.id.clone(), Some(parent.uid.clone())),
+            None => (&*parent.api_version, parent.id.clone(), Some(parent.uid.clone())),
             Some(target) => {
                 let served = cache.discovery.known(&target.api_version, &target.kind).and_then(|known| known.ok()?);
                 let id = target
                     .resolve(served.map_or(target.kind != "Namespace", |kind| kind.namespaced), &parent.id.namespace);
                 let known = cache.find(Purpose::Children, &id).or_else(|| cache.find(Purpose::Lookups, &id));
-                (&target.api_version, id, known.map(|live| live.uid.clone()))
+                (&*target.api_version, id, known.map(|live| live.uid.clone()))
             }
         };
         // So that an event about a namespace shows up in it.

@@ -67,9 +67,8 @@ impl<'a> Surroundings<'a> {
             let token_changed = current
                 .and_then(|live| live.claim_of(claimant))
                 .is_some_and(|claim| target.claim.rotation.is_some() && claim.rotation != target.claim.rotation);
-            let issuer = |name: &str| {
-                self.earlier.get(&ObjectId { name: name.to_owned(), ..child.id.clone() }).map(|it| it.value())
-            };
+            let issuer =
+                |name: &str| self.earlier.get(&ObjectId { name: name.into(), ..child.id.clone() }).map(|it| it.value());
             let job =
                 generate::Job::new(&options.generate, current.map(Live::value), issuer, token_changed, self.seen.now);
             filled = job.run(&mut target.manifest).await.map_err(|problem| problem.about(&child.id))?;

@@ -137,8 +137,7 @@ impl ClusterReader {
     pub fn git_access(&self, repository: &Repository) -> Result<GitAccess, Unanswered> {
         let url = repository.url.clone();
         let Some(name) = repository.secret.clone() else { return Ok(GitAccess { url, secret: None }) };
-        let id =
-            ObjectId { group: String::new(), kind: "Secret".into(), namespace: self.parent.namespace.clone(), name };
+        let id = ObjectId::new("", "Secret", &self.parent.namespace, &name);
         if id.namespace.is_empty() || !labels::is_dns_name(&id.name) {
             return Err(invalid(format!("{:?} does not name a Secret in the parent's namespace", id.name)).into());
         }
@@ -146,14 +145,14 @@ impl ClusterReader {
         self.track(Interest::Object(id.clone()));
         let secret =
             self.watch(&secrets(), &Scope::new(&id.namespace, &id.name))?.get(&id).ok_or_else(|| missing_login(&id))?;
-        Ok(GitAccess { url, secret: Some((id, secret.resource_version.clone())) })
+        Ok(GitAccess { url, secret: Some((id, secret.resource_version.to_string())) })
     }
 
     /// The query with each pull secret's namespace filled in, if the plugin may use them all.
     fn with_logins(&self, query: &ArtifactQuery) -> Result<ArtifactQuery, Problem> {
         let (grants, mut query) = (self.runtime.grants(), query.clone());
         for (namespace, name) in &mut query.pull_secrets {
-            let namespace = namespace.get_or_insert_with(|| self.parent.namespace.clone());
+            let namespace = namespace.get_or_insert_with(|| self.parent.namespace.to_string());
             if !labels::is_dns_label(namespace) || !labels::is_dns_name(name) {
                 return Err(invalid(format!(
                     "{namespace:?} and {name:?} do not name a pull secret; give its namespace and name"
@@ -204,12 +203,7 @@ impl Reader for ClusterReader {
             Some(namespace) if labels::is_dns_label(namespace) => namespace,
             Some(other) => return Err(invalid(format!("{other:?} is not a namespace; name one, or * for all")).into()),
         };
-        let place = ObjectId {
-            group: kind.api.group().into(),
-            kind: query.kind.clone(),
-            namespace: namespace.into(),
-            name: String::new(),
-        };
+        let place = ObjectId::new(kind.api.group(), &query.kind, namespace, "");
         self.track(Interest::List(place.clone(), selector.clone()));
         let watch = self.watch(&kind.api, &Scope::new(namespace, ""))?;
         self.in_full(&watch, &Read::List(place, query.selector.clone()), || {

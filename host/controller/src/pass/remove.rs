@@ -156,6 +156,6 @@ impl Pass<'_> {
     /// The kind of an observed child, in the version that it was seen in.
     fn kind_of(&self, child: &Live) -> Result<ApiKind, Halt> {
         let recorded = self.runtime.child_kinds.version_of(&ApiKind::new(&child.api_version, &child.id.kind, ""));
-        recorded.map(|kind| ApiKind { api_version: child.api_version.clone(), ..kind }).ok_or(Halt::Stale)
+        recorded.map(|kind| ApiKind { api_version: child.api_version.to_string(), ..kind }).ok_or(Halt::Stale)
     }
 }

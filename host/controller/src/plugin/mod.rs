@@ -95,13 +95,13 @@ impl Retry {
 pub async fn serve(services: Arc<Services>, updates: watch::Receiver<Arc<Live>>, stop: CancellationToken) {
     let live = updates.borrow().clone();
     let mut status = PluginStatus::deserialize(&live.value()["status"]).unwrap_or_default();
-    let record = (services.api.clone(), live.id.name.clone(), live.uid.clone());
+    let record = (services.api.clone(), live.id.name.to_string(), live.uid.clone());
     let registration = services.monitor.register(&live.id.name);
     let mut plugin = Plugin {
         child_kinds: Arc::new(ChildKinds::new(std::mem::take(&mut status.child_kinds), Some(record))),
         services,
         updates,
-        name: live.id.name.clone(),
+        name: live.id.name.to_string(),
         live,
         spec: PluginSpec::default(),
         selected: Selected::default(),

@@ -17,21 +17,22 @@ use crate::{
     grants::{Grants, Scope},
     json,
     labels::Labels,
-    object::{ObjectId, Readiness},
+    object::{Name, ObjectId, Readiness},
     secret,
 };
 
 #[derive(Debug)]
 pub struct Live {
     pub id: ObjectId,
-    pub api_version: String,
+    pub api_version: Name,
     pub uid: String,
-    pub resource_version: String,
+    pub resource_version: Name,
     pub generation: u64,
     pub deleting: bool,
     pub suspended: bool,
     /// A hash of the annotation that asks for a reconcile.
     pub reconcile_request: u32,
+    /// For selectors. A watch that has a selector keeps only those that it names.
     pub labels: Labels,
     pub finalizers: Vec<String>,
     /// Only the claims that are proven.
@@ -163,9 +164,9 @@ impl Live {
     /// A reference to this object as an owner.
     pub fn as_owner(&self, controller: bool) -> OwnerReference {
         OwnerReference {
-            api_version: self.api_version.clone(),
-            kind: self.id.kind.clone(),
-            name: self.id.name.clone(),
+            api_version: self.api_version.to_string(),
+            kind: self.id.kind.to_string(),
+            name: self.id.name.to_string(),
             uid: self.uid.clone(),
             controller,
             block_owner_deletion: false,

@@ -156,7 +156,7 @@ impl Top<'_> {
     fn into_live(self, text: Box<str>) -> Live {
         let (api_version, metadata) = (self.api_version.read::<String>(), self.metadata.unwrap_or_default());
         let id = ObjectId {
-            group: group_of(&api_version).to_owned(),
+            group: group_of(&api_version).into(),
             kind: self.kind.read(),
             namespace: metadata.namespace.read(),
             name: metadata.name.read(),
@@ -201,7 +201,7 @@ impl Top<'_> {
             found_intact: Default::default(),
             looked_up: Default::default(),
             id,
-            api_version,
+            api_version: api_version.into(),
             deleting,
             readiness,
         }

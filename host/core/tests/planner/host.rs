@@ -43,7 +43,7 @@ impl Parent {
         let mut earlier = HashMap::new();
         for child in &valid.children {
             let live = self.apply(server, child, &earlier)?;
-            earlier.extend(live.map(|live| (child.id.name.clone(), live)));
+            earlier.extend(live.map(|live| (child.id.name.to_string(), live)));
         }
         self.remove(server, &valid, Occasion::Prune)
     }

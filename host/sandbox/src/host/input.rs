@@ -64,9 +64,9 @@ impl abi::HostObservedChild for State {
         let ObservedChild { id, api_version, .. } = self.observed_child(&this)?;
         Ok(types::ObjectRef {
             api_version: api_version.clone(),
-            kind: id.kind.clone(),
-            namespace: (!id.namespace.is_empty()).then(|| id.namespace.clone()),
-            name: id.name.clone(),
+            kind: id.kind.to_string(),
+            namespace: (!id.namespace.is_empty()).then(|| id.namespace.to_string()),
+            name: id.name.to_string(),
         })
     }
 
