@@ -21,9 +21,10 @@ fn finalized_parent(t: &Test) -> Object {
 
 #[test]
 fn crds_prints_what_the_crds_folder_holds() {
-    let files = std::fs::read_dir(workspace().join("crds")).unwrap();
+    let files = std::fs::read_dir(workspace().join("crds")).unwrap().map(|file| file.unwrap().path());
+    let applied_by_kubectl = files.filter(|path| path.extension().is_some_and(|suffix| suffix == "yaml"));
     let held: Vec<Value> =
-        files.flat_map(|file| documents(&std::fs::read_to_string(file.unwrap().path()).unwrap())).collect();
+        applied_by_kubectl.flat_map(|path| documents(&std::fs::read_to_string(path).unwrap())).collect();
     assert_eq!(held[0]["metadata"]["name"], "plugins.rehook.dev");
     assert_eq!(documents(&Run::offline(["crds"]).ok()), held);
 }
