@@ -1,9 +1,7 @@
 //! `rehook explain`
 
-use std::sync::Arc;
-
-use anyhow::{Context, Result};
-use rehook_controller::{Api, DryCall, ExplainedChild, Loaded, Standing, dry_call};
+use anyhow::Result;
+use rehook_controller::{DryCall, ExplainedChild, Standing};
 use rehook_core::{
     Problem,
     object::{list_at, text_at},
@@ -11,7 +9,7 @@ use rehook_core::{
 };
 use serde_json::{Value, json};
 
-use super::Global;
+use super::{Global, dry};
 use crate::{
     cluster::{Parent, ParentArgs},
     console,
@@ -33,13 +31,7 @@ impl Explain {
         let parent = cluster.parent(&self.parent, global.namespace.as_deref()).await?;
         let revision = parent.revision()?;
         let module = loader.installed(&cluster, parent.plugin_name(), &revision.module).await?;
-        let limits = parent.plugin.spec.limits.unwrap_or_default();
-        let loaded = Loaded::new(module.hooks, revision, limits).await.map_err(console::failure)?;
-        let (api, sources) = (Api::new(cluster.client()), Arc::new(loader.remote()?));
-        let call = dry_call(&api, loader.sandbox.clone(), sources, &parent.plugin, &loaded, &parent.live.id)
-            .await
-            .map_err(console::failure)
-            .context("cannot run the hook as the plugin, whose account you must be able to impersonate")?;
+        let call = dry::call(&cluster, &loader, &parent, module.hooks).await?;
 
         let conditions = list_at(&parent.live.value(), "/status/conditions").to_vec();
         let obstacle = obstacle(&parent, &call, &conditions);
@@ -60,7 +52,8 @@ impl Explain {
         });
 
         let mut page = Page::default();
-        let served_by = format!(", served by {} {}", parent.plugin_name(), loaded.description.version);
+        let served_by =
+            format!(", served by {} {}", parent.plugin_name(), revision.version.as_deref().unwrap_or_default());
         page.line([Tone::Heading.on(&parent.live.id), plain(served_by)]);
         page.table(conditions.iter().map(condition_row).collect());
         page.heading("Children");

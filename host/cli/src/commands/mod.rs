@@ -7,6 +7,7 @@ mod componentize;
 mod crds;
 mod dev;
 mod diff;
+mod dry;
 mod explain;
 mod help;
 mod inspect;

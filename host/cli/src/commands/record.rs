@@ -2,11 +2,10 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use anyhow::{Context, Result};
-use rehook_controller::{Api, Loaded, dry_call};
+use anyhow::Result;
 use rehook_offline::{Origin, Recorder, Scene};
 
-use super::Global;
+use super::{Global, dry};
 use crate::{
     cases::{self, Played},
     cluster::ParentArgs,
@@ -33,14 +32,7 @@ impl Record {
         let module = loader.installed(&cluster, &name, &revision.module).await?;
 
         let recorder = Arc::new(Recorder::new(module.hooks.clone()));
-        let limits = plugin.spec.limits.unwrap_or_default();
-        let loaded = Loaded::new(recorder.clone(), revision, limits).await.map_err(console::failure)?;
-        let (api, sources) = (Api::new(cluster.client()), Arc::new(loader.remote()?));
-        let failure = dry_call(&api, loader.sandbox.clone(), sources, plugin, &loaded, &parent.live.id)
-            .await
-            .map_err(console::failure)
-            .context("cannot run the hook as the plugin, whose account you must be able to impersonate")?
-            .failure;
+        let failure = dry::call(&cluster, &loader, &parent, recorder.clone()).await?.failure;
 
         let origin = Some(Origin { plugin: name, digest: revision.module.digest.clone() });
         let captured = recorder.scene().map_err(|error| failure.clone().map_or(error, console::failure))?;
