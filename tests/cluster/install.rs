@@ -126,3 +126,10 @@ fn a_module_over_32_mb_compressed_is_refused_with_the_remedy() {
     let refusal = rehook_controller::stored::pieces("big", &modules::noise(32_100_000)).unwrap_err();
     assert_mentions(&refusal.message, &["32 MB", "registry"]);
 }
+
+#[test]
+fn inspect_gives_the_reason_for_a_warning_on_a_line_of_its_own() {
+    let shown = Run::offline(["inspect", &modules::path("bundle")]).ok();
+    let after_warning = shown.lines().skip_while(|line| !line.starts_with("WARNING")).nth(1);
+    assert!(after_warning.is_some_and(|line| line.trim_start().starts_with("a wildcard")), "{shown}");
+}

@@ -42,7 +42,7 @@ impl Inspect {
             lines.push(format!("{title}:{}", if entries.is_empty() { " none" } else { "" }));
             lines.extend(entries.iter().map(|entry| format!("  {entry}")));
         }
-        lines.extend(review::warnings(&grants));
+        lines.extend(review::warnings(&grants).iter().flat_map(|warning| warning.lines()).map(str::to_owned));
 
         let object = json!({
             "name": description.name,
