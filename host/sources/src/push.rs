@@ -1,8 +1,6 @@
 //! Publishes a module in the CNCF Wasm OCI artifact layout.
 
-use std::collections::BTreeMap;
-
-use oci_spec::image::{ANNOTATION_CREATED, ANNOTATION_TITLE};
+use oci_spec::image::ANNOTATION_TITLE;
 use rehook_core::{Digest, Problem, limits::MAX_MODULE_BYTES, reason};
 use reqwest::{
     Method, Request,
@@ -22,19 +20,13 @@ use crate::{
 const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 /// The layout requires a time. A fixed one gives the same module the same manifest, so its signatures stay valid.
-const DEFAULT_CREATED: &str = "1970-01-01T00:00:00Z";
+const CREATED: &str = "1970-01-01T00:00:00Z";
 
 impl Remote {
     /// Uploads a module to the tag of an `oci://` URL. Mirrors are for reading, and play no part.
-    pub async fn push(
-        &self,
-        url: &str,
-        wasm: Vec<u8>,
-        docker_configs: &[Vec<u8>],
-        annotations: BTreeMap<String, String>,
-    ) -> Result<Pinned, Problem> {
+    pub async fn push(&self, url: &str, wasm: Vec<u8>, docker_configs: &[Vec<u8>]) -> Result<Pinned, Problem> {
         let reference = Reference::url(url)?;
-        let pushed = self.publish(&reference, wasm, docker_configs, annotations).await;
+        let pushed = self.publish(&reference, wasm, docker_configs).await;
         pushed.map_err(|problem| problem.about(format_args!("pushing to oci://{reference}")))
     }
 
@@ -43,7 +35,6 @@ impl Remote {
         reference: &Reference,
         wasm: Vec<u8>,
         docker_configs: &[Vec<u8>],
-        annotations: BTreeMap<String, String>,
     ) -> Result<Pinned, Problem> {
         let Version::Tag(tag) = &reference.version else {
             return Err(Problem::new(reason::INVALID_REQUEST, "a digest cannot be chosen; name a tag"));
@@ -52,16 +43,14 @@ impl Remote {
             return Err(too_large());
         }
         let digest = Digest::of(&wasm);
-        let config = config(&wasm, &digest, annotations.get(ANNOTATION_CREATED))?.to_string();
+        let config = config(&wasm, &digest)?.to_string();
         let registry = Registry::writer(self, &reference.repository, docker_configs)?;
         let config = upload(&registry, CONFIG_TYPE, config.as_bytes()).await?;
         let mut layer = upload(&registry, WASM_LAYER_TYPE, &wasm).await?;
         // Generic clients save a layer only if it has a file name.
         let name = reference.repository.path.rsplit('/').next().unwrap_or_default();
         layer["annotations"] = json!({ ANNOTATION_TITLE: format!("{name}.wasm") });
-        let manifest = json!({
-            "schemaVersion": 2, "mediaType": MANIFEST_TYPE, "config": config, "layers": [layer], "annotations": annotations,
-        });
+        let manifest = json!({ "schemaVersion": 2, "mediaType": MANIFEST_TYPE, "config": config, "layers": [layer] });
         let manifest = manifest.to_string().into_bytes();
         let request = registry.request(Method::PUT, &format!("manifests/{tag}"));
         registry.send(with_body(request, MANIFEST_TYPE, &manifest)).await?;
@@ -69,12 +58,7 @@ impl Remote {
     }
 }
 
-fn config(wasm: &[u8], digest: &Digest, created: Option<&String>) -> Result<Value, Problem> {
-    let created = created.map_or(DEFAULT_CREATED, String::as_str);
-    if created.parse::<jiff::Timestamp>().is_err() {
-        let message = format!("the annotation {ANNOTATION_CREATED} is not a time; write it like {DEFAULT_CREATED}");
-        return Err(Problem::new(reason::INVALID_REQUEST, message));
-    }
+fn config(wasm: &[u8], digest: &Digest) -> Result<Value, Problem> {
     let interfaces = interfaces(wasm).map_err(|error| {
         Problem::new(
             reason::INVALID_MODULE,
@@ -82,7 +66,7 @@ fn config(wasm: &[u8], digest: &Digest, created: Option<&String>) -> Result<Valu
         )
     })?;
     let mut config =
-        json!({ "created": created, "architecture": "wasm", "os": "wasip1", "layerDigests": [digest.to_string()] });
+        json!({ "created": CREATED, "architecture": "wasm", "os": "wasip1", "layerDigests": [digest.to_string()] });
     if Parser::is_component(wasm) {
         config["os"] = json!("wasip2");
         config["component"] = interfaces;

@@ -1,7 +1,5 @@
 //! `rehook push`
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use rehook_sources::user_docker_configs;
 use serde_json::json;
@@ -22,7 +20,7 @@ impl Push {
     pub async fn execute(self, global: &Global) -> Result<()> {
         let loader = self.module.loading.open()?;
         let module = loader.named(&self.module).await?;
-        let pushed = loader.remote()?.push(&self.target, module.wasm, &user_docker_configs()?, BTreeMap::new()).await;
+        let pushed = loader.remote()?.push(&self.target, module.wasm, &user_docker_configs()?).await;
         let pinned = pushed.map_err(console::failure)?;
         let text = format!("Pushed: {}\nDigest: {}", pinned.url, pinned.digest);
         global.console().print_result(json!({"url": pinned.url, "digest": pinned.digest.to_string()}), &text)

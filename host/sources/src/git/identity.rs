@@ -57,6 +57,7 @@ impl WorkloadIdentity {
 
 impl Resolver for WorkloadIdentity {
     fn secret_type(&self) -> &'static str {
+        // The name that kpt gave this type, so that existing Secrets work as they are.
         "kpt.dev/workload-identity-auth"
     }
 

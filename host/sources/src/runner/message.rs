@@ -1,55 +1,36 @@
 //! The evaluator's two protobuf messages, each behind gRPC's prefix of a compression flag and a length.
 
+use prost::Message;
 use rehook_core::krm::FunctionOutput;
 
-const LENGTH_DELIMITED: u8 = 2;
+#[derive(Message)]
+struct Request {
+    #[prost(string, tag = "1")]
+    resource_list: String,
+    #[prost(string, tag = "2")]
+    image: String,
+}
 
-/// `bytes resource_list = 1; string image = 2`
+#[derive(Message)]
+struct Reply {
+    #[prost(string, tag = "1")]
+    resource_list: String,
+    #[prost(bytes = "vec", tag = "2")]
+    log: Vec<u8>,
+}
+
 pub fn request(resource_list: &str, image: &str) -> Vec<u8> {
-    let mut message = Vec::new();
-    for (field, text) in [(1, resource_list), (2, image)] {
-        message.push(field << 3 | LENGTH_DELIMITED);
-        let mut length = text.len();
-        while length >= 0x80 {
-            message.push(length as u8 | 0x80);
-            length >>= 7;
-        }
-        message.push(length as u8);
-        message.extend(text.as_bytes());
-    }
+    let message = Request { resource_list: resource_list.into(), image: image.into() }.encode_to_vec();
     [&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat()
 }
 
-/// `bytes resource_list = 1; bytes log = 2`. Other fields are skipped.
 pub fn reply(body: &[u8]) -> Option<FunctionOutput> {
-    let (&[compressed, ref length @ ..], mut rest) = body.split_first_chunk::<5>()?;
-    if compressed != 0 || u32::from_be_bytes(*length) as usize != rest.len() {
+    let (&[compressed, ref length @ ..], message) = body.split_first_chunk::<5>()?;
+    if compressed != 0 || u32::from_be_bytes(*length) as usize != message.len() {
         return None;
     }
-    let mut output = FunctionOutput::default();
-    while !rest.is_empty() {
-        let tag = varint(&mut rest)?;
-        let wire_type = (tag & 7) as u8;
-        let length = match wire_type {
-            0 => varint(&mut rest).map(|_| 0)?,
-            1 => 8,
-            LENGTH_DELIMITED => varint(&mut rest)?.try_into().ok()?,
-            5 => 4,
-            _ => return None,
-        };
-        let value = rest.split_off(..length)?;
-        match (tag >> 3, wire_type) {
-            (1, LENGTH_DELIMITED) => output.resource_list = String::from_utf8(value.to_vec()).ok()?,
-            (2, LENGTH_DELIMITED) => output.log = String::from_utf8_lossy(value).into_owned(),
-            _ => {}
-        }
-    }
-    Some(output)
-}
-
-fn varint(bytes: &mut &[u8]) -> Option<u64> {
-    let last = bytes.iter().take(10).position(|byte| byte & 0x80 == 0)?;
-    Some(bytes.split_off(..=last)?.iter().rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)))
+    let Reply { resource_list, log } = Reply::decode(message).ok()?;
+    Some(FunctionOutput { resource_list, log: String::from_utf8_lossy(&log).into_owned() })
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ mod message;
 
 use std::time::Duration;
 
+use percent_encoding::percent_decode_str;
 use rehook_core::{
     Problem,
     krm::{self, FunctionOutput},
@@ -64,7 +65,7 @@ fn interpret(response: &Response, unavailable: impl Fn(String) -> Problem) -> Re
     const DEADLINE_EXCEEDED: u32 = 4;
     const NOT_FOUND: u32 = 5;
     const UNAVAILABLE: u32 = 14;
-    let failure = krm::failed(&percent_decode(response.header("grpc-message")));
+    let failure = krm::failed(&percent_decode_str(response.header("grpc-message")).decode_utf8_lossy());
     match response.header("grpc-status").parse::<u32>() {
         Ok(OK) => message::reply(&response.body)
             .ok_or_else(|| krm::failed("the runner's reply is not an uncompressed EvaluateFunctionResponse in UTF-8")),
@@ -73,12 +74,6 @@ fn interpret(response: &Response, unavailable: impl Fn(String) -> Problem) -> Re
         Ok(status) => Err(failure.about(format_args!("the runner gave gRPC status {status}"))),
         Err(_) => Err(unavailable(format!("gave no gRPC status (HTTP {})", response.status))),
     }
-}
-
-/// gRPC escapes a message as a URL does, but `+`, `&` and `=` stand for themselves.
-fn percent_decode(text: &str) -> String {
-    let query = text.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-    url::form_urlencoded::parse(query.as_bytes()).map(|(text, _)| text).collect()
 }
 
 #[cfg(test)]
@@ -92,10 +87,5 @@ mod tests {
         for url in ["https://a.test:1", "a.test:1", "http://a.test/path", "http://me@a.test", "http://a.test?b", ""] {
             assert!(runner_address(url).unwrap_err().message.contains("http://HOST:PORT"), "{url}");
         }
-    }
-
-    #[test]
-    fn a_message_is_unescaped() {
-        assert_eq!(percent_decode("a=b+c&d: 5%25 %C3%A9 %"), "a=b+c&d: 5% é %");
     }
 }

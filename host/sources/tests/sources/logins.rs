@@ -53,9 +53,9 @@ async fn modules_are_pushed_and_pulled_with_a_login() {
     let (registry, host) = (Registry::start_with_login().unwrap(), Host::new());
     let (remote, url) = (host.remote(), format!("oci://{}/plugin:v1", registry.host()));
     let login = [registry.docker_config(PASSWORD)];
-    let anonymous = remote.push(&url, component("a"), &[], Default::default()).await;
+    let anonymous = remote.push(&url, component("a"), &[]).await;
     refused(anonymous.map(|pinned| pinned.url), reason::LOGIN_REFUSED, "401");
-    remote.push(&url, component("a"), &login, Default::default()).await.unwrap();
+    remote.push(&url, component("a"), &login).await.unwrap();
     assert_eq!(remote.pin(&url, &login).await.unwrap().wasm, component("a"));
 }
 

@@ -13,8 +13,7 @@ async fn oras_and_rehook_read_what_the_other_pushed() {
     let name = format!("{}/team/plugin", registry.host());
     // An instance type, and an import of that type named `log`.
     let wasm = [&component("a")[..], &[7, 3, 1, 0x42, 0], &[10, 8, 1, 0, 3], b"log", &[5, 0]].concat();
-    let annotations = [("note".to_owned(), "first".to_owned())].into();
-    let pushed = host.remote().push(&format!("oci://{name}:v1"), wasm.clone(), &[], annotations).await.unwrap();
+    let pushed = host.remote().push(&format!("oci://{name}:v1"), wasm.clone(), &[]).await.unwrap();
     let oras = |command: &str| host.run(Program::Oras, &format!("{command} --plain-http {name}:v1"));
     assert_eq!(pushed.url, format!("oci://{name}@{}", oras("resolve").trim()));
     oras("pull");
@@ -22,7 +21,6 @@ async fn oras_and_rehook_read_what_the_other_pushed() {
     let manifest: Value = serde_json::from_str(&oras("manifest fetch")).unwrap();
     assert_eq!(manifest["config"]["mediaType"], "application/vnd.wasm.config.v0+json");
     assert_eq!(manifest["layers"][0]["mediaType"], "application/wasm");
-    assert_eq!(manifest["annotations"]["note"], "first");
     let config = json!({
         "created": "1970-01-01T00:00:00Z", "architecture": "wasm", "os": "wasip2",
         "layerDigests": [Digest::of(&wasm).to_string()], "component": { "imports": ["log"], "exports": [] },
@@ -76,7 +74,7 @@ async fn wrong_bytes_other_images_and_other_sources_are_refused() {
     push_app(&registry);
     let image = format!("oci://{}/app:v1", registry.host());
     refused(host.module(&image, &pinned.digest).await, reason::INVALID_ARTIFACT, "rehook push");
-    let text = host.remote().push(&url, b"not a module".to_vec(), &[], Default::default()).await;
+    let text = host.remote().push(&url, b"not a module".to_vec(), &[]).await;
     refused(text.map(|pinned| pinned.url), reason::INVALID_MODULE, "not WebAssembly");
 
     fs::write(registry.stored_file(&pinned.digest), &pinned.wasm).unwrap();

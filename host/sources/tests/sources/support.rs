@@ -84,7 +84,7 @@ pub fn component(name: &str) -> Vec<u8> {
 /// Pushes `component(name)` to `team/plugin:v1`, and returns that URL too.
 pub async fn publish(registry: &Registry, name: &str) -> (String, Pinned) {
     let url = format!("oci://{}/team/plugin:v1", registry.host());
-    let pinned = Host::new().remote().push(&url, component(name), &[], Default::default()).await.unwrap();
+    let pinned = Host::new().remote().push(&url, component(name), &[]).await.unwrap();
     (url, pinned)
 }
 
