@@ -11,7 +11,10 @@ use rehook_core::{
     ports::{Compiler, Sources},
 };
 
-pub use crate::pass::rehearse::{Change, Effect, Finding};
+pub use crate::pass::{
+    rehearse::{Effect, Finding},
+    try_out::Change,
+};
 use crate::{Api, Loaded, pass::rehearse::Rehearsal, runtime::Runtime};
 
 const PARENTS_AT_ONCE: usize = 8;

@@ -17,6 +17,7 @@ mod remove;
 mod restored;
 mod settle;
 mod trial;
+pub mod try_out;
 
 use std::{
     collections::HashSet,

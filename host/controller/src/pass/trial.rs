@@ -6,7 +6,7 @@ use rehook_core::{Problem, canary, object::Readiness, ports::Hook, readiness, re
 use super::{
     Halt, Pass,
     evaluate::{Evaluation, Observation, Pending, Setting},
-    rehearse,
+    try_out::{lost_children, recreated, try_out},
 };
 use crate::{
     revision::{Loaded, Trial},
@@ -58,7 +58,7 @@ pub async fn choose(
     if is_no_worse {
         return passed(candidate);
     }
-    let lost = rehearse::lost_children(setting.runtime, &candidate, serving.as_ref(), seen).await;
+    let lost = lost_children(setting.runtime, &candidate, serving.as_ref(), seen).await;
     let verdict = match (&candidate.result, lost.first()) {
         (Err(failure), _) => blame(&failure.problem),
         (_, Some(child)) if !trial.approved => Verdict::Destructive(format!("{child} would be deleted")),
@@ -83,7 +83,7 @@ async fn forbid_recreation(
 ) {
     let Ok(result) = &mut candidate.result else { return };
     let allowed = match serving.filter(|_| result.children.iter().any(|child| child.options.recreate)) {
-        Some(serving) => rehearse::recreated(setting.runtime, serving, seen).await,
+        Some(serving) => recreated(setting.runtime, serving, seen).await,
         None => Vec::new(),
     };
     for child in &mut result.children {
@@ -137,9 +137,7 @@ impl Pass<'_> {
         match progress {
             Progress::Failed { .. } | Progress::Waiting(_) if was_unmet("Synced") => Verdict::Passed,
             Progress::Failed { problem, .. } => match serving {
-                Some((serving, seen))
-                    if rehearse::try_out(self.runtime, serving, seen, false).await.refusal.is_some() =>
-                {
+                Some((serving, seen)) if try_out(self.runtime, serving, seen, false).await.refusal.is_some() => {
                     Verdict::Passed
                 }
                 _ => blame(problem),

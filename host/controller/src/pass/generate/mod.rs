@@ -1,23 +1,19 @@
 //! Fills a Secret's generated values. The Secret is their only store: what it holds is kept while it still serves.
 
-use std::{collections::HashMap, time::Duration};
+mod certificate;
+mod keys;
 
-use aws_lc_rs::rand;
+use std::collections::HashMap;
+
 use jiff::Timestamp;
-use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose, PublicKeyData,
-};
+use keys::{new_key, password, private_pem};
+use rcgen::KeyPair;
 use rehook_core::{
     Problem,
-    desired::{Certificate, CertificateUsage, Generator, KeyAlgorithm},
+    desired::{Certificate, Generator},
     names, reason, secret,
 };
 use serde_json::{Map, Value};
-use x509_parser::{extensions::GeneralName, pem::parse_x509_pem};
-
-/// Certificates start a little in the past, for clocks that are behind.
-const BACKDATE_SECONDS: i64 = 300;
 
 #[derive(Default)]
 pub struct Filled {
@@ -115,116 +111,11 @@ impl Job {
         }
         Ok((values, filled))
     }
-
-    /// When the certificate that is held falls due, or nothing if it does not fit the request.
-    fn due(&self, request: &Certificate) -> Option<i64> {
-        let key = KeyPair::from_pem(&text_in(&self.live, "tls.key")?).ok()?;
-        let (_, pem) = parse_x509_pem(text_in(&self.live, "tls.crt")?.as_bytes()).ok()?;
-        let held = pem.parse_x509().ok()?;
-
-        let names = held.subject_alternative_name().ok()?.map(|extension| &extension.value.general_names);
-        let mut held_names: Vec<&str> = (names.into_iter().flatten())
-            .filter_map(|name| if let GeneralName::DNSName(name) = name { Some(*name) } else { None })
-            .collect();
-        let mut wanted_names: Vec<&str> = request.dns_names.iter().map(String::as_str).collect();
-        held_names.sort_unstable();
-        wanted_names.sort_unstable();
-        let is_authority = request.usage == CertificateUsage::Authority;
-        if held.public_key().raw != key.subject_public_key_info()
-            || held.is_ca() != is_authority
-            || (!is_authority && held_names != wanted_names)
-        {
-            return None;
-        }
-        if let Some(issuer) = &request.issuer {
-            let authority = text_in(self.issuers.get(issuer)?, "tls.crt")?;
-            let (_, pem) = parse_x509_pem(authority.as_bytes()).ok()?;
-            held.verify_signature(Some(pem.parse_x509().ok()?.public_key())).ok()?;
-            text_in(&self.live, "ca.crt").filter(|held| *held == authority)?;
-        }
-        let (start, end) = (held.validity().not_before.timestamp(), held.validity().not_after.timestamp());
-        Some(end - (end - start).min(request.valid_seconds as i64) / 3)
-    }
-
-    /// `tls.crt`, `tls.key` and `ca.crt`.
-    fn issue(&self, request: &Certificate) -> anyhow::Result<Vec<String>> {
-        let mut params = CertificateParams::new(request.dns_names.clone())?;
-        params.distinguished_name = DistinguishedName::new();
-        params.distinguished_name.push(DnType::CommonName, &*request.common_name);
-        let at = |second: i64| rcgen::date_time_ymd(1970, 1, 1) + Duration::from_secs(second.max(0) as u64);
-        (params.not_before, params.not_after) =
-            (at(self.now - BACKDATE_SECONDS), at(self.now + request.valid_seconds as i64));
-        params.serial_number = Some(random::<16>()?.map(|byte| byte & 0x7f | 1).to_vec().into());
-        params.use_authority_key_identifier_extension = request.issuer.is_some();
-        params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
-        params.is_ca = IsCa::ExplicitNoCa;
-        match request.usage {
-            CertificateUsage::Authority => {
-                params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-                params.key_usages.extend([KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign]);
-            }
-            CertificateUsage::Server => params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth],
-            CertificateUsage::Client => params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth],
-        }
-
-        // An authority keeps its key when it is renewed, so that what it signed stays valid.
-        let keeps_key = request.usage == CertificateUsage::Authority && !self.rotate;
-        let held = text_in(&self.live, "tls.key").filter(|_| keeps_key);
-        let (key_pem, key) = match held.and_then(|pem| KeyPair::from_pem(&pem).ok().map(|key| (pem, key))) {
-            Some(kept) => kept,
-            None => new_key(request.algorithm).map(|key| (private_pem(&key), key))?,
-        };
-        let Some(name) = &request.issuer else {
-            let certificate = params.self_signed(&key)?.pem();
-            return Ok(vec![certificate.clone(), key_pem, certificate]);
-        };
-        let issuer =
-            self.issuers.get(name).and_then(|issuer| text_in(issuer, "tls.crt").zip(text_in(issuer, "tls.key")));
-        let (authority, authority_key) =
-            issuer.ok_or_else(|| anyhow::anyhow!("its issuer, Secret {name}, has no tls.crt and tls.key"))?;
-        let signer = Issuer::from_ca_cert_pem(&authority, KeyPair::from_pem(&authority_key)?)?;
-        Ok(vec![params.signed_by(&key, &signer)?.pem(), key_pem, authority])
-    }
-}
-
-fn random<const N: usize>() -> anyhow::Result<[u8; N]> {
-    let mut bytes = [0; N];
-    rand::fill(&mut bytes).map_err(|_| anyhow::anyhow!("the system gave no random bytes"))?;
-    Ok(bytes)
-}
-
-fn password(length: usize) -> anyhow::Result<String> {
-    let mut text = String::new();
-    while text.len() < length {
-        text.extend(random::<256>()?.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(|&byte| char::from(byte)));
-    }
-    text.truncate(length);
-    Ok(text)
-}
-
-fn new_key(algorithm: KeyAlgorithm) -> anyhow::Result<KeyPair> {
-    Ok(match algorithm {
-        KeyAlgorithm::EcdsaP256 => KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256),
-        KeyAlgorithm::Ed25519 => KeyPair::generate_for(&rcgen::PKCS_ED25519),
-        KeyAlgorithm::Rsa2048 => KeyPair::generate_rsa_for(&rcgen::PKCS_RSA_SHA256, rcgen::RsaKeySize::_2048),
-    }?)
-}
-
-/// For a new key only. RSA keys are written as PKCS#1, which older software expects. That is the third field of their PKCS#8 form.
-fn private_pem(key: &KeyPair) -> String {
-    if key.algorithm() != &rcgen::PKCS_RSA_SHA256 {
-        return key.serialize_pem();
-    }
-    let der = key.serialized_der();
-    let inner = x509_parser::der_parser::parse_der(der)
-        .ok()
-        .and_then(|(_, outer)| outer.as_sequence().ok()?.get(2)?.as_slice().ok());
-    let pem = pem::Pem::new("RSA PRIVATE KEY", inner.unwrap_or(der));
-    pem::encode_config(&pem, pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF))
 }
 
 #[cfg(test)]
 mod tests {
+    use rehook_core::desired::{CertificateUsage, KeyAlgorithm};
     use serde_json::json;
 
     use super::*;

@@ -1,0 +1,86 @@
+//! What the API server's refusals mean.
+
+use rehook_core::{Problem, reason};
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ApiError {
+    /// The HTTP status, or 0 if there was no reply.
+    pub code: u16,
+    pub message: String,
+    /// The fields that the server objected to.
+    pub fields: Vec<String>,
+}
+
+impl ApiError {
+    pub(crate) fn no_reply(cause: impl std::fmt::Display) -> Self {
+        Self { code: 0, message: format!("the API server did not answer: {cause}"), fields: Vec::new() }
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.code == 404
+    }
+
+    /// Whether the object is no longer the one that the request was made for.
+    pub fn is_conflict(&self) -> bool {
+        self.code == 409 || (self.code == 422 && self.fields.iter().any(|field| field == "metadata.uid"))
+    }
+
+    pub fn is_denied(&self) -> bool {
+        // Admission answers 403 too, in words of its own.
+        let phrases = ["is forbidden: User \"", "is attempting to grant RBAC permissions"];
+        self.code == 403 && phrases.iter().any(|phrase| self.message.contains(phrase))
+    }
+
+    /// Whether it refuses to change a field that only a new object can have otherwise. Not every 422 does.
+    pub fn is_immutable(&self) -> bool {
+        const PHRASES: [&str; 5] = [
+            "is immutable",
+            "may not change",
+            "cannot change roleRef",
+            "updates to statefulset spec",
+            "may not be changed",
+        ];
+        self.code == 422 && !self.is_conflict() && PHRASES.iter().any(|phrase| self.message.contains(phrase))
+    }
+
+    /// Whether the same request may well succeed later.
+    pub fn is_transient(&self) -> bool {
+        // An apply that does not fit the schema is answered with 500.
+        let misfit = self.message.contains("typed patch object") || self.message.contains("duplicate entries");
+        // So is an object that is too large for etcd.
+        let is_too_large = ["request is too large", "larger than max"].iter().any(|it| self.message.contains(it));
+        matches!(self.code, 0 | 401 | 408 | 429) || (self.code >= 500 && !misfit && !is_too_large)
+    }
+
+    /// `refusal` is the reason to give if the server understood the request and refused it.
+    pub fn problem(&self, doing: impl std::fmt::Display, refusal: &str) -> Problem {
+        if self.is_denied() {
+            let remedy = "run `rehook install` again to restore the rights";
+            return Problem::new(reason::NOT_GRANTED, format!("{doing}: {self}; {remedy}"));
+        }
+        Problem::new(if self.is_transient() { reason::UNAVAILABLE } else { refusal }, format!("{doing}: {self}"))
+    }
+}
+
+impl From<kube::Error> for ApiError {
+    fn from(error: kube::Error) -> Self {
+        let kube::Error::Api(status) = error else { return Self::no_reply(error) };
+        let causes = status.details.iter().flat_map(|details| &details.causes);
+        let fields = causes.map(|cause| cause.field.clone()).filter(|field| !field.is_empty()).collect();
+        Self { code: status.code, message: status.message, fields }
+    }
+}
+
+/// The server's words about a Secret may quote its data.
+pub(super) fn without_values(error: ApiError) -> ApiError {
+    if error.code == 0 || error.is_missing() || error.is_denied() {
+        return error;
+    }
+    let code = if error.code >= 500 && !error.is_transient() { 400 } else { error.code };
+    let fields = if error.fields.is_empty() { String::new() } else { format!(" about {}", error.fields.join(", ")) };
+    let cause = if error.is_immutable() { ", which is immutable" } else { "" };
+    let message =
+        format!("the server answered {code}{fields}{cause} (its words are withheld, as they may quote the Secret)");
+    ApiError { code, message, ..error }
+}
