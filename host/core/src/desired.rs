@@ -63,7 +63,6 @@ pub struct ChildOptions {
 pub enum ReadyWhen {
     #[default]
     BuiltIn,
-    Applied,
     Condition(String),
     Judged(Readiness),
 }

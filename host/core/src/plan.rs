@@ -287,7 +287,6 @@ pub fn readiness_of(child: &Wanted, live: &Live) -> Readiness {
     match &child.options.ready_when {
         _ if live.deleting => live.readiness.clone(),
         ReadyWhen::BuiltIn => live.readiness.clone(),
-        ReadyWhen::Applied => Readiness::Ready,
         ReadyWhen::Condition(type_) => readiness::by_condition(&live.value(), type_),
         ReadyWhen::Judged(verdict) => verdict.clone(),
     }

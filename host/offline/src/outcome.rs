@@ -77,7 +77,6 @@ fn child(Wanted { id, api_version, action, options, .. }: &Wanted) -> Value {
         "stage": stage,
         "readyWhen": match ready_when {
             ReadyWhen::BuiltIn => Value::Null,
-            ReadyWhen::Applied => json!("applied"),
             ReadyWhen::Condition(type_) => json!({ "condition": type_ }),
             ReadyWhen::Judged(Readiness::Ready) => json!("ready"),
             ReadyWhen::Judged(Readiness::Pending(why)) => json!({ "pending": why }),

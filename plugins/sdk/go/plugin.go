@@ -19,7 +19,7 @@ type Plugin struct {
 	Reconcile Hook
 	// Finalize is optional. It runs in place of Reconcile for a parent that is being deleted, if its [ParentKind]
 	// asks for that. While it calls [Desired.Wait], its children are applied and nothing is removed. Once it does not,
-	// the host removes all children and lets the parent go.
+	// the host removes all children and lets the parent go. It runs again as they go, and must not wait again.
 	Finalize Hook
 }
 
@@ -31,6 +31,7 @@ func Register(plugin Plugin) {
 }
 
 // Host answers a hook's reads. Plugins have no use for it: it is how package rehooktest stands in for the real host.
+// It gains methods as the contract grows, so it, Run and Describe are outside the compatibility promise.
 // Objects are JSON. An empty string or a nil result means that there is none.
 type Host interface {
 	Parent() string

@@ -14,7 +14,7 @@ type Problem struct {
 	Reason string
 	// Message is the cause and the remedy, for people.
 	Message string
-	// Permanent means that the hook runs again only when the parent, the module or something that it read changes.
+	// Permanent means that the hook runs again only on a change to the module or to what it read, or at a resync.
 	Permanent bool
 }
 

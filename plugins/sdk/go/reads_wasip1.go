@@ -67,7 +67,7 @@ func readChild(handle uint32) ObservedChild {
 		Ref:  Ref{APIVersion: r.Text(), Kind: r.Text(), Namespace: r.OptionalText(), Name: r.Text()},
 		JSON: func() string { return getText(abi.Object, handle) },
 	}
-	r = get(abi.State, handle)
+	r = get(abi.Readiness, handle)
 	if child.Readiness.State = states[r.Case()]; child.Readiness.State != Ready {
 		child.Readiness.Why = r.Text()
 	}

@@ -89,7 +89,7 @@ func sendChild(child *Child, to uint32) {
 	case child.ReadyWhenCondition != "":
 		abi.ReadyWhenCondition(handle, child.ReadyWhenCondition)
 	case child.ReadyWhenApplied:
-		abi.ReadyWhenApplied(handle)
+		abi.SetReadiness(handle, caseOf(states, Ready), "")
 	}
 	if child.Disposal != 0 {
 		abi.SetDisposal(handle, caseOf(disposals, child.Disposal))

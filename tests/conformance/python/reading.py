@@ -95,7 +95,7 @@ def artifacts(seen: Observed, wanted: Desired) -> None:
 
 
 def git(seen: Observed, wanted: Desired) -> None:
-    repository = seen.repository("https://git.example/app.git", login="login", refresh_every=timedelta(seconds=30))
+    repository = seen.repository("https://git.example/app.git", secret="login", refresh_every=timedelta(seconds=30))
     commit = repository.resolve("main")
 
     def history(path: str | None) -> list[object]:

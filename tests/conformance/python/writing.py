@@ -71,7 +71,7 @@ def push(seen: Observed, wanted: Desired) -> None:
     def by(message: str) -> Authorship:
         return Authorship("A", "a@example.com", datetime.fromtimestamp(1_700_000_000, UTC), message)
 
-    push = wanted.push(seen.repository("https://git.example/app.git", login="login"))
+    push = wanted.push(seen.repository("https://git.example/app.git", secret="login"))
     root = push.add_commit(by("first"), {"a.txt": b"text", "a.bin": bytes([0, 255])}, parent=None)
     second = push.add_commit(by("second"), {"a.txt": None}, parent=root)
     push.set_ref("refs/heads/new", expected=None, target=second)

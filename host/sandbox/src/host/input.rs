@@ -76,7 +76,7 @@ impl abi::HostObservedChild for State {
         Ok(self.hand_over(object, is_secret))
     }
 
-    fn state(&mut self, this: Child) -> Result<types::Readiness> {
+    fn readiness(&mut self, this: Child) -> Result<types::Readiness> {
         Ok(self.observed_child(&this)?.readiness.clone().into())
     }
 

@@ -130,10 +130,6 @@ impl abi::HostChild for State {
         self.set_option(this, |options| options.stage = stage)
     }
 
-    fn ready_when_applied(&mut self, this: Child) -> Result<()> {
-        self.set_option(this, |options| options.ready_when = ReadyWhen::Applied)
-    }
-
     fn ready_when_condition(&mut self, this: Child, condition_type: String) -> Result<()> {
         let condition_type = self.budget.accept(condition_type)?;
         self.set_option(this, |options| options.ready_when = ReadyWhen::Condition(condition_type))

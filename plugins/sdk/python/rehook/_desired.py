@@ -47,7 +47,7 @@ class Push:
     """Commits and ref updates that reach a repository together or not at all."""
 
     url: str
-    login: str | None
+    secret: str | None
     commits: dict[str, NewCommit] = field(default_factory=dict)
     updates: list[RefUpdate] = field(default_factory=list)
 
@@ -115,7 +115,7 @@ class Desired:
     @checked
     def push(self, target: Repository) -> Push:
         """Starts a push, which the host makes first. Return it only while the refs show that it is still needed."""
-        self.pushes.append(Push(target.url, target.login))
+        self.pushes.append(Push(target.url, target.secret))
         return self.pushes[-1]
 
     @checked

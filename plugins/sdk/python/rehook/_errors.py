@@ -21,7 +21,7 @@ class RetryableError(HookError):
 
 
 class PermanentError(HookError):
-    """Run again only when the parent, the module or something that was read changes."""
+    """Run again when the parent, the module or something that was read changes, or at the next resync."""
 
 
 class ReadError(RetryableError):

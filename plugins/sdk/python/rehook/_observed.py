@@ -101,8 +101,8 @@ class Observed(ABC):
         """
 
     @abstractmethod
-    def repository(self, url: str, *, login: str | None = None, refresh_every: timedelta | None = None) -> Repository:
-        """An HTTPS or SSH address. Nothing is fetched yet. `login` names a Secret, which the hook never sees."""
+    def repository(self, url: str, *, secret: str | None = None, refresh_every: timedelta | None = None) -> Repository:
+        """An HTTPS or SSH address. Nothing is fetched yet. `secret` names the login, which the hook never sees."""
 
     @abstractmethod
     def run_function(self, image: str, resource_list: str) -> FunctionOutput:

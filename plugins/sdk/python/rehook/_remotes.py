@@ -67,9 +67,9 @@ class Artifact(ABC):
 class Repository(ABC):
     """A git repository, from `Observed.repository`."""
 
-    def __init__(self, url: str, login: str | None) -> None:
+    def __init__(self, url: str, secret: str | None) -> None:
         self.url = url
-        self.login = login
+        self.secret = secret
 
     @abstractmethod
     def resolve(self, reference: str) -> str:

@@ -100,8 +100,8 @@ class HostObserved(Observed):
         return _HostArtifact(artifact)
 
     @checked
-    def repository(self, url: str, *, login: str | None = None, refresh_every: timedelta | None = None) -> Repository:
-        return _HostRepository(url, login, refresh_every)
+    def repository(self, url: str, *, secret: str | None = None, refresh_every: timedelta | None = None) -> Repository:
+        return _HostRepository(url, secret, refresh_every)
 
     @checked
     def run_function(self, image: str, resource_list: str) -> FunctionOutput:
@@ -129,11 +129,11 @@ class _HostArtifact(Artifact):
 
 
 class _HostRepository(Repository):
-    def __init__(self, url: str, login: str | None, refresh_every: timedelta | None) -> None:
-        super().__init__(url, login)
+    def __init__(self, url: str, secret: str | None, refresh_every: timedelta | None) -> None:
+        super().__init__(url, secret)
         self._remote = git.Repository(url)
-        if login is not None:
-            self._remote.log_in_with(login)
+        if secret is not None:
+            self._remote.log_in_with(secret)
         if refresh_every is not None:
             self._remote.refresh_every(whole_seconds(refresh_every))
 
@@ -158,7 +158,7 @@ class _HostRepository(Repository):
 
 
 def _child(child: input.ObservedChild) -> ObservedChild:
-    found, state = child.reference(), child.state()
+    found, state = child.reference(), child.readiness()
     if isinstance(state, types.Readiness_Ready):
         readiness = Readiness("ready")
     else:

@@ -67,7 +67,7 @@ def _send_order(options: ChildOptions, to: wit.Child) -> None:
     if "stage" in options:
         to.in_stage(options["stage"])
     if options.get("ready_when_applied"):
-        to.ready_when_applied()
+        to.set_readiness(types.Readiness_Ready())
     if "ready_when_condition" in options:
         to.ready_when_condition(options["ready_when_condition"])
     if "readiness" in options:
@@ -111,8 +111,8 @@ def _send_generated(request: Password | KeyPair | Certificate, to: wit.Child) ->
 
 def _send_push(push: Push, result: wit.Desired) -> None:
     repository = git.Repository(push.url)
-    if push.login is not None:
-        repository.log_in_with(push.login)
+    if push.secret is not None:
+        repository.log_in_with(push.secret)
     to = result.push(repository)
     host_names: dict[str | None, str] = {}
     for name, commit in push.commits.items():

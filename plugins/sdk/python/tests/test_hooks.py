@@ -147,10 +147,10 @@ def test_a_remote_has_history() -> None:
 
 def test_functions_run_and_options_are_recorded() -> None:
     def hook(seen: Observed, wanted: Desired) -> None:
-        seen.repository("url", login="key", refresh_every=timedelta(seconds=5))
+        seen.repository("url", secret="key", refresh_every=timedelta(seconds=5))
         wanted.set_status(seen.run_function("upper", "a"))
         seen.run_function("other", "")
 
     outcome = Scenario(PARENT, functions={"upper": lambda text: FunctionOutput(text.upper())}).run(hook)
-    assert outcome.opened == {"url": {"login": "key", "refresh_every": timedelta(seconds=5)}}
+    assert outcome.opened == {"url": {"secret": "key", "refresh_every": timedelta(seconds=5)}}
     assert (outcome.status, outcome.failure.reason) == ({"resourceList": "A", "log": ""}, "UnknownImage")

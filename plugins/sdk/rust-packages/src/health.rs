@@ -44,7 +44,6 @@ pub fn mirrored(revision: &Value) -> Condition {
 pub fn hindrance(seen: &Observed, target: &ObjectRef, ready_when: &ReadyWhen) -> Result<Option<String>, Problem> {
     let readiness = match (seen.child(target), ready_when) {
         (None, _) => Readiness::Pending("it has not been applied".into()),
-        (Some(_), ReadyWhen::Applied) => Readiness::Ready,
         (Some(child), ReadyWhen::BuiltIn) => child.readiness(),
         (Some(_), ReadyWhen::Judged(verdict)) => verdict.clone(),
         (Some(child), ReadyWhen::Condition(type_)) => match reported(&child.object()?, type_) {
@@ -52,6 +51,7 @@ pub fn hindrance(seen: &Observed, target: &ObjectRef, ready_when: &ReadyWhen) ->
             Some(condition) => Readiness::Pending(format!("it is not {type_}: {}", condition.message)),
             None => Readiness::Pending(format!("it is not {type_} yet")),
         },
+        (Some(child), _) => child.readiness(),
     };
     Ok(match readiness {
         Readiness::Ready => None,

@@ -51,7 +51,7 @@ pub trait PackageKind: Sized {
     /// The kind's own fields in a revision's status.
     type Status: Serialize + JsonSchema;
 
-    /// Asks for the rights that the three hooks need.
+    /// Asks for the rights that the three hooks need. It may also `identify` the plugin by its own name and version.
     fn describe(_plugin: &mut Descriptor, _settings: &Settings) {}
 
     /// For an active revision: what must be ready before the package's objects are established.

@@ -30,7 +30,7 @@ impl Step {
     pub fn inherit(&mut self, manifest: Value) -> &mut ChildOptions {
         let package = self.package.clone();
         let options = self.apply(manifest).adopt().set_disposal(Disposal::Delete);
-        options.other_owners.extend(package);
+        options.also_owned_by.extend(package);
         options
     }
 

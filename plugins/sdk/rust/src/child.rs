@@ -26,12 +26,11 @@ pub enum WriteOutcome {
 
 /// When a child counts as ready.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ReadyWhen {
     /// By the host's rules for its kind.
     #[default]
     BuiltIn,
-    /// As soon as it has been applied.
-    Applied,
     /// When this condition is true for its current generation.
     Condition(String),
     /// When the hook says so.
@@ -51,15 +50,15 @@ pub struct ChildOptions {
     /// See [`Self::share`].
     pub shared: bool,
     /// See [`Self::owned_by`].
-    pub controller: Option<ObjectRef>,
+    pub owned_by: Option<ObjectRef>,
     /// See [`Self::also_owned_by`].
-    pub other_owners: Vec<ObjectRef>,
+    pub also_owned_by: Vec<ObjectRef>,
     /// See [`Self::adopt`].
     pub adopt: bool,
     /// See [`Self::recreate`].
     pub recreate: bool,
     /// See [`Self::initial_only`].
-    pub initial_fields: Vec<String>,
+    pub initial_only: Vec<String>,
     /// See [`Self::take_slot`].
     pub slot: Option<(String, u32)>,
     /// See [`Self::emit_on`].
@@ -67,7 +66,7 @@ pub struct ChildOptions {
     /// The values that the host is to generate.
     pub generated: Vec<Generated>,
     /// See [`Self::rotate_on`].
-    pub rotation_token: Option<String>,
+    pub rotate_on: Option<String>,
 }
 
 impl ChildOptions {
@@ -77,10 +76,9 @@ impl ChildOptions {
         self
     }
 
-    /// It is ready as soon as it has been applied.
+    /// It is ready as soon as it has been applied. Short for `set_readiness(Readiness::Ready)`.
     pub fn ready_when_applied(&mut self) -> &mut Self {
-        self.ready_when = ReadyWhen::Applied;
-        self
+        self.set_readiness(Readiness::Ready)
     }
 
     /// It is ready when this condition is true for its current generation.
@@ -109,14 +107,14 @@ impl ChildOptions {
 
     /// Its controller is an earlier child of this result, not the parent. It is shared if that child is.
     pub fn owned_by(&mut self, owner: ObjectRef) -> &mut Self {
-        self.controller = Some(owner);
+        self.owned_by = Some(owner);
         self
     }
 
     /// Adds a plain owner, which keeps the child alive after the parent is deleted. It must be one of the parent's own
     /// owners, an earlier child, or an object that this call looked up.
     pub fn also_owned_by(&mut self, owner: ObjectRef) -> &mut Self {
-        self.other_owners.push(owner);
+        self.also_owned_by.push(owner);
         self
     }
 
@@ -135,7 +133,7 @@ impl ChildOptions {
 
     /// The field at this JSON pointer, such as `/spec/replicas`, is set once and then left to others.
     pub fn initial_only(&mut self, pointer: impl Into<String>) -> &mut Self {
-        self.initial_fields.push(pointer.into());
+        self.initial_only.push(pointer.into());
         self
     }
 
@@ -178,7 +176,7 @@ impl ChildOptions {
 
     /// For a Secret: generates its values again whenever this token changes.
     pub fn rotate_on(&mut self, token: impl Into<String>) -> &mut Self {
-        self.rotation_token = Some(token.into());
+        self.rotate_on = Some(token.into());
         self
     }
 }

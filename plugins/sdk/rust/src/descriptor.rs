@@ -172,6 +172,7 @@ impl ParentKind {
 
 /// What a request for rights is for.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Right {
     /// Children of this kind.
     Manage(ApiKind),

@@ -70,8 +70,8 @@ impl Desired {
     /// Starts an atomic push, which the host makes before it writes anything else. Return it only while the refs that
     /// were read show that it is still needed: once it has moved a ref, the hook runs again.
     pub fn push(&mut self, target: &Repository) -> &mut Push {
-        let (url, login) = (target.url.clone(), target.login.borrow().clone());
-        self.pushes.push_mut(Push { url, login, commits: Vec::new(), updates: Vec::new() })
+        let (url, secret) = (target.url.clone(), target.secret.borrow().clone());
+        self.pushes.push_mut(Push { url, secret, commits: Vec::new(), updates: Vec::new() })
     }
 
     /// Marks the result as incomplete: its children are applied, nothing is pruned, and `Synced` says why.

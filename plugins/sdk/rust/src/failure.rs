@@ -27,7 +27,7 @@ impl Problem {
 pub enum Failure {
     /// Run again with backoff, or sooner if something that was read changes.
     Retryable(Problem),
-    /// Run again only when the parent, the module or something that was read changes.
+    /// Run again when the parent, the module or something that was read changes, or at the next resync.
     Permanent(Problem),
 }
 

@@ -14,7 +14,7 @@ use crate::{
 pub struct Repository {
     host: Box<dyn HostRepository>,
     pub(crate) url: String,
-    pub(crate) login: RefCell<Option<String>>,
+    pub(crate) secret: RefCell<Option<String>>,
 }
 
 /// Who made a commit, when and why.
@@ -56,13 +56,13 @@ pub struct TreeEntry {
 
 impl Repository {
     pub(crate) fn new(url: &str, host: impl HostRepository + 'static) -> Self {
-        Self { host: Box::new(host), url: url.to_owned(), login: RefCell::default() }
+        Self { host: Box::new(host), url: url.to_owned(), secret: RefCell::default() }
     }
 
     /// Logs in with a Secret of the parent's namespace, which the hook never sees. A change to it runs the hook again.
     pub fn log_in_with(&self, secret: &str) -> &Self {
         self.host.log_in_with(secret);
-        self.login.replace(Some(secret.to_owned()));
+        self.secret.replace(Some(secret.to_owned()));
         self
     }
 

@@ -32,7 +32,7 @@ pub(crate) trait Host {
 pub(crate) trait HostChild {
     fn reference(&self) -> ObjectRef;
     fn object(&self) -> String;
-    fn state(&self) -> Readiness;
+    fn readiness(&self) -> Readiness;
     fn created_at_generation(&self) -> Option<u64>;
 }
 

@@ -73,7 +73,8 @@ pub trait Plugin {
     /// [`ParentKind::finalize`].
     ///
     /// While the hook calls [`Desired::wait`], the children that it returns are applied and nothing is removed. Once it
-    /// does not, the host removes all children in reverse stage order, and lets the parent go.
+    /// does not, the host removes all children in reverse stage order, and lets the parent go. It calls the hook again
+    /// as they go, so the hook must not wait for a child that it has seen finish.
     fn finalize(_seen: &Observed, _wanted: &mut Desired) -> Result {
         Ok(())
     }

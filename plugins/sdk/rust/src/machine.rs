@@ -52,6 +52,7 @@ impl<T> Verdict<T> {
 
 /// A condition as it stands on the parent.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Reported {
     /// What it says.
     pub condition: Condition,

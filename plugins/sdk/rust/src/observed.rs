@@ -131,7 +131,7 @@ impl ObservedChild {
 
     /// Its readiness by the host's built-in rules.
     pub fn readiness(&self) -> Readiness {
-        self.0.state()
+        self.0.readiness()
     }
 
     /// The generation that the parent had when it created this child. Absent if the child was there before.

@@ -10,7 +10,7 @@ pub struct Push {
     /// The repository's address.
     pub url: String,
     /// The Secret to log in with.
-    pub login: Option<String>,
+    pub secret: Option<String>,
     /// See [`Self::add_commit`].
     pub commits: Vec<NewCommit>,
     /// See [`Self::set_ref`].
@@ -30,6 +30,7 @@ pub struct NewCommit {
 
 /// A ref to move. An absent value means that the ref does not exist.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct RefUpdate {
     /// In full, such as `refs/heads/main`.
     pub name: String,

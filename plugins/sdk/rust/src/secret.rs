@@ -4,6 +4,7 @@ use std::time::Duration;
 
 /// A request to fill keys of a Secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Generated {
     /// Random letters and digits.
     Password {
@@ -27,6 +28,7 @@ pub enum Generated {
 
 /// The type of a generated private key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum KeyAlgorithm {
     /// ECDSA on P-256, as PKCS#8.
     EcdsaP256,
@@ -38,6 +40,7 @@ pub enum KeyAlgorithm {
 
 /// What a certificate is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum CertificateUsage {
     /// Signing other certificates.
     Authority,
@@ -49,6 +52,7 @@ pub enum CertificateUsage {
 
 /// A certificate for the host to issue.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Certificate {
     /// What it is for.
     pub usage: CertificateUsage,
@@ -65,7 +69,7 @@ pub struct Certificate {
 }
 
 impl Certificate {
-    /// Self-signed, with a P-256 key, and valid for a year. Change the rest with struct update syntax.
+    /// Self-signed, with a P-256 key, and valid for a year. Assign to its fields to change that.
     pub fn new(usage: CertificateUsage, common_name: impl Into<String>) -> Self {
         Self {
             usage,

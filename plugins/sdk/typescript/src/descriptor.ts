@@ -67,7 +67,7 @@ export class Descriptor {
     this.#config = config;
   }
 
-  /** Runs a `describe` hook. */
+  /** @internal Runs a `describe` hook. */
   static async collect(config: string, hook: (plugin: Descriptor) => void | Promise<void>): Promise<Description> {
     const plugin = new Descriptor(config);
     await hook(plugin);

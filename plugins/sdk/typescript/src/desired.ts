@@ -66,7 +66,7 @@ export class Desired {
     events: [],
   };
 
-  /** Runs a hook. What it reported outlives a failure; its children and pushes do not. */
+  /** @internal Runs a hook. What it reported outlives a failure; its children and pushes do not. */
   static async collect(hook: (wanted: Desired) => void | Promise<void>): Promise<Result> {
     const wanted = new Desired();
     try {

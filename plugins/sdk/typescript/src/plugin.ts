@@ -14,6 +14,7 @@ export interface Plugin {
   /**
    * Runs in place of `reconcile` for a parent that is being deleted, if its kind is served with `finalize`.
    * While it calls `wanted.wait`, nothing is removed. Then the children go, in reverse stage order.
+   * It runs again as they go, so it must not wait for a child that it has seen finish.
    */
   finalize?: Hook;
 }

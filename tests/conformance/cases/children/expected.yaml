@@ -17,7 +17,7 @@ children:
       name: retained
       namespace: default
   disposal: retain
-  readyWhen: applied
+  readyWhen: ready
 - apply:
     apiVersion: v1
     data:

@@ -42,11 +42,12 @@ pub fn children(wanted: &mut Desired) -> Result {
 
 pub fn secrets(wanted: &mut Desired) -> Result {
     let secret = |name: &str| json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": name } });
-    let issued = |usage, name: &str, algorithm| Certificate {
-        issuer: Some("authority".into()),
-        valid_for: Duration::from_secs(3600),
-        algorithm,
-        ..Certificate::new(usage, name)
+    let issued = |usage, name: &str, algorithm| {
+        let mut certificate = Certificate::new(usage, name);
+        certificate.issuer = Some("authority".into());
+        certificate.valid_for = Duration::from_secs(3600);
+        certificate.algorithm = algorithm;
+        certificate
     };
     wanted
         .apply(secret("login"))
@@ -54,11 +55,9 @@ pub fn secrets(wanted: &mut Desired) -> Result {
         .generate_key_pair("id", "id.pub", KeyAlgorithm::Ed25519)
         .rotate_on("1");
     wanted.apply(secret("authority")).generate_certificate(Certificate::new(CertificateUsage::Authority, "root"));
-    let dns_names = vec!["a.example".into(), "*.b.example".into()];
-    wanted.apply(secret("server")).generate_certificate(Certificate {
-        dns_names,
-        ..issued(CertificateUsage::Server, "server", KeyAlgorithm::Rsa2048)
-    });
+    let mut server = issued(CertificateUsage::Server, "server", KeyAlgorithm::Rsa2048);
+    server.dns_names = vec!["a.example".into(), "*.b.example".into()];
+    wanted.apply(secret("server")).generate_certificate(server);
     wanted.apply(secret("client")).generate_certificate(issued(
         CertificateUsage::Client,
         "client",

@@ -150,13 +150,11 @@ impl Child {
 
 impl From<Certificate> for sdk::Certificate {
     fn from(wanted: Certificate) -> Self {
-        let defaults = Self::new(wanted.usage.into(), wanted.common_name);
-        Self {
-            dns_names: wanted.dns_names,
-            issuer: wanted.issuer,
-            valid_for: wanted.valid_seconds.map_or(defaults.valid_for, Duration::from_secs),
-            algorithm: wanted.algorithm.map_or(defaults.algorithm, Into::into),
-            ..defaults
-        }
+        let mut certificate = Self::new(wanted.usage.into(), wanted.common_name);
+        certificate.dns_names = wanted.dns_names;
+        certificate.issuer = wanted.issuer;
+        certificate.valid_for = wanted.valid_seconds.map_or(certificate.valid_for, Duration::from_secs);
+        certificate.algorithm = wanted.algorithm.map_or(certificate.algorithm, Into::into);
+        certificate
     }
 }

@@ -101,8 +101,8 @@ func Reference(self uint32, result unsafe.Pointer)
 //go:wasmimport rehook:plugin/input@0.1.0 [method]observed-child.object
 func Object(self uint32, result unsafe.Pointer)
 
-//go:wasmimport rehook:plugin/input@0.1.0 [method]observed-child.state
-func State(self uint32, result unsafe.Pointer)
+//go:wasmimport rehook:plugin/input@0.1.0 [method]observed-child.readiness
+func Readiness(self uint32, result unsafe.Pointer)
 
 //go:wasmimport rehook:plugin/input@0.1.0 [method]observed-child.created-at-generation
 func CreatedAtGeneration(self uint32, result unsafe.Pointer)
@@ -237,9 +237,6 @@ func DropChild(self uint32)
 
 //go:wasmimport rehook:plugin/output@0.1.0 [method]child.in-stage
 func InStage(self, stage uint32)
-
-//go:wasmimport rehook:plugin/output@0.1.0 [method]child.ready-when-applied
-func ReadyWhenApplied(self uint32)
 
 //go:wasmimport rehook:plugin/output@0.1.0 [method]child.ready-when-condition
 func ReadyWhenCondition(self uint32, conditionType string)

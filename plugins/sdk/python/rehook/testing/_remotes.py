@@ -81,8 +81,8 @@ class OpenImage(Artifact):
 
 
 class OpenRemote(Repository):
-    def __init__(self, url: str, login: str | None, remote: Remote | ReadError) -> None:
-        super().__init__(url, login)
+    def __init__(self, url: str, secret: str | None, remote: Remote | ReadError) -> None:
+        super().__init__(url, secret)
         self._remote = remote
 
     def resolve(self, reference: str) -> str:

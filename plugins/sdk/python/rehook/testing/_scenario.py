@@ -149,10 +149,10 @@ class _Answers(Observed):
         return OpenImage(ReadError("NotFound", f"the scenario has no artifact {reference}"))
 
     @checked
-    def repository(self, url: str, *, login: str | None = None, refresh_every: timedelta | None = None) -> Repository:
-        self._opened[url] = {"login": login, "refresh_every": refresh_every}
+    def repository(self, url: str, *, secret: str | None = None, refresh_every: timedelta | None = None) -> Repository:
+        self._opened[url] = {"secret": secret, "refresh_every": refresh_every}
         missing = ReadError("NotFound", f"the scenario has no repository {url}")
-        return OpenRemote(url, login, self._scenario.repositories.get(url, missing))
+        return OpenRemote(url, secret, self._scenario.repositories.get(url, missing))
 
     @checked
     def run_function(self, image: str, resource_list: str) -> FunctionOutput:

@@ -172,11 +172,10 @@ impl<'a> Runtime<'a> {
 }
 
 fn certificate(usage: CertificateUsage, dns_names: Vec<String>) -> Certificate {
-    Certificate {
-        dns_names,
-        issuer: (usage != CertificateUsage::Authority).then(|| ROOT_CA.into()),
-        valid_for: Duration::from_hours(3652 * 24),
-        algorithm: KeyAlgorithm::Rsa2048,
-        ..Certificate::new(usage, "Crossplane")
-    }
+    let mut certificate = Certificate::new(usage, "Crossplane");
+    certificate.dns_names = dns_names;
+    certificate.issuer = (usage != CertificateUsage::Authority).then(|| ROOT_CA.into());
+    certificate.valid_for = Duration::from_hours(3652 * 24);
+    certificate.algorithm = KeyAlgorithm::Rsa2048;
+    certificate
 }

@@ -77,7 +77,7 @@ fn a_revision_is_prepared_established_run_and_deactivated() {
         first.names(),
         ["ConfigMap/orders", "CustomResourceDefinition/orders.shop.example", "Job/orders-123456789123"]
     );
-    let options = first.children.iter().map(|child| (child.options.stage, child.options.other_owners.len()));
+    let options = first.children.iter().map(|child| (child.options.stage, child.options.also_owned_by.len()));
     assert_eq!(options.collect::<Vec<_>>(), [(0, 1), (1, 1), (2, 0)]);
     assert_eq!((&first.status["journal"], health(&first)), (&json!("orders"), Some(Truth::False)));
     assert_eq!(health(&with_children(active(), &first).reconcile::<Migrations>()), Some(Truth::True));

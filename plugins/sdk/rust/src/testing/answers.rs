@@ -141,7 +141,7 @@ impl HostChild for LiveChild {
         self.object.to_string()
     }
 
-    fn state(&self) -> Readiness {
+    fn readiness(&self) -> Readiness {
         self.readiness.clone()
     }
 

@@ -49,6 +49,7 @@ pub struct Outcome {
 
 /// A manifest that a hook returned.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct WantedChild {
     /// Its identity, as the manifest gives it.
     pub reference: ObjectRef,

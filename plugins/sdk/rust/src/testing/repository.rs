@@ -71,7 +71,7 @@ pub struct RepositoryRead {
     /// As the hook gave it.
     pub url: String,
     /// The Secret to log in with.
-    pub login: Option<String>,
+    pub secret: Option<String>,
     /// How often it is to be polled.
     pub refresh_every: Option<Duration>,
 }
@@ -133,7 +133,7 @@ impl HostRepository for OpenRemote {
     }
 
     fn log_in_with(&self, secret: &str) {
-        self.reads.borrow_mut().repositories[self.index].login = Some(secret.to_owned());
+        self.reads.borrow_mut().repositories[self.index].secret = Some(secret.to_owned());
     }
 
     fn refresh_every(&self, seconds: u32) {

@@ -69,8 +69,8 @@ impl HostChild for input::ObservedChild {
         self.object()
     }
 
-    fn state(&self) -> Readiness {
-        self.state()
+    fn readiness(&self) -> Readiness {
+        self.readiness()
     }
 
     fn created_at_generation(&self) -> Option<u64> {

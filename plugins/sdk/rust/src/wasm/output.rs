@@ -40,7 +40,7 @@ pub(super) fn send(wanted: Desired, to: &wit::Desired) {
 
 fn send_push(push: Push, to: &wit::Desired) {
     let repository = git::Repository::new(&push.url);
-    push.login.inspect(|secret| repository.log_in_with(secret));
+    push.secret.inspect(|secret| repository.log_in_with(secret));
     let (to, mut names) = (to.push(&repository), BTreeMap::<String, String>::new());
     let host_name = |names: &BTreeMap<String, String>, name: Option<String>| {
         name.map(|name| names.get(&name).cloned().unwrap_or(name))
@@ -62,7 +62,6 @@ fn send_options(options: ChildOptions, to: &wit::Child) {
     }
     match &options.ready_when {
         ReadyWhen::BuiltIn => {}
-        ReadyWhen::Applied => to.ready_when_applied(),
         ReadyWhen::Condition(type_) => to.ready_when_condition(type_),
         ReadyWhen::Judged(verdict) => to.set_readiness(verdict),
     }
@@ -72,23 +71,23 @@ fn send_options(options: ChildOptions, to: &wit::Child) {
     if options.shared {
         to.share();
     }
-    if let Some(owner) = &options.controller {
+    if let Some(owner) = &options.owned_by {
         to.owned_by(owner);
     }
-    options.other_owners.iter().for_each(|owner| to.also_owned_by(owner));
+    options.also_owned_by.iter().for_each(|owner| to.also_owned_by(owner));
     if options.adopt {
         to.adopt();
     }
     if options.recreate {
         to.recreate();
     }
-    options.initial_fields.iter().for_each(|pointer| to.initial_only(pointer));
+    options.initial_only.iter().for_each(|pointer| to.initial_only(pointer));
     if let Some((pool, limit)) = &options.slot {
         to.take_slot(pool, *limit);
     }
     options.events.iter().for_each(|(outcome, event)| to.emit_on(write_outcome(*outcome), event));
     options.generated.into_iter().for_each(|request| send_generated(request, to));
-    if let Some(token) = &options.rotation_token {
+    if let Some(token) = &options.rotate_on {
         to.rotate_on(token);
     }
 }

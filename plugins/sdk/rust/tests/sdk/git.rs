@@ -21,7 +21,7 @@ fn a_branch_comes_before_a_tag_and_a_commit_needs_no_remote() {
     });
     assert_eq!(outcome.failure, None);
     let read = &outcome.reads.repositories[0];
-    assert_eq!((read.login.as_deref(), read.refresh_every), (Some("login"), Some(Duration::from_secs(9))));
+    assert_eq!((read.secret.as_deref(), read.refresh_every), (Some("login"), Some(Duration::from_secs(9))));
 }
 
 #[test]

@@ -54,7 +54,7 @@ export function observe(seen: wit.Observed): Observed {
 }
 
 function observeChild(child: wit.ObservedChild): ObservedChild {
-  const [target, state, generation] = [child.reference(), child.state(), child.createdAtGeneration()];
+  const [target, state, generation] = [child.reference(), child.readiness(), child.createdAtGeneration()];
   return {
     reference: ref(target, target.name, target.namespace),
     readiness: state.tag === "ready" ? { state: "ready" } : { state: state.tag, why: state.val },

@@ -48,7 +48,7 @@ function event({ type, ...rest }: Event): wit.Event {
 function sendOptions(options: ChildOptions, to: wit.Child): void {
   const { ready } = options;
   if (options.stage) to.inStage(options.stage);
-  if (ready === "whenApplied") to.readyWhenApplied();
+  if (ready === "whenApplied") to.setReadiness({ tag: "ready" });
   else if (ready && "whenCondition" in ready) to.readyWhenCondition(ready.whenCondition);
   else if (ready) to.setReadiness(ready.state === "ready" ? { tag: "ready" } : { tag: ready.state, val: ready.why });
   if (options.disposal) to.setDisposal(options.disposal);
