@@ -722,7 +722,7 @@ spec:
                         items:
                           type: string
                         type: array
-                      failing:
+                      newlyFailing:
                         default: 0
                         description: Parents that fail under the candidate, and not under the serving module.
                         format: uint32

@@ -49,7 +49,7 @@ fn parents_are_grouped_by_identical_change_and_nothing_is_written() {
     }
     assert_eq!(
         report["parents"],
-        json!({ "unchanged": 1, "changed": 8, "destructive": 1, "failing": 1, "unchecked": 1 })
+        json!({ "unchanged": 1, "changed": 8, "destructive": 1, "newlyFailing": 1, "unchecked": 1 })
     );
     assert_eq!(report["groups"].as_array().unwrap().len(), 4);
     assert_eq!(state(), before);

@@ -169,7 +169,7 @@ pub struct Rehearsal {
     /// Parents that would lose a child.
     pub destructive: u32,
     /// Parents that fail under the candidate, and not under the serving module.
-    pub failing: u32,
+    pub newly_failing: u32,
     /// Among the changed and destructive, those with a child that the server could not try yet.
     pub unchecked: u32,
     /// A few findings, the worst first.

@@ -5,7 +5,9 @@ use rehook_tests::*;
 use super::fleet::*;
 
 fn counts(rollout: &Value) -> Value {
-    ["unchanged", "changed", "destructive", "failing", "unchecked"].map(|key| rollout["rehearsal"][key].clone()).into()
+    ["unchanged", "changed", "destructive", "newlyFailing", "unchecked"]
+        .map(|key| rollout["rehearsal"][key].clone())
+        .into()
 }
 
 #[test]
@@ -115,7 +117,7 @@ fn parents_that_already_fail_or_are_unready_do_not_hold_a_rollout_up() {
 
     t.swap_to("new");
 
-    assert_eq!(t.wait_phase(2, "Promoted")["rehearsal"]["failing"], 0);
+    assert_eq!(t.wait_phase(2, "Promoted")["rehearsal"]["newlyFailing"], 0);
     assert_eq!(t.config_map("unready").at("/data/value"), "new");
     t.wait_all("new");
 }
@@ -127,7 +129,7 @@ fn the_status_stays_small_however_many_parents_fail_and_however_loudly() {
     t.swap_to("new");
 
     let found = &t.wait_phase(2, "Rejected")["rehearsal"];
-    assert_eq!((&found["failing"], found["examples"].as_array().map(Vec::len)), (&json!(30), Some(10)));
+    assert_eq!((&found["newlyFailing"], found["examples"].as_array().map(Vec::len)), (&json!(30), Some(10)));
     let bytes = t.plugin().at("/status").to_string().len();
     assert!(bytes < 20_000, "{bytes} bytes");
 }

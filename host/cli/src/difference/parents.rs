@@ -86,7 +86,7 @@ impl Parents {
             "unchanged": self.unchanged,
             "changed": self.count(|verdict, _| verdict == Verdict::Changed),
             "destructive": self.count(|verdict, _| verdict == Verdict::Destructive),
-            "failing": self.count(|verdict, _| verdict == Verdict::NewlyFailing),
+            "newlyFailing": self.count(|verdict, _| verdict == Verdict::NewlyFailing),
             "unchecked": self.count(|_, group| !group.unchecked.is_empty()),
         })
     }
@@ -120,7 +120,7 @@ impl Parents {
         let counts = self.counts();
         lines.push(format!(
             "\nParents: {} unchanged, {} changed, {} destructive, {} newly failing, {} unchecked",
-            counts["unchanged"], counts["changed"], counts["destructive"], counts["failing"], counts["unchecked"]
+            counts["unchanged"], counts["changed"], counts["destructive"], counts["newlyFailing"], counts["unchecked"]
         ));
         lines
     }

@@ -172,7 +172,7 @@ pub fn progress(rollout: &Rollout) -> String {
     if let Some(found) = &rollout.rehearsal {
         line += &format!(
             " (parents: {} unchanged, {} changed, {} destructive, {} newly failing)",
-            found.unchanged, found.changed, found.destructive, found.failing
+            found.unchanged, found.changed, found.destructive, found.newly_failing
         );
     }
     if let Some(problem) = &rollout.problem {

@@ -201,7 +201,7 @@ impl Plugin {
         rehearsed.or_else(|problem| if problem.reason == reason::MISSING_KINDS { Ok(()) } else { Err(problem) })?;
 
         let Tally { mut summary, failing, destructive, changed, ranks } = tally;
-        let (failures, losses) = (summary.failing, summary.destructive);
+        let (failures, losses) = (summary.newly_failing, summary.destructive);
         let crd_losses = self.crd_changes(candidate).destructive;
         let examples = failing.iter().chain(&crd_losses).chain(&destructive).chain(&changed);
         summary.examples = examples.take(EXAMPLES).cloned().collect();
@@ -245,7 +245,7 @@ impl Tally {
             Effect::Unchanged => return self.summary.unchanged += 1,
             Effect::Changed => (&mut self.summary.changed, &mut self.changed),
             Effect::Destructive(_) => (&mut self.summary.destructive, &mut self.destructive),
-            Effect::NewlyFailing(_) => (&mut self.summary.failing, &mut self.failing),
+            Effect::NewlyFailing(_) => (&mut self.summary.newly_failing, &mut self.failing),
         };
         *count += 1;
         if examples.len() < EXAMPLES {
