@@ -52,6 +52,7 @@ fn claim_key(plugin: &str, parent_uid: &str) -> String {
     format!("{}{}", names::CLAIM_PREFIX, fingerprint(format!("{plugin}/{parent_uid}")))
 }
 
+/// Grows only by optional fields, and never by a new role or disposal: a claim that a host cannot read counts as none.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Claim {

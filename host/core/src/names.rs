@@ -44,12 +44,11 @@ pub const RETRY_ANNOTATION: &str = "rehook.dev/retry";
 
 const CHILD_LABEL_PREFIX: &str = "plugin.rehook.dev/";
 
-/// Whether a label or annotation key is one that no hook writes.
+/// Whether a label or annotation key is one that no hook writes. Whole prefixes are, so that a later release can add
+/// marks without taking a key from any plugin.
 pub fn is_reserved_key(key: &str) -> bool {
-    key.starts_with(CLAIM_PREFIX)
-        || key.starts_with(CHILD_LABEL_PREFIX)
-        || [PARENT_UID_LABEL, SHARED_ANNOTATION, RELEASED_BY_ANNOTATION, ROTATED_ANNOTATION].contains(&key)
-        || [SUSPEND_ANNOTATION, RECONCILE_ANNOTATION].contains(&key)
+    let prefixes = ["rehook.dev/", CLAIM_PREFIX, CHILD_LABEL_PREFIX];
+    key != ROTATE_ANNOTATION && prefixes.iter().any(|prefix| key.starts_with(prefix))
 }
 
 pub fn is_host_namespace(namespace: &str) -> bool {
@@ -99,7 +98,17 @@ pub fn account_user(plugin: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::plugin_id;
+    use super::*;
+
+    #[test]
+    fn the_hosts_prefixes_are_reserved_whole() {
+        for key in [PARENT_UID_LABEL, SUSPEND_ANNOTATION, "rehook.dev/not-yet-used", "claim.rehook.dev/a"] {
+            assert!(is_reserved_key(key), "{key}");
+        }
+        for key in [ROTATE_ANNOTATION, "plugins.rehook.dev/config-hash", "example.com/rehook.dev"] {
+            assert!(!is_reserved_key(key), "{key}");
+        }
+    }
 
     #[test]
     fn long_plugin_names_fit_a_label_and_stay_distinct() {
