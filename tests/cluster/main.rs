@@ -26,6 +26,7 @@ mod packages;
 mod porch;
 mod pruning;
 mod recovery;
+mod released;
 mod reporting;
 mod rollout;
 mod secrets;

@@ -51,4 +51,4 @@ pub use tripwire::Tripwire;
 pub use wait::{ensure, eventually};
 pub use webapp::WebApps;
 
-pub use self::http::http_get;
+pub use self::http::{http_get, http_post};

@@ -64,8 +64,16 @@ impl Test {
         Self::prepare(&[])
     }
 
+    /// The same, under a name that stored objects have fixed.
+    pub fn named(name: &str) -> Self {
+        Self::prepare_as(name.to_owned(), &[])
+    }
+
     fn prepare(flags: &[&str]) -> Self {
-        let name = unique_name();
+        Self::prepare_as(unique_name(), flags)
+    }
+
+    fn prepare_as(name: String, flags: &[&str]) -> Self {
         let folder = tempfile::tempdir().expect("a temporary folder");
         let test = Self { host: Host::new(&name, "host", flags, folder.path()), name, folder };
         test.apply(json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": test.name } }));

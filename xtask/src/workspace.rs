@@ -66,7 +66,7 @@ impl Guest {
     fn from_package(root: &Path, package: &Value) -> Option<Self> {
         let manifest = Path::new(package["manifest_path"].as_str()?).strip_prefix(root).ok()?;
         let is_bundled = manifest.starts_with("plugins") && !manifest.starts_with("plugins/sdk");
-        if !is_bundled && !manifest.starts_with("tests/guests") {
+        if !is_bundled && !manifest.starts_with("tests") {
             return None;
         }
         let is_module =

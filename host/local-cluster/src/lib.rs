@@ -81,6 +81,11 @@ impl LocalCluster {
         &self.servers.audit_log
     }
 
+    /// Where etcd serves plain HTTP, as `host:port`.
+    pub fn etcd_address(&self) -> String {
+        format!("127.0.0.1:{}", self.servers.etcd_port)
+    }
+
     /// Kills `etcd` or `kube-apiserver`, and starts it again on the same data once `outage` has passed.
     pub async fn restart(&self, server: &str, outage: impl Future<Output = ()>) -> Result<()> {
         self.servers.restart(server, outage).await

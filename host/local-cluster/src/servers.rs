@@ -36,6 +36,7 @@ const PATIENCE: Duration = Duration::from_secs(180);
 
 pub struct Servers {
     pub port: u16,
+    pub etcd_port: u16,
     pub admin: Config,
     pub kubeconfig: PathBuf,
     pub audit_log: PathBuf,
@@ -67,8 +68,15 @@ impl Servers {
         admin.proxy_url = None;
         let client = Client::try_from(admin.clone())?;
         let audit_log = folder.path().join("audit.log");
-        let servers =
-            Self { port, admin, kubeconfig, audit_log, running: Mutex::default(), group: ProcessGroup::new()? };
+        let servers = Self {
+            port,
+            etcd_port,
+            admin,
+            kubeconfig,
+            audit_log,
+            running: Mutex::default(),
+            group: ProcessGroup::new()?,
+        };
 
         servers.spawn("etcd", etcd(&programs.etcd, etcd_port, peer_port), folder)?;
         let command = api_server(&programs.kube_apiserver, port, etcd_port, &servers.audit_log);

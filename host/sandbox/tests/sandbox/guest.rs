@@ -1,6 +1,9 @@
 //! Builds a core module with WIT metadata around a few lines of WAT.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use wit_component::StringEncoding;
 use wit_parser::Resolve;
@@ -87,7 +90,7 @@ impl Guest {
                 {hooks})"#
         );
         let version = format!("@{}", self.version.unwrap_or("0.1.0"));
-        let mut wit = contract().replace("export finalize;", &format!("{} export finalize;", self.world));
+        let mut wit = contract("wit").replace("export finalize;", &format!("{} export finalize;", self.world));
         if self.finalize.is_none() {
             wit = wit.replace("export finalize;", "");
         }
@@ -100,10 +103,13 @@ impl Guest {
     }
 }
 
-/// `wit/` as one text, without its package declarations.
-fn contract() -> String {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../wit");
-    let mut files: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+pub fn in_checkout(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+/// A folder of WIT as one text, without its package declarations.
+pub fn contract(folder: &str) -> String {
+    let mut files: Vec<_> = fs::read_dir(in_checkout(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
     let text: String = files.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
     text.lines().filter(|line| !line.starts_with("package ")).collect::<Vec<_>>().join("\n")

@@ -2,6 +2,7 @@
 
 mod calls;
 mod compiling;
+mod growth;
 mod guest;
 mod harness;
 mod limits;
