@@ -22,7 +22,7 @@ resources:
 compileMemoryMiB: 4096
 
 cache:
-  # Compiled code, modules and artifacts take up to 1 GiB each, and git takes the rest. A Pod that passes it is evicted.
+  # Compiled code, modules, artifacts and git are each trimmed to 1 GiB. A Pod that passes this limit is evicted.
   sizeLimit: 8Gi
 
 http:

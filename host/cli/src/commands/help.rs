@@ -35,7 +35,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("rehook install webapp-v2.wasm --yes --steps 25,100", "swap in two steps"),
     ("rehook install webapp.wasm --grant read:nodes", "with a right that it does not ask for"),
     ("rehook diff webapp-v2.wasm", "another module"),
-    ("rehook diff webapp.wasm --set replicas=2 -o json", "another config, for a program"),
+    ("rehook diff function.wasm --set maxBuilds=2 -o json", "another config, for a program"),
     ("rehook rollout status webapp", "follow the swap"),
     ("rehook rollout history webapp", "earlier swaps, with their numbers"),
     ("rehook rollout approve webapp", "let a held swap go ahead"),

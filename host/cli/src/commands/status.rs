@@ -128,7 +128,7 @@ impl Summary {
         }
     }
 
-    /// An attached parent's status is another controller's, so it counts only towards the total.
+    /// An attached parent's status is another controller's, so it is never counted as ready, waiting or failing.
     fn count(&mut self, plugin: &Plugin, parents: &[Live]) {
         let is_own = |parent: &&Live| {
             let mut kinds = plugin.status.iter().flat_map(|status| status.own_kinds());
