@@ -4,7 +4,11 @@ use std::fs;
 
 use rehook_tests::*;
 
-use crate::docs::blocks;
+use crate::{docs::blocks, folder::Folder};
+
+fn source(recipe: &str) -> String {
+    fs::read_to_string(workspace().join(format!("tests/guests/recipes/src/{recipe}.rs"))).unwrap()
+}
 
 fn serving(recipe: &str) -> Test {
     let t = Test::start();
@@ -25,8 +29,18 @@ fn let_the_job_finish(t: &Test) {
 #[test]
 fn the_page_shows_the_code_that_is_tested() {
     let shown: Vec<String> = blocks("recipes.md").into_iter().map(|(_, code)| code).collect();
-    let source = |name| fs::read_to_string(workspace().join(format!("tests/guests/recipes/src/{name}.rs"))).unwrap();
     assert_eq!(shown, ["order", "lookups", "secrets", "finalizers", "attaching"].map(source));
+}
+
+#[test]
+fn the_plugin_of_the_readme_greets() {
+    let (_, shown) = blocks("../README.md").into_iter().find(|(language, _)| language == "rust").unwrap();
+    assert_eq!(shown, source("greeter") + "\nrehook_sdk::export!(Greeter);\n");
+    let folder = Folder::new();
+    let parent = json!({ "apiVersion": "example.com/v1", "kind": "Greeter", "metadata": { "name": "a" }, "spec": { "name": "you" } });
+    folder.write("parent.json", parent.to_string());
+    let render = ["render", &modules::path("recipes"), &folder.path("parent.json"), "--set", "recipe=greeter"];
+    assert_eq!(documents(&Run::offline(render).ok())[0]["data"]["message"], "Hello, you!");
 }
 
 #[test]

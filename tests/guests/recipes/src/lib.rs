@@ -1,7 +1,8 @@
-//! Each file is a plugin that docs/recipes.md shows. The config's `recipe` chooses one.
+//! Each file is a plugin that docs/recipes.md or the README shows. The config's `recipe` chooses one.
 
 mod attaching;
 mod finalizers;
+mod greeter;
 mod lookups;
 mod order;
 mod secrets;
@@ -19,6 +20,7 @@ struct Config {
 enum Recipe {
     Attaching,
     Finalizers,
+    Greeter,
     Lookups,
     #[default]
     Order,
@@ -30,6 +32,7 @@ macro_rules! choose {
         match $source.config::<Config>()?.recipe {
             Recipe::Attaching => attaching::Budgets::$hook($($argument),+),
             Recipe::Finalizers => finalizers::Store::$hook($($argument),+),
+            Recipe::Greeter => greeter::Greeter::$hook($($argument),+),
             Recipe::Lookups => lookups::Mirror::$hook($($argument),+),
             Recipe::Order => order::Site::$hook($($argument),+),
             Recipe::Secrets => secrets::Login::$hook($($argument),+),
