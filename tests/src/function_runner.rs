@@ -88,6 +88,7 @@ async fn serve(
     }
     let mut fields = &body[5..];
     let (resource_list, image) = (take_field(&mut fields, 1), take_field(&mut fields, 2));
+    assert!(fields.is_empty(), "an unknown field");
     let reply = tokio::task::spawn_blocking(move || answer(FunctionCall { image, resource_list })).await?;
 
     let mut download =
@@ -120,7 +121,9 @@ fn field(number: u8, text: &str) -> Vec<u8> {
 }
 
 fn take_field(bytes: &mut &[u8], number: u8) -> String {
-    assert_eq!(bytes.split_off_first(), Some(&(number << 3 | 2)), "the tag of field {number}");
+    // An empty field is left out.
+    let Some(rest) = bytes.strip_prefix(&[number << 3 | 2]) else { return String::new() };
+    *bytes = rest;
     let last = bytes.iter().position(|byte| byte & 0x80 == 0).expect("a length");
     let length = bytes[..=last].iter().rev().fold(0, |length, byte| length << 7 | usize::from(byte & 0x7f));
     let (text, rest) = bytes[last + 1..].split_at(length);
