@@ -1,7 +1,7 @@
 apiVersion: serverless.kyma-project.io/v1alpha2
 kind: Function
 metadata:
-  name: hello
+  name: hello-node
 spec:
   runtime: nodejs18
   source:
