@@ -54,6 +54,9 @@ fn parents_are_grouped_by_identical_change_and_nothing_is_written() {
     assert_eq!(report["groups"].as_array().unwrap().len(), 4);
     assert_eq!(state(), before);
     assert_mentions(&diff(&t, json!({ "version": "2" })).ok(), &["11 unchanged", "No differences"]);
+    let finalizing = differences(diff(&t, json!({ "finalize": true })));
+    assert_mentions(&finalizing, &["== 11 parents changed", "No object differs"]);
+    assert!(!text.contains("No object differs"), "{text}");
 }
 
 #[test]

@@ -10,6 +10,7 @@ use super::{masking::Secrets, objects::Edit};
 use crate::console;
 
 const NAMED_PARENTS: usize = 5;
+const NO_LINES: &str = "No object differs. The change is to a finalizer, or to a child's options, such as its stage.";
 
 /// The worst first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -116,6 +117,9 @@ impl Parents {
             lines.extend(causes.iter().map(|cause| format!("! {}: {cause}", verdict.words())));
             lines.extend(unchecked.iter().map(|why| format!("? unchecked: {}", one_line(why))));
             lines.extend(edits.iter().map(Edit::unified));
+            if causes.is_empty() && unchecked.is_empty() && edits.is_empty() {
+                lines.push(NO_LINES.to_owned());
+            }
         }
         let counts = self.counts();
         lines.push(format!(
