@@ -7,7 +7,7 @@ use rehook_api::Plugin;
 use rehook_core::{
     adoption::{Adoption, RESTORED_MANAGER, Step, Verdict, written_claims},
     claim::{Claimant, Role},
-    live::{Live, Part},
+    live::Live,
     names,
     object::{ApiKind, ObjectId, list_at, text_at},
 };
@@ -121,7 +121,7 @@ impl Adopter {
             let written = match self.judge(parent, &child).await? {
                 (Verdict::Refuse(why), _) => bail!(why),
                 (_, None) => return Ok(()),
-                (_, Some(Step::Apply(body))) => self.api.apply(kind, Part::Main, RESTORED_MANAGER, &body).await,
+                (_, Some(Step::Apply(body))) => self.api.apply(kind, RESTORED_MANAGER, &body).await,
                 (_, Some(Step::Merge(patch))) => self.api.merge(kind, id, RESTORED_MANAGER, &patch).await,
             };
             if let Some(error) = written.err().filter(|error| !error.is_conflict()) {

@@ -2,6 +2,8 @@
 
 use rehook_tests::*;
 
+use super::setting::{on, strip_finalizers};
+
 fn widgets(t: &Test) -> Value {
     kind(&format!("{}/v1", t.group()), "Widget", "widgets")
 }
@@ -106,19 +108,57 @@ fn a_status_names_the_generation_that_it_was_derived_from() {
 
 #[test]
 fn a_status_for_a_deleted_parent_never_lands_on_its_namesake() {
-    let t = Test::start();
+    let t = Test::behind_proxy(&[]);
     t.install_scripted(json!({}));
-    t.plugin().patch(json!({ "spec": { "limits": { "timeMillis": 2000 } } }));
-    t.plugin().wait_ready();
-    let old = t.script("p", json!({ "log": [{ "info": "the slow call has begun" }], "misbehave": "endlessLoop" }));
-    t.host.wait_log(&["the slow call has begun"]);
-
+    let held = t.proxy().inject_once(on("patch", "scripts/status"), Fault::Hold);
+    let old = t.script("p", json!({ "fail": { "reason": "Bygone" } }));
+    held.wait_hit();
     old.delete();
-    let start = t.apply(config_map("between", "1")).version();
     let new = t.script("p", json!({}));
-    new.wait_ready();
+    let start = new.version();
 
-    assert!(new.history_since(&start).iter().all(|state| !state["status"].to_string().contains("LimitExceeded")));
+    drop(held);
+
+    new.wait_ready();
+    let history = json!(new.history_since(&start)).to_string();
+    assert!(!history.contains("Bygone"), "{history}");
+}
+
+#[test]
+fn a_status_for_a_deleted_plugin_never_lands_on_its_namesake() {
+    let t = Test::behind_proxy(&[]);
+    t.install_scripted(json!({}));
+    let (plugin, mut manifest) = (t.plugin(), t.plugin().get());
+    let held = t.proxy().inject_once(|it| it.is_write() && it.resource == "plugins/status", Fault::Hold);
+    plugin.set("/spec/suspend", json!(true));
+    held.wait_hit();
+    t.host.kill();
+    plugin.delete();
+    strip_finalizers(&plugin);
+    manifest["metadata"] = json!({ "name": plugin.name, "labels": manifest["metadata"]["labels"] });
+    let before = t.apply(manifest).get();
+
+    drop(held);
+
+    t.proxy().wait_writes_done();
+    assert_eq!(plugin.get(), before);
+}
+
+#[test]
+fn a_status_is_still_written_when_an_edit_overtakes_it() {
+    let t = Test::behind_proxy(&[]);
+    t.install_scripted(json!({}));
+    let held = t.proxy().inject_once(on("patch", "scripts/status"), Fault::Hold);
+    let parent = t.script("p", json!({ "fail": { "reason": "Overtaken" } }));
+    held.wait_hit();
+    let start = parent.set("/spec", json!({}))["metadata"]["resourceVersion"].take();
+
+    drop(held);
+
+    parent.wait_ready();
+    let first = parent.history_since(&start).remove(0)["status"].take();
+    assert_eq!(first["observedGeneration"], 1);
+    assert_mentions(&first.to_string(), &["Overtaken"]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod error;
 mod list;
 mod path;
+mod status;
 mod watch;
 
 use std::sync::Arc;
@@ -129,24 +130,16 @@ impl Api {
     }
 
     /// A forced server-side apply.
-    pub(crate) async fn apply(
-        &self,
-        kind: &ApiKind,
-        part: Part,
-        manager: &str,
-        body: &Value,
-    ) -> Result<Live, ApiError> {
-        Live::read(self.apply_for_text(kind, part, manager, body).await?).map_err(ApiError::no_reply)
+    pub(crate) async fn apply(&self, kind: &ApiKind, manager: &str, body: &Value) -> Result<Live, ApiError> {
+        Live::read(self.apply_for_text(kind, manager, body).await?).map_err(ApiError::no_reply)
     }
 
     /// As [`Self::apply`], for a reply that a watch may have parsed already.
-    pub(crate) async fn apply_for_text(
-        &self,
-        kind: &ApiKind,
-        part: Part,
-        manager: &str,
-        body: &Value,
-    ) -> Result<String, ApiError> {
+    pub(crate) async fn apply_for_text(&self, kind: &ApiKind, manager: &str, body: &Value) -> Result<String, ApiError> {
+        self.apply_part(kind, Part::Main, manager, body).await
+    }
+
+    async fn apply_part(&self, kind: &ApiKind, part: Part, manager: &str, body: &Value) -> Result<String, ApiError> {
         let mut path = object_path(kind, text_at(body, "/metadata/namespace"), text_at(body, "/metadata/name"));
         let span = span!("apply", object = %ObjectId::of(body), status = part == Part::Status, dry_run = self.dry_run);
         if part == Part::Status {

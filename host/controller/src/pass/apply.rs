@@ -8,7 +8,7 @@ use rehook_core::{
     desired::{Event, WriteOutcome},
     grants::{Scope, Verbs},
     inheritance,
-    live::{Live, Part},
+    live::Live,
     names,
     object::{ApiKind, ObjectId, Readiness},
     plan::{self, Need, Target},
@@ -231,7 +231,7 @@ impl Pass<'_> {
         let (api, id) = (&self.runtime.api, &child.id);
         let admission = if live.is_none() { self.admit(child).await? } else { None };
         let writing = self.runtime.cache.writing(Purpose::Children, id, &self.parent.id);
-        let reply = api.apply_for_text(kind, Part::Main, &target.claim.manager(), request).await;
+        let reply = api.apply_for_text(kind, &target.claim.manager(), request).await;
         let reply = reply.and_then(|text| {
             (self.wrote_children, self.wrote_anything) = (true, true);
             self.runtime.cache.wrote_text(Purpose::Children, id, &text, &self.parent.id)

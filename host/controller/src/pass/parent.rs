@@ -99,19 +99,23 @@ impl Pass<'_> {
             return Ok(());
         }
         let refused = |error: &ApiError| halt(error, "labelling the parent", reason::INVALID_RESULT);
-        self.apply_to_parent(Part::Main, &manager, &body, refused).await
+        self.apply_to_parent(Part::Main, &manager, body, refused).await
     }
 
     async fn apply_to_parent(
         &mut self,
         part: Part,
         manager: &str,
-        body: &Value,
+        body: Value,
         refused: impl Fn(&ApiError) -> Halt,
     ) -> Result<(), Halt> {
         let (cache, id) = (&self.runtime.cache, &self.parent.id);
         let writing = cache.writing(Purpose::Parents, id, id);
-        let reply = self.runtime.api.apply_for_text(&self.kind.kind, part, manager, body).await;
+        let (api, kind) = (&self.runtime.api, &self.kind.kind);
+        let reply = match part {
+            Part::Main => api.apply_for_text(kind, manager, &body).await,
+            Part::Status => api.apply_status(kind, manager, body, Some(&self.parent.resource_version)).await,
+        };
         let written = reply.and_then(|text| cache.wrote_text(Purpose::Parents, id, &text, id));
         self.wrote_parent(written.map_err(|error| refused(&error))?)?;
         writing.replied(&self.parent);
@@ -187,7 +191,7 @@ impl Pass<'_> {
             };
             halt(error, doing, reason::STATUS_REJECTED)
         };
-        self.apply_to_parent(Part::Status, names::FIELD_MANAGER, &body, refused).await?;
+        self.apply_to_parent(Part::Status, names::FIELD_MANAGER, body, refused).await?;
         self.memory.last_status = Some((sent, self.parent.clone()));
         Ok(())
     }

@@ -6,7 +6,7 @@ use rehook_core::{
     Problem,
     claim::{Claimant, Role},
     desired::Disposal,
-    live::{Live, Part},
+    live::Live,
     names,
     object::ApiKind,
     reason,
@@ -122,14 +122,14 @@ impl Pass<'_> {
         let Some(claim) = child.claim_of(claimant) else { return Ok(()) };
         let (api, manager) = (&self.runtime.api, claim.manager());
         let withdrawn = match claim.role {
-            Role::Contributor => Some(api.apply(kind, Part::Main, &manager, &child.bare_manifest()).await),
+            Role::Contributor => Some(api.apply(kind, &manager, &child.bare_manifest()).await),
             _ => None,
         };
         // If the object cannot do without the contributed fields, they stay.
         let written =
             match withdrawn.filter(|reply| !matches!(reply, Err(error) if error.code == 422 && !error.is_conflict())) {
                 Some(reply) => reply?,
-                None => api.apply(kind, Part::Main, &manager, &removal::release(child, claim)).await?,
+                None => api.apply(kind, &manager, &removal::release(child, claim)).await?,
             };
         self.wrote_child(written);
         Ok(())
@@ -142,7 +142,7 @@ impl Pass<'_> {
             // Whoever takes it over may let it go again, and then it is not this parent's to take back.
             self.memory.children.forget(&child.id);
             let Some(body) = removal::offer(child, &seen.claimant) else { continue };
-            match self.runtime.api.apply(&self.kind_of(child)?, Part::Main, names::FIELD_MANAGER, &body).await {
+            match self.runtime.api.apply(&self.kind_of(child)?, names::FIELD_MANAGER, &body).await {
                 Ok(written) => drop(self.wrote_child(written)),
                 Err(error) if error.is_conflict() => return Err(Halt::Stale),
                 Err(error) => {

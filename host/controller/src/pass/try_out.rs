@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rehook_core::{
     Problem,
-    live::{Live, Part},
+    live::Live,
     object::ObjectId,
     plan,
     push::Push,
@@ -141,7 +141,7 @@ impl TryOut {
                 // Nothing is stored, so a write by someone else in between does no harm.
                 request["metadata"].as_object_mut().map(|metadata| metadata.remove("resourceVersion"));
             }
-            let mut reply = runtime.api.dry_run().apply(kind, Part::Main, &manager, &request).await;
+            let mut reply = runtime.api.dry_run().apply(kind, &manager, &request).await;
             if let (Err(refusal), Some(live)) = (&reply, &live) {
                 let claimant = &around.seen.claimant;
                 let replacement =

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use rehook_core::{Problem, live::Part, names, problem::truncate, reason, report::MAX_MESSAGE_BYTES};
+use rehook_core::{Problem, names, problem::truncate, reason, report::MAX_MESSAGE_BYTES};
 use serde_json::json;
 
 use super::Plugin;
@@ -70,7 +70,7 @@ impl Plugin {
         }
         let mut body = self.live.bare_manifest();
         body["status"] = json!(self.status);
-        let written = self.services.api.apply(&plugins(), Part::Status, names::FIELD_MANAGER, &body).await;
+        let written = self.services.api.apply_status(&plugins(), names::FIELD_MANAGER, body, None).await;
         written.map_err(|error| error.problem("writing the Plugin's status", reason::UNAVAILABLE))?;
         self.published = self.status.clone();
         Ok(())

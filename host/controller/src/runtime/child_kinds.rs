@@ -8,9 +8,7 @@ use std::{
 
 use parking_lot::Mutex;
 use rehook_core::{
-    Problem,
-    live::Part,
-    names,
+    Problem, names,
     object::{ApiKind, ObjectId},
     reason,
 };
@@ -78,7 +76,7 @@ impl ChildKinds {
                 "metadata": { "name": name, "uid": uid },
                 "status": { "childKinds": kinds },
             });
-            let written = api.apply(&plugins, Part::Status, MANAGER, &body).await;
+            let written = api.apply_status(&plugins, MANAGER, body, None).await;
             written.map_err(|error| error.problem("recording a kind on the Plugin", reason::UNAVAILABLE))?;
         }
         *self.kinds.lock() = kinds;
