@@ -1,39 +1,19 @@
-//! rehook against a real control plane. Run with `cargo xtask test`.
+//! What the host does for a hook, on a real control plane.
 
 mod artifacts;
-mod bad_modules;
 mod bad_results;
-mod bundle;
-mod chart;
 mod child_options;
-mod crd_changes;
-mod diff;
-mod distribution;
 mod drift;
-mod event_source;
-mod failures;
 mod faults;
-mod function;
 mod git;
 mod git_effects;
-mod host;
-mod install;
 mod krm;
 mod lookups;
-mod operating;
 mod ownership;
-mod packages;
-mod porch;
 mod pruning;
-mod recovery;
-mod released;
 mod reporting;
-mod rollout;
 mod secrets;
 mod server;
 mod sharing;
 mod stages;
-mod swap;
-mod undo;
-mod webapp;
 mod writes;

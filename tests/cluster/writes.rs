@@ -1,29 +1,6 @@
 //! What the host costs, counted in the API server's audit log.
 
-use std::time::{Duration, Instant};
-
 use rehook_tests::*;
-
-/// Makes passes until the clock's seconds have moved on, which would show a timestamp that is written every time.
-fn rest(t: &Test, parent: &Object) {
-    let start = Instant::now();
-    eventually("more than a second of passes has gone by", || {
-        let is_late = start.elapsed() > Duration::from_secs(1);
-        t.pass(parent);
-        ensure(is_late, "less")
-    });
-}
-
-pub fn assert_silent_at_rest_and_on_restart(t: &Test, parent: &Object) {
-    t.pass(parent);
-    assert_eq!(t.writes_during(|| rest(t, parent)), NO_WRITES, "at rest");
-    let writes = t.writes_during(|| {
-        t.host.restart();
-        t.host.wait_passes(parent, 1);
-        rest(t, parent);
-    });
-    assert_eq!(writes, NO_WRITES, "on a restart");
-}
 
 #[test]
 fn a_new_webapp_costs_three_children_and_one_write_for_each_status() {
@@ -114,7 +91,7 @@ fn a_parent_that_keeps_failing_in_the_same_way_costs_nothing() {
     let parent = t.script("p", json!({ "fail": { "reason": "Broken", "message": "it is broken" } }));
     parent.wait_problem("Broken");
     t.pass(&parent);
-    assert_eq!(t.writes_during(|| rest(&t, &parent)), NO_WRITES);
+    assert_eq!(t.writes_during(|| pass_at_rest(&t, &parent)), NO_WRITES);
 }
 
 #[test]

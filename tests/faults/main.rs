@@ -1,4 +1,4 @@
-//! Crashes and outages, on a control plane apart from that of the other tests. `cargo xtask faults` runs the slow ones.
+//! Crashes and outages. `cargo xtask faults` runs the slow ones.
 
 mod outages;
 mod soak;

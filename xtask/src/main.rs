@@ -113,7 +113,7 @@ fn test_sdks() -> Result<()> {
 /// One at a time, as they print what they measure.
 fn faults(workspace: &Workspace, names: &[&str]) -> Result<()> {
     let slow_ones = [
-        "--test=cluster",
+        "--test=failures",
         "--test=faults",
         "--test=kit",
         "--test=sandbox",

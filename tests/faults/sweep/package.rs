@@ -1,7 +1,7 @@
 //! Upgrading a provider package: a new revision takes over the CRDs and the runtime of the old one.
 
 #[expect(dead_code, reason = "the package tests use the rest")]
-#[path = "../../cluster/packages/fixtures.rs"]
+#[path = "../../bundled/packages/fixtures.rs"]
 mod fixtures;
 
 use fixtures::{base_layer, crd, meta, stream};

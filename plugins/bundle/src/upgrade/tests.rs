@@ -1,4 +1,4 @@
-//! The server's verdict on upgraded CRDs is tested in `tests/cluster/bundle`.
+//! The server's verdict on upgraded CRDs is tested in `tests/bundled/bundle`.
 
 use super::{keywords::PRESERVE_UNKNOWN, *};
 

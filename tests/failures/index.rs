@@ -7,7 +7,7 @@ use rehook_tests::*;
 #[test]
 fn each_test_that_the_docs_name_exists_and_is_not_ignored() {
     let read = |path| fs::read_to_string(path).unwrap();
-    let folders = ["tests/cluster/failures", "host/sandbox/tests/sandbox"].map(|folder| workspace().join(folder));
+    let folders = ["tests/failures", "host/sandbox/tests/sandbox"].map(|folder| workspace().join(folder));
     let files = folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap());
     let code: String = files.map(|file| read(file.unwrap().path())).collect();
     let page = read(workspace().join("docs/failures.md"));

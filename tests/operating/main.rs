@@ -1,8 +1,13 @@
-//! What an operator watches, asks and steers.
+//! What an operator installs, watches, asks, steers and restores.
 
+mod chart;
 mod explaining;
 mod health;
+mod host;
+mod install;
 mod metrics;
+mod recovery;
+mod released;
 mod scaling;
 mod steering;
 mod telemetry;

@@ -192,7 +192,7 @@ fn a_default_that_blocks_a_change_is_reported_deletes_nothing_and_yields_to_the_
     assert_mentions(&parent.wait_problem("ChildRejected"), &["spec.strategy.rollingUpdate", "Forbidden"]);
 
     let patch = r#"{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}"#;
-    assert!(include_str!("../../../docs/children.md").contains(patch));
+    assert!(include_str!("../../docs/children.md").contains(patch));
     t.kubectl(&["patch", "deployment", "d", "--type=merge", "-p", patch]).ok();
     parent.wait_ready();
     assert_eq!(t.deployment("d").uid(), uid);

@@ -7,8 +7,6 @@ use std::{
 
 use rehook_tests::*;
 
-use crate::writes::assert_silent_at_rest_and_on_restart;
-
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
 fn edit_as(manager: &str, object: &Object, patch: &Value) {
