@@ -65,6 +65,7 @@ fn sweep(name: &str, operation: &dyn Operation, points: Points) {
         operation.begin();
         // A run may need fewer writes than the clean one did.
         eventually("the host has stopped", || if stop.hits() > 0 { Ok(()) } else { operation.is_done() });
+        assert!(stop.hits() > 0 || point > 1, "{name} was done before its first write, so nothing crashed");
         crashes += usize::from(stop.hits() > 0);
         t.host.kill();
         t.proxy().wait_writes_done();
