@@ -1,6 +1,6 @@
 //! Hooks read from a real registry.
 
-use rehook_core::secret::encode;
+use rehook_core::object::secret::encode;
 use rehook_test_registry::{Layer, PASSWORD, Registry};
 use rehook_tests::*;
 

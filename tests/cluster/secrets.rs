@@ -1,6 +1,6 @@
 //! Values that the host generates, and who may see them.
 
-use rehook_core::secret::{decode, encode};
+use rehook_core::object::secret::{decode, encode};
 use rehook_tests::*;
 
 fn secret(name: &str) -> Value {

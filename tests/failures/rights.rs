@@ -1,6 +1,6 @@
 //! Hooks try what they were not granted, on a host that has only its own minimal role.
 
-use rehook_core::secret::encode;
+use rehook_core::object::secret::encode;
 use rehook_tests::*;
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -243,7 +243,7 @@ fn an_owner_reference_or_an_out_of_reach_claim_that_a_user_forged_makes_no_child
     // As exact as a forgery gets: the host's field manager, and a seal that fits the object.
     let forge = |namespace: &str, name: &str, fields: &[&str]| {
         let mut manifest = placed(config_map(name, "1"), namespace);
-        let seal = |object: &Value| rehook_core::claim::seal(&rehook_core::object::ObjectId::of(object));
+        let seal = |object: &Value| rehook_core::object::claim::seal(&rehook_core::object::ObjectId::of(object));
         let (old, new) = (seal(&placed(config_map("a", "1"), &t.name)), seal(&manifest));
         for &field in fields {
             manifest["metadata"][field] = serde_json::from_str(&real[field].to_string().replace(&*old, &new)).unwrap();

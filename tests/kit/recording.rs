@@ -1,6 +1,6 @@
 //! `rehook record` and `rehook replay`.
 
-use rehook_core::secret::encode;
+use rehook_core::object::secret::encode;
 use rehook_tests::*;
 
 use crate::folder::Folder;

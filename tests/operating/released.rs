@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs};
 
-use rehook_core::secret::encode;
+use rehook_core::object::secret::encode;
 use rehook_tests::*;
 
 const NAME: &str = "release-0-1-0";

@@ -1,7 +1,7 @@
 //! What an operator asks for.
 
 use kube::CustomResource;
-use rehook_core::{grants::Grants, limits::Limits, selection::Selection};
+use rehook_core::policy::{grants::Grants, limits::Limits, selection::Selection};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

@@ -3,11 +3,13 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use rehook_core::{
     Problem,
-    description::Description,
     digest::fingerprint,
     object::ApiKind,
+    policy::{
+        description::Description,
+        selection::{Selected, Selection},
+    },
     reason,
-    selection::{Selected, Selection},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -7,8 +7,11 @@ use rehook_api::Module;
 use rehook_controller::{Api, fetch_module};
 use rehook_core::{
     Digest, Problem,
-    description::Description,
-    limits::{Limits, MAX_MODULE_BYTES},
+    policy::{
+        description::Description,
+        limits::{Limits, MAX_MODULE_BYTES},
+        preflight::Vetting,
+    },
     ports::{Compiler, Hooks, ModuleRequest, Sources},
     reason,
 };
@@ -158,7 +161,9 @@ impl LoadedModule {
     /// The module's description under a config, checked as the host checks it.
     pub fn describe(&self, config: &Map<String, Value>, limits: &Limits) -> Result<Description> {
         let description = self.describe_loosely(config, limits)?;
-        description.check(&Value::Object(config.clone())).map_err(|problem| refusal(&self.source, &problem))?;
+        description
+            .check(&Value::Object(config.clone()), Vetting::Candidate)
+            .map_err(|problem| refusal(&self.source, &problem))?;
         Ok(description)
     }
 }

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use rehook_core::{
-    admission::{self, DNS_LABEL, is_dns_label},
-    grants::{Grants, Rule, SecretAccess, Verbs},
-    labels::{DNS_NAME, is_dns_name, is_object_name},
+    object::labels::{DNS_LABEL, DNS_NAME, is_dns_label, is_dns_name, is_object_name},
+    policy::{
+        grants::{Grants, Rule, SecretAccess, Verbs},
+        preflight,
+    },
 };
 use serde_json::{Map, Value};
 
@@ -101,11 +103,11 @@ pub struct GrantArgs {
     grant: Vec<Rule>,
     /// Let the hooks read a registry: host, host:port, *.domain or *
     #[arg(long, value_name = "HOST")]
-    #[arg(value_parser = |host: &str| admission::check_registry(host).map(|()| host.to_owned()))]
+    #[arg(value_parser = |host: &str| preflight::check_registry(host).map(|()| host.to_owned()))]
     allow_registry: Vec<String>,
     /// Let the hooks reach a git host: host, host:port, *.domain or *
     #[arg(long, value_name = "HOST")]
-    #[arg(value_parser = |host: &str| admission::check_registry(host).map(|()| host.to_owned()))]
+    #[arg(value_parser = |host: &str| preflight::check_registry(host).map(|()| host.to_owned()))]
     allow_git_host: Vec<String>,
 }
 
@@ -140,7 +142,7 @@ fn parse_grant(text: &str) -> Result<Rule, String> {
         namespaces: namespaces.into_iter().flat_map(|list| list.split(',')).map(str::to_owned).collect(),
         ..Rule::on(group, &format!("{plural}{subresource}"), &verbs)
     };
-    admission::check_rule(&rule).map(|()| rule)
+    preflight::check_rule(&rule).map(|()| rule)
 }
 
 #[cfg(test)]

@@ -5,11 +5,15 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, bail};
 use rehook_api::Plugin;
 use rehook_core::{
-    adoption::{Adoption, RESTORED_MANAGER, Step, Verdict, written_claims},
-    claim::{Claimant, Role},
-    live::Live,
     names,
-    object::{ApiKind, ObjectId, list_at, text_at},
+    object::{
+        ApiKind, ObjectId,
+        claim::{Claimant, Role},
+        list_at,
+        live::Live,
+        text_at,
+    },
+    ownership::adoption::{Adoption, RESTORED_MANAGER, Step, Verdict, written_claims},
 };
 use serde_json::Value;
 

@@ -1,13 +1,11 @@
 //! Adds and removes one finalizer, without disturbing anyone else's.
 
 use rehook_core::{
-    Problem,
-    live::Live,
-    names,
-    object::{ApiKind, ObjectId},
+    Problem, names,
+    object::{ApiKind, ObjectId, live::Live},
     problem::truncate,
     reason,
-    report::MAX_MESSAGE_BYTES,
+    result::report::MAX_MESSAGE_BYTES,
 };
 
 use crate::api::{Api, ApiError};

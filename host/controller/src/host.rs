@@ -4,7 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use rehook_core::{
-    labels, names,
+    names,
+    object::labels,
     ports::{Compiler, Sources},
 };
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use rehook_core::{live::Live, object::ObjectId};
+use rehook_core::object::{ObjectId, live::Live};
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rehook_core::{
-    grants::Scope,
-    live::Live,
-    object::{ApiKind, ObjectId},
+    object::{ApiKind, ObjectId, live::Live},
+    policy::grants::Scope,
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 

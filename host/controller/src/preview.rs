@@ -6,8 +6,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use rehook_api::Plugin;
 use rehook_core::{
     Problem,
-    grants::Grants,
     object::ObjectId,
+    policy::grants::Grants,
     ports::{Compiler, Sources},
 };
 

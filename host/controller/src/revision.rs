@@ -5,14 +5,12 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rehook_api::{Module, Revision};
 use rehook_core::{
-    Digest, Problem, canary,
-    description::Description,
-    labels,
-    limits::Limits,
+    Digest, Problem,
     names::HOST_NAMESPACE,
-    object::ApiKind,
+    object::{ApiKind, labels, secret},
+    policy::{canary, description::Description, limits::Limits, preflight::Vetting},
     ports::{Hook, Hooks, ModuleRequest, Sources},
-    reason, secret,
+    reason,
 };
 use serde_json::Value;
 
@@ -34,7 +32,7 @@ impl Loaded {
         let description = tokio::task::spawn_blocking(move || module.describe(&text, &limits)).await;
         let description =
             description.map_err(|error| Problem::new(reason::HOOK_TRAPPED, format!("describe: {error}")))??;
-        description.check(&Value::Object(revision.config.clone()))?;
+        description.check(&Value::Object(revision.config.clone()), Vetting::Candidate)?;
         if let Some(parent) =
             description.parents.iter().find(|parent| parent.finalize && !hooks.exports(Hook::Finalize))
         {

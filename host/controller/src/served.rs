@@ -1,7 +1,7 @@
 //! Lists the parents that a Plugin serves, from outside the host.
 
 use rehook_api::Plugin;
-use rehook_core::{Problem, live::Live, reason};
+use rehook_core::{Problem, object::live::Live, reason};
 
 use crate::Api;
 

@@ -3,7 +3,10 @@
 use std::{any::Any, collections::HashMap, sync::Arc, time::Duration};
 
 use rehook_api::{Module, PluginSpec, PluginStatus};
-use rehook_core::{Problem, live::Live, object::ObjectId};
+use rehook_core::{
+    Problem,
+    object::{ObjectId, live::Live},
+};
 use serde::Deserialize;
 use tokio_util::task::AbortOnDropHandle;
 

@@ -1,10 +1,9 @@
 //! Reads and deletes the modules that are stored in the cluster.
 
 use rehook_core::{
-    Digest, Problem,
-    live::Live,
-    names::{self, HOST_NAMESPACE},
-    object::ApiKind,
+    Digest, Problem, names,
+    names::HOST_NAMESPACE,
+    object::{ApiKind, live::Live},
     reason,
 };
 pub use rehook_formats::stored::pieces;

@@ -2,6 +2,8 @@
 
 use crate::digest::fingerprint;
 
+/// The API group of the host's own resources.
+pub const HOST_GROUP: &str = "rehook.dev";
 /// Where the host runs, and where modules are stored.
 pub const HOST_NAMESPACE: &str = "rehook-system";
 /// Where the plugins' ServiceAccounts live.
@@ -115,7 +117,7 @@ mod tests {
         let (a, b) = (plugin_id(&"a".repeat(253)), plugin_id(&"a".repeat(252)));
         assert_eq!((a.len(), b.len()), (63, 63));
         assert_ne!(a, b);
-        assert!(crate::labels::is_dns_name(&plugin_id(&"a.".repeat(100))));
+        assert!(crate::object::labels::is_dns_name(&plugin_id(&"a.".repeat(100))));
         assert_eq!(plugin_id("webapp"), "webapp");
     }
 }

@@ -7,14 +7,12 @@ use jiff::Timestamp;
 
 use crate::{
     Digest, Problem,
-    description::Description,
-    desired::Desired,
     git::{GitRemote, ObjectQuery, Objects, Refs, Repository},
     krm::FunctionOutput,
-    limits::Limits,
-    live::Shown,
-    object::{ObjectId, ObjectRef, Readiness, ServedKind},
+    object::{ObjectId, ObjectRef, Readiness, ServedKind, live::Shown},
+    policy::{description::Description, limits::Limits},
     push::Push,
+    result::desired::Desired,
 };
 
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;

@@ -6,10 +6,11 @@ use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use rehook_core::{
     Digest, Problem,
     digest::fingerprint,
-    limits::MAX_MODULE_BYTES,
-    names::{self, HOST_NAMESPACE},
-    object::text_at,
-    reason, secret,
+    names,
+    names::HOST_NAMESPACE,
+    object::{secret, text_at},
+    policy::limits::MAX_MODULE_BYTES,
+    reason,
 };
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! Fills in a template. Each is a working project named `my-plugin`, so that it can be linted as it is.
 
 use anyhow::{Result, ensure};
-use rehook_core::{labels::is_dns_label, object::usual_plural};
+use rehook_core::object::{labels::is_dns_label, usual_plural};
 
 /// As a kind these would be read as no string in YAML, or as a package they clash with an SDK.
 const RESERVED: [&str; 12] =

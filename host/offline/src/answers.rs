@@ -7,8 +7,7 @@ use rehook_core::{
     git::{Authorship, Commit, Objects, Refs, TreeEntry},
     json,
     krm::FunctionOutput,
-    object::{ApiKind, ServedKind, text_at},
-    secret,
+    object::{ApiKind, ServedKind, secret, text_at},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};

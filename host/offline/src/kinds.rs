@@ -3,10 +3,12 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rehook_core::{
     Digest,
-    description::Description,
-    labels::{DNS_NAME, is_api_version, is_dns_label, is_dns_name},
-    manifest,
-    object::{ApiKind, ObjectId, ServedKind, group_of, list_at, text_at, usual_plural},
+    object::{
+        ApiKind, ObjectId, ServedKind, group_of,
+        labels::{DNS_NAME, is_api_version, is_dns_label, is_dns_name},
+        list_at, manifest, text_at, usual_plural,
+    },
+    policy::description::Description,
     schema,
 };
 use serde_json::{Value, json};
@@ -156,7 +158,7 @@ fn stable_uid(id: &ObjectId) -> String {
 
 #[cfg(test)]
 mod tests {
-    use rehook_core::description::ParentKind;
+    use rehook_core::policy::description::ParentKind;
 
     use super::*;
 

@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use rehook_core::{
     Problem, git,
-    grants::{Grants, Scope, Verbs},
     krm::FunctionOutput,
-    labels::Selector,
-    live::Live,
-    object::{ObjectRef, ServedKind},
+    object::{ObjectRef, ServedKind, labels::Selector, live::Live},
+    policy::grants::{Grants, Scope, Verbs},
     ports::{ArtifactQuery, ListQuery, Reader, Unanswered},
     reason,
 };
@@ -39,7 +37,7 @@ impl Reader for Lookups {
         let kind = self.kinds.kind(&target.api_version, &target.kind);
         let id = target.resolve(kind.namespaced, &self.parent_namespace);
         let found = self.within(&kind, Scope::new(&id.namespace, &id.name))?.find(|object| object.id == id);
-        Ok(found.map(|object| object.shown(&self.grants)))
+        Ok(found.map(|object| self.grants.show(&Arc::new(Live::new(object.value()))).text()))
     }
 
     fn list(&self, query: &ListQuery) -> Result<Vec<Arc<str>>, Unanswered> {
@@ -52,7 +50,7 @@ impl Reader for Lookups {
             Some(namespace) => namespace,
         };
         let matching = self.within(&kind, Scope::new(namespace, ""))?.filter(|object| selector.matches(&object.labels));
-        Ok(matching.map(|object| object.shown(&self.grants)).collect())
+        Ok(matching.map(|object| self.grants.show(&Arc::new(Live::new(object.value()))).text()).collect())
     }
 
     fn find_kind(&self, api_version: &str, kind: &str) -> Result<Option<ServedKind>, Unanswered> {

@@ -2,7 +2,10 @@
 
 use std::cmp::Reverse;
 
-use rehook_core::{names::is_reserved_key, object::ObjectId, secret};
+use rehook_core::{
+    names::is_reserved_key,
+    object::{ObjectId, secret},
+};
 use serde_json::Value;
 
 use crate::{Read, Scene};

@@ -2,11 +2,13 @@
 
 use rehook_core::{
     Problem,
-    desired::{CertificateUsage, ChildOptions, Condition, Event, Generator, KeyAlgorithm, ReadyWhen, WriteOutcome},
     object::{ObjectId, ObjectRef, Readiness},
     push::Push,
-    report::Report,
-    validate::{Action, Valid, Wanted},
+    result::{
+        desired::{CertificateUsage, ChildOptions, Condition, Event, Generator, KeyAlgorithm, ReadyWhen, WriteOutcome},
+        report::Report,
+        validate::{Action, Valid, Wanted},
+    },
 };
 use serde_json::{Value, json};
 

@@ -5,13 +5,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use rehook_core::{
-    Problem,
-    description::Description,
-    desired::{Child as Returned, Intent},
-    json,
-    limits::Limits,
-    manifest,
+    Problem, json,
+    object::manifest,
+    policy::{description::Description, limits::Limits},
     ports::{Call, Ending, Hook, Hooks, Input, ObservedChild, Reader, Unanswered},
+    result::desired::{Child as Returned, Intent},
 };
 
 use crate::{Child, Read, Scene, masking::mask_scene, reads::Tap};

@@ -5,13 +5,16 @@ use std::{collections::BTreeMap, sync::Arc};
 use anyhow::{Context as _, Result, anyhow};
 use rehook_core::{
     Problem,
-    grants::Grants,
-    live::{Live, Shown},
-    object::{ObjectId, text_at},
+    object::{ObjectId, live::Live, text_at},
+    ownership::removal,
+    policy::{grants::Grants, preflight::Vetting},
     ports::{Call, Ending, Hook, Hooks, Input, ObservedChild, Reader},
-    reason, removal,
-    report::{self, Report},
-    validate::{Context, validate},
+    reason,
+    result::{
+        report,
+        report::Report,
+        validate::{Context, validate},
+    },
 };
 use serde_json::Value;
 
@@ -28,7 +31,7 @@ impl Offline {
     pub fn new(hooks: Arc<dyn Hooks>, scene: &Scene) -> Result<Self, Problem> {
         let config = Value::Object(scene.config.clone());
         let description = hooks.describe(&config.to_string(), &scene.limits)?;
-        description.check(&config)?;
+        description.check(&config, Vetting::Candidate)?;
         Ok(Self { hooks, kinds: Arc::new(Kinds::new(description)) })
     }
 
@@ -116,7 +119,7 @@ impl Offline {
         let observed = |(live, child): (&Arc<Live>, &Child)| ObservedChild {
             id: live.id.clone(),
             api_version: live.api_version.to_string(),
-            object: Shown::new(live, grants),
+            object: grants.show(live),
             readiness: live.readiness.clone(),
             created_at_generation: child.created_at_generation,
         };
@@ -126,7 +129,7 @@ impl Offline {
             plugin: self.kinds.description.name.clone(),
             parent_id: parent.id.clone(),
             parent_uid: parent.uid.clone(),
-            parent: parent.shown(grants),
+            parent: grants.show(&Arc::new(Live::new(scene.parent.clone()))).text(),
             children,
             config: Value::Object(scene.config.clone()).to_string().into(),
             server_version: scene.server_version.as_str().into(),

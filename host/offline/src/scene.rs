@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, ensure};
 use jiff::Timestamp;
-use rehook_core::{grants::Grants, limits::Limits};
+use rehook_core::policy::{grants::Grants, limits::Limits};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 

@@ -4,8 +4,11 @@ use jiff::SignedDuration;
 use rehook_core::{
     Problem,
     object::ObjectId,
-    status::{self, Progress},
-    validate::{Action, Valid},
+    result::{
+        status,
+        status::Progress,
+        validate::{Action, Valid},
+    },
 };
 use serde_json::{Map, Value, json};
 

@@ -1,6 +1,6 @@
 //! The generated bindings to `wit/`, and conversions between their types and the core's.
 
-use rehook_core::{Problem, desired, git as core_git, object};
+use rehook_core::{Problem, git as core_git, object, result::desired};
 
 wasmtime::component::bindgen!({
     path: "../../wit",
@@ -57,7 +57,7 @@ same_fields! {
 }
 
 same_cases! {
-    output::Disposal => desired::Disposal { Delete, Retain }
+    output::Disposal => object::claim::Disposal { Delete, Retain }
     output::WriteOutcome => desired::WriteOutcome { Created, Updated, CreateFailed, UpdateFailed }
     output::KeyAlgorithm => desired::KeyAlgorithm { EcdsaP256, Ed25519, Rsa2048 }
     output::CertificateUsage => desired::CertificateUsage { Authority, Server, Client }

@@ -2,7 +2,7 @@
 
 use rehook_core::{
     Problem, json,
-    limits::{Limits, exceeded},
+    policy::limits::{Limits, exceeded},
     reason,
 };
 use wasmtime::{ResourceLimiter, Result};

@@ -1,6 +1,6 @@
 //! Explains why a call did not return. The text goes in status, so it is short and the same each time.
 
-use rehook_core::{Problem, limits::Limits, problem::truncate, reason, text::one_line};
+use rehook_core::{Problem, policy::limits::Limits, problem::truncate, reason, text::one_line};
 use wasmtime::{Error, Trap, WasmBacktrace, component::ResourceTableError};
 use wasmtime_wasi::I32Exit;
 

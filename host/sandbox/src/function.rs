@@ -2,13 +2,7 @@
 
 use std::sync::Arc;
 
-use rehook_core::{
-    Problem,
-    krm::{self, FunctionOutput},
-    limits::Limits,
-    ports::Function,
-    reason,
-};
+use rehook_core::{Problem, krm, krm::FunctionOutput, policy::limits::Limits, ports::Function, reason};
 use wasmtime::{
     Result,
     component::{Component, InstancePre, Linker},

@@ -7,12 +7,14 @@ use std::{
 
 use rehook_core::{
     Problem,
-    description::Description,
-    desired::Desired,
-    limits::{Limits, exceeded},
+    policy::{
+        description::Description,
+        limits::{Limits, exceeded},
+    },
     ports::{Call, Ending, Hook, Hooks, Input, Reader},
     problem::truncate,
     reason,
+    result::desired::Desired,
     text::one_line,
 };
 use wasmtime::{

@@ -1,6 +1,6 @@
 //! Recognises what a user gave as a module, and turns a core module into a component.
 
-use rehook_core::{Problem, limits::MAX_MODULE_BYTES, problem::truncate, reason, text::one_line};
+use rehook_core::{Problem, policy::limits::MAX_MODULE_BYTES, problem::truncate, reason, text::one_line};
 use wasmparser::{Parser, Payload};
 use wit_component::ComponentEncoder;
 

@@ -1,7 +1,7 @@
 //! Fetches plugin modules, under the host's policy.
 
 use oci_spec::image::{Descriptor, ImageManifest};
-use rehook_core::{Digest, Problem, limits::MAX_MODULE_BYTES, ports::ModuleRequest, reason};
+use rehook_core::{Digest, Problem, policy::limits::MAX_MODULE_BYTES, ports::ModuleRequest, reason};
 use reqwest::{Method, Request};
 use url::Url;
 

@@ -1,7 +1,7 @@
 //! Publishes a module in the CNCF Wasm OCI artifact layout.
 
 use oci_spec::image::ANNOTATION_TITLE;
-use rehook_core::{Digest, Problem, limits::MAX_MODULE_BYTES, reason};
+use rehook_core::{Digest, Problem, policy::limits::MAX_MODULE_BYTES, reason};
 use reqwest::{
     Method, Request,
     header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue},

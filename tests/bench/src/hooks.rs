@@ -9,8 +9,8 @@ use std::{
 
 use anyhow::{Result, ensure};
 use rehook_core::{
-    limits::Limits,
     object::ObjectId,
+    policy::limits::Limits,
     ports::{Compiler, Ending, Hook, Input},
 };
 use rehook_sandbox::Sandbox;

@@ -1,6 +1,6 @@
 use std::{fs, process::Command};
 
-use rehook_core::secret::encode;
+use rehook_core::object::secret::encode;
 use rehook_test_git::{Behaviour, HttpServer, PASSWORD, Repositories, Repository, SshServer, USER};
 
 use super::*;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rehook_core::{live::Live, names::CLAIM_PREFIX};
+use rehook_core::{names::CLAIM_PREFIX, object::live::Live};
 use rehook_tests::*;
 
 #[derive(Debug, PartialEq)]

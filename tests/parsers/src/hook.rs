@@ -1,15 +1,15 @@
 use rehook_core::{
-    claim::Claimant,
-    description::Description,
-    desired::{Child, Condition, Desired, Generator, Intent, Truth},
-    grants::{Grants, Rule, SecretAccess},
-    labels,
-    live::Live,
-    manifest,
-    object::{ApiKind, ObjectId, ObjectRef, ServedKind},
-    plan::{self, Target},
-    report::Report,
-    validate::{Context, validate},
+    object::{ApiKind, ObjectId, ObjectRef, ServedKind, claim::Claimant, labels, live::Live, manifest},
+    ownership::{target, target::Target},
+    policy::{
+        description::Description,
+        grants::{Grants, Rule, SecretAccess},
+    },
+    result::{
+        desired::{Child, Condition, Desired, Generator, Intent, Truth},
+        report::Report,
+        validate::{Context, validate},
+    },
 };
 use serde_json::json;
 
@@ -39,7 +39,7 @@ pub fn hook_output(input: &[u8]) -> bool {
         assert!(child.id.namespace == "n" && labels::is_object_name(&child.id.name), "{}", child.id);
         // The server may hand back whatever the hook wrote.
         let live = Live::new(first.manifest.clone());
-        plan::readiness_of(child, &live);
+        target::readiness_of(child, &live);
         let second = Target::new(child, &claimant, &[], Some(&live)).unwrap();
         for target in [first, second] {
             assert_eq!(ObjectId::of(&target.manifest), child.id);

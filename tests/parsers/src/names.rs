@@ -1,4 +1,4 @@
-use rehook_core::labels::{Labels, Selector};
+use rehook_core::object::labels::{Labels, Selector};
 use rehook_formats::{
     git_url::GitUrl,
     reference::{self, Reference},

@@ -4,7 +4,10 @@ use anyhow::{Context, Result, bail};
 use http::header::CONTENT_TYPE;
 use rehook_api::{Plugin, Revision};
 use rehook_controller::object_path;
-use rehook_core::{canary, live::Live, object::ApiKind};
+use rehook_core::{
+    object::{ApiKind, live::Live},
+    policy::canary,
+};
 use serde_json::{Value, json};
 
 use super::{Cluster, status_code};

@@ -6,7 +6,7 @@ use rehook_controller::{
     Api,
     adopt::{Adopter, Finding, Selection},
 };
-use rehook_core::{claim::Role, labels};
+use rehook_core::object::{claim::Role, labels};
 use serde_json::{Value, json};
 
 use super::Global;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use rehook_core::limits::Limits;
+use rehook_core::policy::limits::Limits;
 use rehook_kit::Project;
 use serde_json::{Map, json};
 

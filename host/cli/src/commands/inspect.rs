@@ -1,7 +1,12 @@
 //! `rehook inspect`
 
 use anyhow::Result;
-use rehook_core::{description::ParentKind, limits::Limits, object::ObjectId, ports::Hook, text::one_line};
+use rehook_core::{
+    object::ObjectId,
+    policy::{description::ParentKind, limits::Limits},
+    ports::Hook,
+    text::one_line,
+};
 use serde_json::{Map, Value, json};
 
 use super::Global;

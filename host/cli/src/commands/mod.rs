@@ -246,7 +246,7 @@ mod tests {
             .filter_map(|it| Some((format!("--{}", it.get_long()?), it.get_default_values().first()?.to_str()?.into())))
             .collect();
         for (path, fields) in [
-            ("spec.limits", serde_json::json!(rehook_core::limits::Limits::default())),
+            ("spec.limits", serde_json::json!(rehook_core::policy::limits::Limits::default())),
             ("spec.rollout", serde_json::json!(rehook_api::RolloutPolicy::default())),
         ] {
             defaults

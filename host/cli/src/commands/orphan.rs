@@ -20,7 +20,7 @@ pub struct Orphan {
 impl Orphan {
     pub async fn execute(self, global: &Global) -> Result<()> {
         let Self { plugin, parent } = &self;
-        let named = parent.split_once('/').filter(|(_, name)| rehook_core::labels::is_object_name(name));
+        let named = parent.split_once('/').filter(|(_, name)| rehook_core::object::labels::is_object_name(name));
         let (wanted, name) = named.with_context(|| format!("{parent:?} does not name a parent; write KIND/NAME"))?;
         let cluster = global.cluster().await?;
         let installed = cluster.installed_plugin(plugin).await?;

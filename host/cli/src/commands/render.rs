@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail};
 use jiff::Timestamp;
 use rehook_core::{
-    limits::Limits,
     object::{ObjectId, group_of, list_at, text_at},
+    policy::limits::Limits,
 };
 use rehook_offline::Scene;
 use serde_json::{Map, Value};

@@ -5,7 +5,13 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use anyhow::{Context, Result};
 use rehook_api::{Phase, Plugin, Rollout};
 use rehook_controller::{Api, served_parents};
-use rehook_core::{Problem, live::Live, names::SHARD_LABEL, object::text_at, problem::truncate, readiness, reason};
+use rehook_core::{
+    Problem,
+    names::SHARD_LABEL,
+    object::{live::Live, readiness, text_at},
+    problem::truncate,
+    reason,
+};
 use serde::Serialize;
 use serde_json::json;
 

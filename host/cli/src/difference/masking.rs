@@ -1,6 +1,6 @@
 //! Keeps Secrets' values out of a diff, which still shows whether each has changed.
 
-use rehook_core::mask::{MASK, Mask};
+use rehook_core::result::mask::{MASK, Mask};
 use serde_json::Value;
 
 use super::objects::Edit;
@@ -60,7 +60,7 @@ impl Side<'_> {
 
 #[cfg(test)]
 mod tests {
-    use rehook_core::{object::ObjectId, secret};
+    use rehook_core::object::{ObjectId, secret};
     use serde_json::json;
 
     use super::*;

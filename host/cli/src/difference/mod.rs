@@ -8,7 +8,7 @@ use objects::Edit;
 use parents::Parents;
 use rehook_api::Plugin;
 use rehook_controller::preview::Finding;
-use rehook_core::{crd, object::ObjectId, text::one_line};
+use rehook_core::{object::ObjectId, schema::crd, text::one_line};
 use serde_json::{Value, json};
 
 use crate::installation::{

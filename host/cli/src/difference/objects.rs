@@ -1,6 +1,9 @@
 //! One object, as it is and as it would be.
 
-use rehook_core::{fields::is_hollow, names::is_reserved_key, object::ObjectId};
+use rehook_core::{
+    names::is_reserved_key,
+    object::{ObjectId, fields::is_hollow},
+};
 use serde_json::{Value, json};
 use similar::TextDiff;
 

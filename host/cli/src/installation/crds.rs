@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use rehook_core::{
-    description::Description,
     object::{ApiKind, ObjectId, list_at, text_at},
+    policy::description::Description,
     schema::{field_schema, preserves_unknown},
 };
 use serde_json::Value;
@@ -102,7 +102,7 @@ fn lost(live: &Value, wanted: &Value, path: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use rehook_core::description::ParentKind;
+    use rehook_core::policy::description::ParentKind;
     use serde_json::json;
 
     use super::*;

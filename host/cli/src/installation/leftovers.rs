@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, time::Duration};
 use anyhow::Result;
 use rehook_controller::{Api, labelled_children};
 use rehook_core::{
-    grants::{Grants, Scope, Verbs},
     object::{ApiKind, ObjectId},
+    policy::grants::{Grants, Scope, Verbs},
 };
 use tokio::time::{Instant, sleep};
 

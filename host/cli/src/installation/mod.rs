@@ -14,9 +14,8 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 use rehook_api::{Module, Plugin, PluginSpec, Revision, RolloutMode};
 use rehook_core::{
-    description::Description,
     names::{ACCOUNTS_NAMESPACE, HOST_NAMESPACE, INSTALLED_FOR_LABEL, SHARD_LABEL, plugin_id},
-    selection::Selection,
+    policy::{description::Description, selection::Selection},
 };
 use serde_json::{Map, Value};
 
@@ -111,7 +110,7 @@ impl Shape {
             None => Ok(current.filter(|_| is_pulled)),
             Some("") => Ok(None),
             Some(_) if !is_pulled => bail!("--pull-secret is only for an oci:// module; leave it out"),
-            Some(name) if rehook_core::labels::is_dns_name(name) => Ok(Some(name.to_owned())),
+            Some(name) if rehook_core::object::labels::is_dns_name(name) => Ok(Some(name.to_owned())),
             Some(_) => bail!("--pull-secret takes the name of a Secret in {HOST_NAMESPACE}, with no namespace"),
         }
     }

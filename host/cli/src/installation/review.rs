@@ -2,9 +2,12 @@
 
 use rehook_api::Plugin;
 use rehook_core::{
-    grants::{Grants, Rule, SecretAccess},
     object::{ObjectId, list_at},
-    risk::{self, Severity},
+    policy::{
+        grants::{Grants, Rule, SecretAccess},
+        risk,
+        risk::Severity,
+    },
     text::one_line,
 };
 use serde_json::Value;

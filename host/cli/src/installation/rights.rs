@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, time::Duration};
 use anyhow::{Result, bail};
 use rehook_api::{Plugin, PluginSpec};
 use rehook_core::{
-    grants::{Grants, Rule},
     names::ACCOUNTS_NAMESPACE,
     object::ObjectId,
+    policy::grants::{Grants, Rule},
 };
 use serde_json::{Value, json};
 

@@ -2,10 +2,10 @@
 
 use anyhow::{Result, bail};
 use rehook_core::{
-    crd,
     names::{INSTALLED_FOR_LABEL, plugin_id},
     object::{ObjectId, list_at},
     reason,
+    schema::crd,
 };
 use serde_json::Value;
 

@@ -7,8 +7,7 @@ use futures::AsyncReadExt;
 use http::{HeaderValue, Method, header::ACCEPT};
 use rehook_core::{
     json,
-    live::Live,
-    object::{ApiKind, text_at},
+    object::{ApiKind, live::Live, text_at},
 };
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};

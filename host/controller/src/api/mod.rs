@@ -13,10 +13,12 @@ use error::without_values;
 use http::{Method, Request, header::CONTENT_TYPE};
 pub use path::{collection_path, object_path, version_path, with_query};
 use rehook_core::{
-    json,
-    live::{Live, Part},
-    names,
-    object::{ApiKind, ObjectId, text_at},
+    json, names,
+    object::{
+        ApiKind, ObjectId,
+        live::{Live, Part},
+        text_at,
+    },
 };
 use serde_json::{Value, json};
 use tracing::{Instrument, Span};

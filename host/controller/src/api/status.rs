@@ -4,9 +4,10 @@
 //! does check a resource version.
 
 use http::Method;
-use rehook_core::{
+use rehook_core::object::{
+    ApiKind, ObjectId,
     live::{Live, Part},
-    object::{ApiKind, ObjectId, text_at},
+    text_at,
 };
 use serde_json::{Value, json};
 

@@ -3,10 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use parking_lot::Mutex;
-use rehook_core::{
-    live::Live,
-    object::{Name, ObjectId},
-};
+use rehook_core::object::{Name, ObjectId, live::Live};
 
 use super::{Cache, Purpose};
 

@@ -9,10 +9,9 @@ use std::{
 use parking_lot::Mutex;
 use rehook_core::{
     Problem,
-    grants::{Grants, Scope},
-    live::Live,
-    object::ObjectId,
-    reason, secret,
+    object::{ObjectId, live::Live, secret},
+    policy::grants::{Grants, Scope},
+    reason,
 };
 use tokio::time::Instant;
 

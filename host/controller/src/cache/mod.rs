@@ -15,10 +15,9 @@ use lookups::Lookups;
 pub use lookups::Read;
 use parking_lot::Mutex;
 use rehook_core::{
-    grants::{Grants, Scope},
-    live::Live,
     names,
-    object::{ApiKind, ObjectId},
+    object::{ApiKind, ObjectId, live::Live},
+    policy::grants::{Grants, Scope},
 };
 use tokio_util::sync::CancellationToken;
 pub use tracker::{Interest, Tracker};

@@ -7,7 +7,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use rehook_core::live::Live;
+use rehook_core::object::live::Live;
 
 /// A few for each write that is usually in flight.
 const KEPT: usize = 64;

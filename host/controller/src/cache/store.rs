@@ -9,10 +9,7 @@ use std::{
     sync::Arc,
 };
 
-use rehook_core::{
-    live::Live,
-    object::{Name, ObjectId},
-};
+use rehook_core::object::{Name, ObjectId, live::Live};
 
 #[derive(Default)]
 pub struct Store {

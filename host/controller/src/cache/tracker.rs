@@ -3,11 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use parking_lot::Mutex;
-use rehook_core::{
-    labels::Selector,
-    live::Live,
-    object::{ApiKind, ObjectId},
-};
+use rehook_core::object::{ApiKind, ObjectId, labels::Selector, live::Live};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Interest {

@@ -13,7 +13,7 @@ use prometheus_client::metrics::{
     histogram::{Histogram, exponential_buckets},
 };
 use rehook_api::Phase;
-use rehook_core::{Problem, limits, reason};
+use rehook_core::{Problem, policy::limits, reason};
 
 use crate::runtime::Runtime;
 

@@ -3,18 +3,19 @@
 use std::{sync::Arc, time::Duration};
 
 use rehook_core::{
-    Problem,
-    claim::Claimant,
-    desired::{Event, WriteOutcome},
-    grants::{Scope, Verbs},
-    inheritance,
-    live::Live,
-    names,
-    object::{ApiKind, ObjectId, Readiness},
-    plan::{self, Need, Target},
+    Problem, names,
+    object::{ApiKind, ObjectId, Readiness, claim::Claimant, live::Live},
+    ownership::{
+        inheritance, target,
+        target::{Need, Target},
+    },
+    policy::grants::{Scope, Verbs},
     reason,
-    status::Progress,
-    validate::{Action, Valid, Wanted},
+    result::{
+        desired::{Event, WriteOutcome},
+        status::Progress,
+        validate::{Action, Valid, Wanted},
+    },
 };
 use serde_json::Value;
 
@@ -140,7 +141,7 @@ impl Pass<'_> {
             if let Some(live) = &live {
                 // Some objects are served in two groups, and their claim is proven in only one.
                 let is_known = self.memory.children.contains(live) || around.observed_uids.contains(&*live.uid);
-                if let Err(refusal) = plan::check_takeover(child, claimant, live, is_known)
+                if let Err(refusal) = target::check_takeover(child, claimant, live, is_known)
                     && !self.is_inherited(live, claimant).await?
                 {
                     return Err(refusal.into());
@@ -338,7 +339,7 @@ fn waiting(message: String) -> Halt {
 }
 
 fn why_unready(child: &Wanted, live: &Live) -> Option<Problem> {
-    match plan::readiness_of(child, live) {
+    match target::readiness_of(child, live) {
         Readiness::Ready => None,
         Readiness::Pending(why) => Some(Problem::new(reason::CHILD_PENDING, format!("{}: {why}", child.id))),
         Readiness::Failed(why) => Some(Problem::new(reason::CHILD_FAILED, format!("{}: {why}", child.id))),

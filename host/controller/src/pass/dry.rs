@@ -5,12 +5,11 @@ use std::sync::Arc;
 use rehook_api::Plugin;
 use rehook_core::{
     Problem,
-    live::Live,
-    object::{ObjectId, Readiness},
-    plan,
+    object::{ObjectId, Readiness, live::Live},
+    ownership::target,
     ports::{Compiler, Hook, Sources},
     reason,
-    validate::{Action, Valid},
+    result::validate::{Action, Valid},
 };
 use serde::Serialize;
 
@@ -90,7 +89,7 @@ impl DryCall {
         let mut children = Vec::new();
         for child in &result.children {
             let standing = match live(&child.id) {
-                Some(live) => standing(plan::readiness_of(child, live)),
+                Some(live) => standing(target::readiness_of(child, live)),
                 None if child.action == Action::Keep => continue,
                 None => (Standing::Missing, String::new()),
             };

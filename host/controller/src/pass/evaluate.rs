@@ -8,15 +8,18 @@ use std::{
 
 use rehook_core::{
     Problem,
-    grants::Grants,
-    limits::Limits,
-    live::{Live, Shown},
+    object::live::Live,
+    ownership::{removal, removal::Occasion},
+    policy::{grants::Grants, limits::Limits},
     ports::{BoxFuture, Call, Ending, Hook, Input, ObservedChild},
     problem::truncate,
     reason,
-    removal::{self, Occasion},
-    report::{self, Report},
-    validate::{self, Context, Valid},
+    result::{
+        report,
+        report::Report,
+        validate,
+        validate::{Context, Valid},
+    },
 };
 
 pub use super::observe::{Observation, child_watches, observe};
@@ -170,7 +173,7 @@ impl Setting<'_> {
     async fn input(&self, module: &Loaded, seen: &Observation) -> Result<Input, Problem> {
         let (runtime, id) = (self.runtime, &seen.parent.id);
         let grants = runtime.grants();
-        let mut parent = seen.parent.shown(grants);
+        let mut parent = grants.show(&seen.parent).text();
         // A candidate may want its parents in another version than the one that is watched.
         let declared = module.description.parent(&id.group, &id.kind).map(|parent| &parent.kind);
         if let Some(kind) = declared.filter(|kind| kind.api_version != seen.parent.api_version) {
@@ -178,12 +181,12 @@ impl Setting<'_> {
                 runtime.api.get_live(kind, id).await.map_err(|error| error.problem(id, reason::UNAVAILABLE))?;
             let converted =
                 converted.ok_or_else(|| Problem::new(reason::UNAVAILABLE, format!("{id} is not served as {kind}")))?;
-            parent = converted.shown(grants);
+            parent = grants.show(&Arc::new(converted)).text();
         }
         let observed = |child: &Arc<Live>| ObservedChild {
             id: child.id.clone(),
             api_version: child.api_version.to_string(),
-            object: Shown::new(child, grants),
+            object: grants.show(child),
             readiness: child.readiness.clone(),
             created_at_generation: child.claim_of(&seen.claimant).and_then(|claim| claim.created_at_generation),
         };

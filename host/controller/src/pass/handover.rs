@@ -4,11 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use rehook_api::PluginStatus;
 use rehook_core::{
-    Problem,
-    claim::{Claimant, Role},
-    live::Live,
-    names,
-    object::ObjectId,
+    Problem, names,
+    object::{
+        ObjectId,
+        claim::{Claimant, Role},
+        live::Live,
+    },
     reason,
 };
 use serde::Deserialize;

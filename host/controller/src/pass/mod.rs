@@ -28,16 +28,12 @@ use std::{
 use evaluate::{Evaluation, Observation, Pending, Setting};
 use rehook_core::{
     Problem,
-    description::ParentKind,
-    desired::Event,
-    live::Live,
-    object::{ApiKind, ObjectId, Readiness},
-    plan,
+    object::{ApiKind, ObjectId, Readiness, live::Live},
+    ownership::{removal::Occasion, target},
+    policy::description::ParentKind,
     ports::{BoxFuture, Hook},
     reason,
-    removal::Occasion,
-    status::Progress,
-    validate::Valid,
+    result::{desired::Event, status::Progress, validate::Valid},
 };
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
@@ -270,7 +266,7 @@ impl Pass<'_> {
         let result = evaluation.result.as_ref().map_err(|failure| failure.problem.clone())?;
         let occasion = self.occasion(seen);
         let mut progress = Progress::Applied { unready: None };
-        if occasion == Occasion::Prune && (self.kind.finalize || plan::needs_finalizer(result, &seen.claimant)) {
+        if occasion == Occasion::Prune && (self.kind.finalize || target::needs_finalizer(result, &seen.claimant)) {
             self.set_finalizer(true).await?;
         }
         self.push(result).await?;

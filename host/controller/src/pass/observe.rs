@@ -3,7 +3,13 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use rehook_core::{Problem, claim::Claimant, grants::Verbs, live::Live, object::ApiKind, reason, validate::Valid};
+use rehook_core::{
+    Problem,
+    object::{ApiKind, claim::Claimant, live::Live},
+    policy::grants::Verbs,
+    reason,
+    result::validate::Valid,
+};
 
 use super::Pass;
 use crate::{

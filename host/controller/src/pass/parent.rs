@@ -5,17 +5,15 @@ use std::{collections::HashSet, sync::Arc};
 use jiff::Timestamp;
 use rehook_core::{
     Problem,
-    desired::Event,
     digest::fingerprint,
-    json,
-    live::{Live, Part},
-    names,
-    object::{ApiKind, ObjectId, Readiness},
+    json, names,
+    object::{
+        ApiKind, ObjectId, Readiness,
+        live::{Live, Part},
+    },
     problem::truncate,
     reason,
-    report::Report,
-    status::{self, Progress},
-    validate::Valid,
+    result::{desired::Event, report::Report, status, status::Progress, validate::Valid},
 };
 use serde_json::{Value, json};
 

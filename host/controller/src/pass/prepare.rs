@@ -8,12 +8,15 @@ use std::{
 use jiff::Timestamp;
 use rehook_core::{
     Problem,
-    claim::Role,
-    live::{Live, OwnerReference},
-    object::{ObjectId, ObjectRef, group_of},
-    plan::{Need, Target},
+    object::{
+        ObjectId, ObjectRef,
+        claim::Role,
+        group_of,
+        live::{Live, OwnerReference},
+    },
+    ownership::target::{Need, Target},
     reason,
-    validate::Wanted,
+    result::validate::Wanted,
 };
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! Performs the git updates that a hook returned.
 
-use rehook_core::{Problem, limits::Limits, ports::Unanswered, reason, validate::Valid};
+use rehook_core::{Problem, policy::limits::Limits, ports::Unanswered, reason, result::validate::Valid};
 
 use super::{Halt, Pass, reader::ClusterReader};
 use crate::runtime::Pinned;

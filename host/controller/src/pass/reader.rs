@@ -4,15 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use rehook_core::{
-    Problem,
-    git::{self, ObjectQuery, Objects, Refs, Repository},
-    grants::{Scope, Verbs},
-    krm::{self, FunctionOutput},
-    labels::{self, Selector},
-    limits::Limits,
-    live::Live,
-    manifest,
-    object::{ApiKind, ObjectId, ObjectRef, ServedKind},
+    Problem, git,
+    git::{ObjectQuery, Objects, Refs, Repository},
+    krm,
+    krm::FunctionOutput,
+    object::{ApiKind, ObjectId, ObjectRef, ServedKind, labels, labels::Selector, live::Live, manifest},
+    policy::{
+        grants::{Scope, Verbs},
+        limits::Limits,
+    },
     ports::{ArtifactQuery, BoxFuture, ListQuery, Reader, Unanswered},
     problem::truncate,
     reason,
@@ -123,7 +123,7 @@ impl ClusterReader {
     }
 
     fn show(&self, object: Arc<Live>) -> Arc<str> {
-        let text = object.looked_up(self.runtime.grants());
+        let text = self.runtime.grants().show(&object).cached_text();
         self.reads.lock().objects.push(object);
         text
     }

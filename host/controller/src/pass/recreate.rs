@@ -1,6 +1,14 @@
 //! Decides whether a child that cannot be changed is to be made again.
 
-use rehook_core::{claim::Claimant, desired::Disposal, live::Live, object::ApiKind, removal, validate::Wanted};
+use rehook_core::{
+    object::{
+        ApiKind,
+        claim::{Claimant, Disposal},
+        live::Live,
+    },
+    ownership::removal,
+    result::validate::Wanted,
+};
 use serde_json::Value;
 
 use crate::api::{Api, ApiError};

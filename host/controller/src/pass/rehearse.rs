@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use rehook_core::{
-    Problem, canary, grants::Grants, limits::Limits, live::Live, object::ObjectId, problem::truncate, push::Push,
+    Problem,
+    object::{ObjectId, live::Live},
+    policy::{canary, grants::Grants, limits::Limits},
+    problem::truncate,
+    push::Push,
     reason,
 };
 use serde_json::{Value, json};

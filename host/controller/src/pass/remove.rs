@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use rehook_core::{
-    Problem,
-    claim::{Claimant, Role},
-    desired::Disposal,
-    live::Live,
-    names,
-    object::ApiKind,
+    Problem, names,
+    object::{
+        ApiKind,
+        claim::{Claimant, Disposal, Role},
+        live::Live,
+    },
+    ownership::{removal, removal::Occasion},
     reason,
-    removal::{self, Occasion},
-    validate::Valid,
+    result::validate::Valid,
 };
 
 use super::{ATTEMPTS, Halt, Pass, evaluate::Observation};

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use rehook_core::{
-    adoption::{self, RESTORED_MANAGER},
-    claim::Claimant,
-    live::Live,
+    object::{claim::Claimant, live::Live},
+    ownership::{adoption, adoption::RESTORED_MANAGER},
     reason,
-    validate::Wanted,
+    result::validate::Wanted,
 };
 
 use super::{Halt, Pass};

@@ -8,11 +8,10 @@ use std::{collections::HashMap, time::Duration};
 use jiff::SignedDuration;
 use rehook_core::{
     Problem,
-    live::Live,
-    object::{ObjectId, Readiness},
+    object::{ObjectId, Readiness, live::Live},
     ports::Hook,
-    reason, settling,
-    status::Progress,
+    reason,
+    result::{settling, status::Progress},
 };
 
 use super::{

@@ -1,7 +1,14 @@
 //! A pass over a parent that has moved to a candidate: guards against losses, and judges how it fares.
 
 use jiff::Timestamp;
-use rehook_core::{Problem, canary, object::Readiness, ports::Hook, readiness, reason, status::Progress};
+use rehook_core::{
+    Problem,
+    object::{Readiness, readiness},
+    policy::canary,
+    ports::Hook,
+    reason,
+    result::status::Progress,
+};
 
 use super::{
     Halt, Pass,

@@ -4,13 +4,11 @@ use std::sync::Arc;
 
 use rehook_core::{
     Problem,
-    live::Live,
-    object::ObjectId,
-    plan,
+    object::{ObjectId, live::Live},
+    ownership::{removal, removal::Occasion, target},
     push::Push,
     reason,
-    removal::{self, Occasion},
-    validate::{Action, Wanted},
+    result::validate::{Action, Wanted},
 };
 use serde_json::Value;
 
@@ -137,7 +135,7 @@ impl TryOut {
                 return Ok(live);
             };
             if let Some(live) = &live {
-                plan::check_takeover(child, &around.seen.claimant, live, around.observed_uids.contains(&*live.uid))?;
+                target::check_takeover(child, &around.seen.claimant, live, around.observed_uids.contains(&*live.uid))?;
                 // Nothing is stored, so a write by someone else in between does no harm.
                 request["metadata"].as_object_mut().map(|metadata| metadata.remove("resourceVersion"));
             }

@@ -4,13 +4,14 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use rehook_api::Revision;
 use rehook_core::{
-    Problem,
-    description::Description,
-    grants::{Grants, Rule},
-    names,
+    Problem, names,
     object::{ApiKind, text_at},
+    policy::{
+        description::Description,
+        grants::{Grants, Rule},
+        selection::Selected,
+    },
     reason,
-    selection::Selected,
 };
 use serde::Deserialize;
 use serde_json::json;

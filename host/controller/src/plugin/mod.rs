@@ -12,12 +12,11 @@ use std::{sync::Arc, time::Duration};
 
 use rehook_api::{PluginSpec, PluginStatus, Revision};
 use rehook_core::{
-    Digest, Problem,
-    live::Live,
-    names,
+    Digest, Problem, names,
+    object::live::Live,
+    policy::selection::Selected,
     ports::{Compiler, Sources},
     reason,
-    selection::Selected,
 };
 use serde::Deserialize;
 use tokio::{sync::watch, time::Instant};

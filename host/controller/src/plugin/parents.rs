@@ -6,11 +6,12 @@
 use rehook_api::PluginStatus;
 use rehook_core::{
     Problem,
-    description::{Description, ParentKind},
-    live::Live,
-    object::ApiKind,
+    object::{ApiKind, live::Live},
+    policy::{
+        description::{Description, ParentKind},
+        selection::Selected,
+    },
     reason,
-    selection::Selected,
 };
 use serde::Deserialize;
 

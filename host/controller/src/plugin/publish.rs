@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use rehook_core::{Problem, names, problem::truncate, reason, report::MAX_MESSAGE_BYTES};
+use rehook_core::{Problem, names, problem::truncate, reason, result::report::MAX_MESSAGE_BYTES};
 use serde_json::json;
 
 use super::Plugin;

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use rehook_api::{Phase, Rehearsal as Summary, Revision, Rollout, RolloutMode};
-use rehook_core::{Problem, canary, crd, digest::fingerprint, names, problem::truncate, reason};
+use rehook_core::{Problem, digest::fingerprint, names, policy::canary, problem::truncate, reason, schema::crd};
 use tokio::time::Instant;
 
 use super::{IDLE, Plugin, Retry, admit::may_pass};

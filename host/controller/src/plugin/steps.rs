@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use rehook_api::{Canary, CanaryStep, Phase, Rollout};
-use rehook_core::{Problem, canary, names, problem::truncate, reason};
+use rehook_core::{Problem, names, policy::canary, problem::truncate, reason};
 use tokio::time::Instant;
 
 use super::{Plugin, publish::whole_second};

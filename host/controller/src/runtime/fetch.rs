@@ -5,12 +5,12 @@ use std::sync::Arc;
 use rehook_core::{
     Problem,
     git::{GitRemote, Login, ObjectQuery, Objects, Refs},
-    grants::Grants,
     krm::FunctionOutput,
-    object::{ObjectId, text_at},
+    object::{ObjectId, secret, text_at},
+    policy::grants::Grants,
     ports::{ArtifactQuery, ArtifactRequest, Sources},
     push::Push,
-    reason, secret,
+    reason,
 };
 
 use super::functions::{Chain, FunctionCall};

@@ -7,9 +7,9 @@ use std::{
 
 use rehook_api::{Functions, Module};
 use rehook_core::{
-    Digest, Problem,
-    krm::{self, FunctionOutput},
-    limits::Limits,
+    Digest, Problem, krm,
+    krm::FunctionOutput,
+    policy::limits::Limits,
     ports::{Compiler, Function, RunnerRequest, Sources},
     reason,
 };

@@ -8,10 +8,12 @@ use std::{
 
 use parking_lot::Mutex;
 use rehook_core::{
-    claim::{Claimant, Role},
-    desired::Event,
-    live::Live,
-    object::{ApiKind, ObjectId},
+    object::{
+        ApiKind, ObjectId,
+        claim::{Claimant, Role},
+        live::Live,
+    },
+    result::desired::Event,
 };
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;

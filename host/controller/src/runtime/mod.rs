@@ -22,14 +22,14 @@ use parking_lot::Mutex;
 use rehook_api::{Functions, PluginSpec};
 use rehook_core::{
     Problem,
-    description::Description,
-    grants::{Grants, Scope},
-    labels::Selector,
-    live::Live,
-    object::{ApiKind, ObjectId, ServedKind, text_at},
+    object::{ApiKind, ObjectId, ServedKind, labels::Selector, live::Live, text_at},
+    policy::{
+        description::Description,
+        grants::{Grants, Scope},
+        selection::Selected,
+    },
     ports::{Compiler, Sources},
     reason,
-    selection::Selected,
 };
 pub use remote::Pinned;
 use remote::Remote;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use proptest::{collection, option, prelude::*, sample};
 use rehook_core::{
-    desired::{Child, ChildOptions, Desired, Disposal, Intent},
-    object::ObjectRef,
+    object::{ObjectRef, claim::Disposal},
+    result::desired::{Child, ChildOptions, Desired, Intent},
 };
 use serde_json::{Value, json};
 

@@ -4,15 +4,25 @@ use std::{collections::HashMap, sync::Arc};
 
 use rehook_core::{
     Problem,
-    claim::{Claimant, Role},
-    description::Description,
-    desired::Desired,
-    grants::{Grants, Rule, Verbs},
-    live::Live,
-    object::{ApiKind, ServedKind},
-    plan::{self, Need, Target},
-    removal::{self, Occasion},
-    validate::{Action, Context, Valid, Wanted, validate},
+    object::{
+        ApiKind, ServedKind,
+        claim::{Claimant, Role},
+        live::Live,
+    },
+    ownership::{
+        removal,
+        removal::Occasion,
+        target,
+        target::{Need, Target},
+    },
+    policy::{
+        description::Description,
+        grants::{Grants, Rule, Verbs},
+    },
+    result::{
+        desired::Desired,
+        validate::{Action, Context, Valid, Wanted, validate},
+    },
 };
 use serde_json::json;
 
@@ -70,7 +80,7 @@ impl Parent {
         let owners: Vec<_> = owner.iter().map(|owner| owner.as_owner(true)).collect();
         let target = Target::new(child, claimant, &owners, live.as_ref()).unwrap();
         if target.need(claimant, live.as_ref()) != Need::Nothing {
-            live.iter().try_for_each(|live| plan::check_takeover(child, claimant, live, false))?;
+            live.iter().try_for_each(|live| target::check_takeover(child, claimant, live, false))?;
             let request = target.request(live.as_ref(), claimant, !child.options.initial_only.is_empty());
             server.apply(&target.claim.manager(), &request);
         }

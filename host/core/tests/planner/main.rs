@@ -10,8 +10,8 @@ use cases::{FOREIGN, Mode, applying, cluster, manifest, orderly, reckless, refer
 use host::Parent;
 use proptest::{collection, prelude::*, sample::Index, test_runner::RngSeed};
 use rehook_core::{
-    desired::{Child, Desired, Intent},
     reason,
+    result::desired::{Child, Desired, Intent},
 };
 use serde_json::json;
 use server::Server;

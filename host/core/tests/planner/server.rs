@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rehook_core::{
-    live::Live,
-    object::{list_at, text_at},
-};
+use rehook_core::object::{list_at, live::Live, text_at};
 use serde_json::{Value, json};
 
 const OWNERS: &str = "ownerReferences";

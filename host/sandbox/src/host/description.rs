@@ -2,8 +2,10 @@
 
 use rehook_core::{
     Problem,
-    description::{ParentKind, Request, Subject},
-    grants::SecretAccess,
+    policy::{
+        description::{ParentKind, Request, Subject},
+        grants::SecretAccess,
+    },
     reason,
 };
 use serde_json::Value;

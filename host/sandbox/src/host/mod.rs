@@ -11,11 +11,9 @@ mod wasi;
 use std::{collections::HashSet, sync::Arc};
 
 use rehook_core::{
-    description::Description,
-    desired::Desired,
-    limits::Limits,
-    mask::Mask,
+    policy::{description::Description, limits::Limits},
     ports::{Input, Reader},
+    result::{desired::Desired, mask::Mask},
 };
 use wasmtime::{
     Engine, Result,

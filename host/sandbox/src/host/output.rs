@@ -1,9 +1,12 @@
 //! `rehook:plugin/output`.
 
 use rehook_core::{
-    desired::{self, ChildOptions, Generator, Intent, ReadyWhen},
     git::Repository,
-    limits::exceeded,
+    policy::limits::exceeded,
+    result::{
+        desired,
+        desired::{ChildOptions, Generator, Intent, ReadyWhen},
+    },
 };
 use wasmtime::{Result, component::Resource};
 

@@ -4,9 +4,9 @@ use std::sync::{Arc, Barrier};
 
 use rehook_core::{
     Problem,
-    desired::Intent,
     ports::{Ending, Hook, Unanswered},
     reason,
+    result::desired::Intent,
 };
 
 use crate::{

@@ -5,8 +5,8 @@ use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 use rehook_core::{
     Problem,
     git::{ObjectQuery, Objects, Refs, Repository},
-    limits::Limits,
     object::{ObjectId, ObjectRef, ServedKind},
+    policy::limits::Limits,
     ports::{ArtifactQuery, Call, Compiler, Ending, Hook, Hooks, Input, ListQuery, Reader, Unanswered},
 };
 use rehook_sandbox::{Options, Sandbox};

@@ -1,6 +1,6 @@
 //! Each limit ends the call, and is named.
 
-use rehook_core::{limits::Limits, ports::Ending, reason::LIMIT_EXCEEDED};
+use rehook_core::{policy::limits::Limits, ports::Ending, reason::LIMIT_EXCEEDED};
 
 use crate::{
     guest::Guest,
@@ -127,6 +127,6 @@ fn too_many_memories() {
 fn a_module_over_the_size_limit_is_never_compiled() {
     let mut harness = Harness::new();
     harness.options.compile_command = vec![harness.root.path().join("absent").into()];
-    let problem = harness.load(vec![0; rehook_core::limits::MAX_MODULE_BYTES + 1]).err().unwrap();
+    let problem = harness.load(vec![0; rehook_core::policy::limits::MAX_MODULE_BYTES + 1]).err().unwrap();
     assert_says(&problem, LIMIT_EXCEEDED, &["128 MiB"]);
 }

@@ -6,13 +6,7 @@ mod message;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use rehook_core::{
-    Problem,
-    krm::{self, FunctionOutput},
-    limits::exceeded,
-    ports::RunnerRequest,
-    reason,
-};
+use rehook_core::{Problem, krm, krm::FunctionOutput, policy::limits::exceeded, ports::RunnerRequest, reason};
 use tokio::{net::TcpStream, time::timeout};
 use url::{Position, Url};
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 use rehook_api::{Plugin, PluginSpec, RolloutMode};
-use rehook_core::{crd, limits::Limits, names::SHARD_LABEL};
+use rehook_core::{names::SHARD_LABEL, policy::limits::Limits, schema::crd};
 use serde_json::Map;
 
 use super::{

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use rehook_core::{
     Problem,
-    description::Description,
-    limits::Limits,
+    policy::{description::Description, limits::Limits},
     ports::{Call, Hook, Hooks, Input, Reader},
 };
 use tracing::subscriber::{NoSubscriber, with_default};

@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures::TryStreamExt;
-use rehook_core::{live::Live, reason};
+use rehook_core::{object::live::Live, reason};
 use tokio::time::Instant;
 
 use super::{Change, State, Watch};

@@ -13,10 +13,12 @@ use std::{
 use parking_lot::{Mutex, MutexGuard};
 use rehook_core::{
     Problem,
-    grants::Scope,
-    labels::Selector,
-    live::{Live, Packer},
-    object::{ApiKind, ObjectId},
+    object::{
+        ApiKind, ObjectId,
+        labels::Selector,
+        live::{Live, Packer},
+    },
+    policy::grants::Scope,
 };
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;

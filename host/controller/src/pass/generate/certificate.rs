@@ -6,7 +6,7 @@ use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose, PublicKeyData,
 };
-use rehook_core::desired::{Certificate, CertificateUsage};
+use rehook_core::result::desired::{Certificate, CertificateUsage};
 use x509_parser::{extensions::GeneralName, pem::parse_x509_pem};
 
 use super::{

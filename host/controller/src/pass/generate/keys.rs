@@ -2,7 +2,7 @@
 
 use aws_lc_rs::rand;
 use rcgen::KeyPair;
-use rehook_core::desired::KeyAlgorithm;
+use rehook_core::result::desired::KeyAlgorithm;
 
 pub fn random<const N: usize>() -> anyhow::Result<[u8; N]> {
     let mut bytes = [0; N];

@@ -9,9 +9,10 @@ use jiff::Timestamp;
 use keys::{new_key, password, private_pem};
 use rcgen::KeyPair;
 use rehook_core::{
-    Problem,
-    desired::{Certificate, Generator},
-    names, reason, secret,
+    Problem, names,
+    object::secret,
+    reason,
+    result::desired::{Certificate, Generator},
 };
 use serde_json::{Map, Value};
 
@@ -115,7 +116,7 @@ impl Job {
 
 #[cfg(test)]
 mod tests {
-    use rehook_core::desired::{CertificateUsage, KeyAlgorithm};
+    use rehook_core::result::desired::{CertificateUsage, KeyAlgorithm};
     use serde_json::json;
 
     use super::*;

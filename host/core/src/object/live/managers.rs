@@ -1,0 +1,113 @@
+//! What a [`Live`]'s `managedFields` say of who owns which field.
+
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
+    sync::atomic::Ordering::Relaxed,
+};
+
+use serde_json::Value;
+
+use super::Live;
+use crate::object::{fields, list_at, text_at};
+
+/// A field that someone else changed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Drift {
+    pub field: fields::Path,
+    /// The field manager that has it now. A removal leaves none on record.
+    pub rival: Option<String>,
+}
+
+/// Which of an object's two write paths a field set belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Main,
+    Status,
+}
+
+/// Who wrote an entry: the manager's name, whether by an apply, and the subresource.
+type Identity<'a> = (&'a str, bool, &'a str);
+
+pub(super) fn applier(name: &str, part: Part) -> Identity<'_> {
+    (name, true, if part == Part::Status { "status" } else { "" })
+}
+
+pub(super) fn mark(what: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(what)
+}
+
+fn identity(entry: &Value) -> Identity<'_> {
+    (text_at(entry, "/manager"), entry["operation"] == "Apply", text_at(entry, "/subresource"))
+}
+
+impl Live {
+    /// The object, and the set of fields that `writer` owns in it.
+    fn owned_by(&self, writer: Identity<'_>) -> Option<(Value, Value)> {
+        if !self.managers.contains(&mark(writer)) {
+            return None;
+        }
+        let (object, mut entries) = self.value_and_entries();
+        let entry = entries.as_array_mut()?.iter_mut().find(|entry| identity(entry) == writer)?;
+        Some((object, entry.get_mut("fieldsV1")?.take()))
+    }
+
+    /// The set of fields that `manager` applied.
+    pub fn field_set(&self, manager: &str, part: Part) -> Option<Value> {
+        self.owned_by(applier(manager, part)).map(|(_, set)| set)
+    }
+
+    /// The sets of fields that `manager` wrote on the object itself, other than by an apply.
+    pub fn updated_by(&self, manager: &str) -> Vec<Value> {
+        let writer = (manager, false, "");
+        if self.managers.contains(&mark(writer)) { self.field_sets(|other| other == writer) } else { Vec::new() }
+    }
+
+    /// The field sets that come of creating or editing the object itself, and not of an apply or a subresource.
+    pub fn plain_field_sets(&self) -> Vec<Value> {
+        self.field_sets(|(_, applied, subresource)| !applied && subresource.is_empty())
+    }
+
+    fn field_sets(&self, is_wanted: impl Fn(Identity<'_>) -> bool) -> Vec<Value> {
+        let (_, entries) = self.value_and_entries();
+        let wanted = list_at(&entries, "").iter().filter(|entry| is_wanted(identity(entry)));
+        wanted.map(|entry| entry["fieldsV1"].clone()).collect()
+    }
+
+    /// The first field of `manifest` that `manager` no longer owns.
+    pub fn drift(&self, manager: &str, manifest: &Value) -> Option<Drift> {
+        // Never 0, which stands for none.
+        let question = mark((manager, manifest)) | 1;
+        if self.found_intact.load(Relaxed) == question {
+            return None;
+        }
+        let (object, entries) = self.value_and_entries();
+        let (ours, mut others): (Vec<&Value>, _) =
+            list_at(&entries, "").iter().partition(|entry| identity(entry) == applier(manager, Part::Main));
+        others.retain(|entry| entry["subresource"] != "status");
+        let owned = ours.first().map_or(&Value::Null, |entry| &entry["fieldsV1"]);
+        let sets: Vec<&Value> = others.iter().map(|entry| &entry["fieldsV1"]).collect();
+        let Some(field) = fields::lost(owned, &sets, manifest, &object) else {
+            self.found_intact.store(question, Relaxed);
+            return None;
+        };
+        let rival = others.iter().find(|entry| field.is_in(&entry["fieldsV1"]));
+        Some(Drift { rival: rival.map(|entry| text_at(entry, "/manager").to_owned()), field })
+    }
+
+    /// The fields that `manager` applied and still owns, with their live values, on top of [`Self::bare_manifest`].
+    pub fn applied_by(&self, manager: &str, part: Part) -> Value {
+        let mut manifest = self.bare_manifest();
+        let found = self.owned_by(applier(manager, part));
+        let Some((object, owned)) = found.filter(|(_, set)| set.as_object().is_some_and(|set| !set.is_empty())) else {
+            return manifest;
+        };
+        let Value::Object(applied) = fields::extract(&owned, &object) else { return manifest };
+        for (key, value) in applied {
+            match (&mut manifest[key], value) {
+                (Value::Object(metadata), Value::Object(more)) => metadata.extend(more),
+                (field, value) => *field = value,
+            }
+        }
+        manifest
+    }
+}

@@ -1,0 +1,151 @@
+//! Decides what becomes of the children that a parent no longer wants.
+
+use std::{cmp::Reverse, collections::HashSet, sync::Arc};
+
+use serde_json::{Value, json};
+
+use crate::{
+    Problem, names,
+    object::{
+        ObjectId,
+        claim::{Claim, Claimant, Disposal, Role},
+        live::{Live, Part},
+    },
+    ownership::target::other_sharers,
+    result::validate::{Valid, invalid},
+};
+
+/// Why children are leaving.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    /// A complete result left them out.
+    Prune,
+    /// The parent is being deleted.
+    Finalize,
+    /// The parent is being deleted, and its children are to stay.
+    Orphan,
+}
+
+#[derive(Clone, Debug)]
+pub struct Removal {
+    pub child: Arc<Live>,
+    pub stage: u32,
+    /// What the hook, or else the claim, asks for.
+    pub disposal: Disposal,
+}
+
+/// The children that are to go, last stage first.
+pub fn leaving(
+    result: &Valid,
+    claimant: &Claimant,
+    children: &[Arc<Live>],
+    occasion: Occasion,
+) -> Result<Vec<Removal>, Problem> {
+    let namespace = &claimant.parent.namespace;
+    let wanted = result.ids();
+
+    let mut removals = Vec::new();
+    for child in children {
+        let Some(claim) = child.claim_of(claimant) else { continue };
+        if occasion == Occasion::Prune && !is_left_out(result, &wanted, child, namespace)? {
+            continue;
+        }
+        let asked = asked_disposal(result, &child.id, namespace);
+        let disposal = match (occasion, asked) {
+            (Occasion::Orphan, _) => Disposal::Retain,
+            (_, Some(asked)) => asked,
+            // The garbage collector removes the reference to an owner that went first.
+            (Occasion::Finalize, None)
+                if claim.co_owned && child.owners().iter().any(|owner| owner.uid != claim.uid) =>
+            {
+                Disposal::Retain
+            }
+            (_, None) => claim.disposal,
+        };
+        removals.push(Removal { child: child.clone(), stage: claim.stage, disposal });
+    }
+    removals.sort_by_key(|removal| Reverse(removal.stage));
+    Ok(removals)
+}
+
+/// Whether a complete result gives a child up. `wanted` is [`Valid::ids`], and `namespace` is the parent's.
+pub fn is_left_out(
+    result: &Valid,
+    wanted: &HashSet<&ObjectId>,
+    child: &Live,
+    namespace: &str,
+) -> Result<bool, Problem> {
+    let says_nothing = result.children.is_empty() && result.offers.is_empty() && !result.allow_empty;
+    if says_nothing && asked_disposal(result, &child.id, namespace).is_none() && !child.deleting {
+        return Err(invalid(format!(
+            "the hook returned no children, which would remove {}; if that is meant, call `allow-empty`",
+            child.id
+        )));
+    }
+    Ok(!wanted.contains(&child.id) && !result.offers.iter().any(|offer| offer.names(&child.id, namespace)))
+}
+
+fn asked_disposal(result: &Valid, child: &ObjectId, namespace: &str) -> Option<Disposal> {
+    result.disposals.iter().rfind(|(target, _)| target.names(child, namespace)).map(|(_, how)| *how)
+}
+
+/// Whether the child itself is deleted, and not merely this parent's claim on it.
+pub fn deletes(child: &Live, claimant: &Claimant, disposal: Disposal) -> bool {
+    let Some(claim) = child.claim_of(claimant) else { return false };
+    let controlled_by_other =
+        claim.bound && child.owners().iter().any(|owner| owner.controller && owner.uid != claim.uid);
+    disposal == Disposal::Delete
+        && claim.role != Role::Contributor
+        && !claim.is_severed(child)
+        && !controlled_by_other
+        && other_sharers(child, claimant).next().is_none()
+}
+
+/// Whether the child would be gone if all its sharers did the same.
+pub fn loses(removal: &Removal, claimant: &Claimant) -> bool {
+    removal.disposal == Disposal::Delete
+        && removal.child.claim_of(claimant).is_some_and(|claim| claim.role != Role::Contributor)
+}
+
+/// The apply that takes a claim off a child, and leaves everything else as it is.
+pub fn release(child: &Live, claim: &Claim) -> Value {
+    let mut manifest = restated(child, claim);
+    let remaining: Vec<&Claim> =
+        child.claims.iter().filter(|other| *other != claim && other.manager() == claim.manager()).collect();
+    let metadata = &mut manifest["metadata"];
+    let mut remove =
+        |field: &str, key: &str| metadata.get_mut(field).and_then(Value::as_object_mut).map(|map| map.remove(key));
+    remove("annotations", &claim.key());
+    remove("labels", names::PARENT_UID_LABEL);
+    if !remaining.iter().any(|other| other.plugin == claim.plugin) {
+        remove("labels", &names::child_label(&claim.plugin));
+    }
+    if remaining.is_empty() && claim.role != Role::Contributor {
+        remove("annotations", names::SHARED_ANNOTATION);
+        metadata["annotations"][names::RELEASED_BY_ANNOTATION] = json!(claim.parent);
+    }
+    if let Some(owners) = metadata.get_mut("ownerReferences").and_then(Value::as_array_mut) {
+        // Another child that controls it would still take it along.
+        owners.retain(|owner| owner["uid"] != claim.uid && !(remaining.is_empty() && owner["controller"] == true));
+    }
+    manifest
+}
+
+/// The apply that gives up control of a child. Nothing is needed unless the parent is its sole owner.
+pub fn offer(child: &Live, claimant: &Claimant) -> Option<Value> {
+    let claim = child.claim_of(claimant).filter(|claim| claim.role == Role::Owner && !child.deleting)?;
+    let mut manifest = restated(child, claim);
+    let metadata = &mut manifest["metadata"];
+    metadata["annotations"][claim.key()] = json!(Claim { role: Role::Offering, ..claim.clone() }.to_annotation());
+    let owners = metadata.get_mut("ownerReferences").and_then(Value::as_array_mut);
+    for owner in owners.into_iter().flatten().filter(|owner| owner["uid"] == claim.uid) {
+        owner["controller"] = json!(false);
+    }
+    Some(manifest)
+}
+
+fn restated(child: &Live, claim: &Claim) -> Value {
+    let mut manifest = child.applied_by(&claim.manager(), Part::Main);
+    manifest["metadata"]["resourceVersion"] = json!(child.resource_version);
+    manifest
+}

@@ -1,0 +1,121 @@
+//! What a module says of itself, and the rights that follow. `wit/description.wit` documents each item.
+
+use serde_json::Value;
+
+use crate::{
+    object::ApiKind,
+    policy::grants::{Grants, Rule, SecretAccess, Verbs},
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Description {
+    pub name: String,
+    pub version: String,
+    pub config_schema: Option<Value>,
+    pub manifests: Vec<Value>,
+    pub parents: Vec<ParentKind>,
+    pub requests: Vec<Request>,
+    pub secrets: SecretAccess,
+    pub cross_namespace: bool,
+    pub registries: Vec<String>,
+    pub git_hosts: Vec<String>,
+    pub git_push: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ParentKind {
+    pub kind: ApiKind,
+    pub finalize: bool,
+    pub attach: bool,
+}
+
+/// A request for rights.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    pub subject: Subject,
+    pub namespaces: Vec<String>,
+    pub names: Vec<String>,
+    pub optional: bool,
+    pub reveal_data: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Subject {
+    Manages(ApiKind),
+    ContributesTo(ApiKind),
+    Reads(ApiKind),
+    Rule { api_groups: Vec<String>, resources: Vec<String>, verbs: Vec<String> },
+}
+
+impl Request {
+    pub fn new(subject: Subject) -> Self {
+        Self { subject, namespaces: Vec::new(), names: Vec::new(), optional: false, reveal_data: false }
+    }
+
+    pub fn kind(&self) -> Option<&ApiKind> {
+        match &self.subject {
+            Subject::Manages(kind) | Subject::ContributesTo(kind) | Subject::Reads(kind) => Some(kind),
+            Subject::Rule { .. } => None,
+        }
+    }
+
+    pub(crate) fn rule(&self) -> Rule {
+        let rule = match &self.subject {
+            Subject::Manages(kind) => Rule::on(kind.group(), &kind.plural, Verbs::MANAGE),
+            Subject::ContributesTo(kind) => Rule::on(kind.group(), &kind.plural, Verbs::CONTRIBUTE),
+            Subject::Reads(kind) => Rule::on(kind.group(), &kind.plural, Verbs::READ),
+            Subject::Rule { api_groups, resources, verbs } => Rule {
+                api_groups: api_groups.clone(),
+                resources: resources.clone(),
+                verbs: verbs.clone(),
+                ..Rule::default()
+            },
+        };
+        Rule {
+            namespaces: self.namespaces.clone(),
+            resource_names: self.names.clone(),
+            reveal_data: self.reveal_data,
+            ..rule
+        }
+    }
+}
+
+impl Description {
+    pub fn parent(&self, group: &str, kind: &str) -> Option<&ParentKind> {
+        self.parents.iter().find(|parent| parent.kind.kind == kind && parent.kind.group() == group)
+    }
+
+    /// The kinds that it declares it will write.
+    pub fn child_kinds(&self) -> impl Iterator<Item = &ApiKind> {
+        self.requests.iter().filter(|request| !matches!(request.subject, Subject::Reads(_))).filter_map(Request::kind)
+    }
+
+    /// Everything that the module needs to be granted.
+    pub fn grants(&self) -> Grants {
+        let mut rules = Vec::new();
+        for ParentKind { kind, attach, .. } in &self.parents {
+            rules.push(Rule::on(kind.group(), &kind.plural, Verbs::CONTRIBUTE));
+            if !attach {
+                rules.push(Rule::on(kind.group(), &format!("{}/status", kind.plural), &["patch"]));
+            }
+            // Some clusters demand this of whoever sets `blockOwnerDeletion`.
+            rules.push(Rule::on(kind.group(), &format!("{}/finalizers", kind.plural), &["update"]));
+        }
+        rules.extend(self.requests.iter().map(Request::rule));
+        rules.push(Rule::on("", "events", &["create"]));
+
+        let implied = if rules.iter().any(|rule| rule.names_resource("", "secrets")) {
+            SecretAccess::Use
+        } else {
+            SecretAccess::None
+        };
+        Grants::default().union(&Grants {
+            rules,
+            secrets: self.secrets.max(implied),
+            cross_namespace: self.cross_namespace,
+            registries: self.registries.clone(),
+            git_hosts: self.git_hosts.clone(),
+            git_push: self.git_push,
+        })
+    }
+}

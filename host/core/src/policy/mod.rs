@@ -1,0 +1,9 @@
+//! What a plugin asks for, what it is allowed, and which parents it serves.
+
+pub mod canary;
+pub mod description;
+pub mod grants;
+pub mod limits;
+pub mod preflight;
+pub mod risk;
+pub mod selection;

@@ -1,0 +1,130 @@
+//! A hook's result as it left the sandbox, not yet validated. `wit/output.wit` documents each item.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Problem,
+    object::{ObjectRef, Readiness, claim::Disposal},
+    push::Push,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Desired {
+    pub children: Vec<Child>,
+    pub offers: Vec<ObjectRef>,
+    pub disposals: Vec<(ObjectRef, Disposal)>,
+    pub pushes: Vec<Push>,
+    pub wait: Option<Problem>,
+    pub allow_empty: bool,
+    /// JSON text.
+    pub status: Option<String>,
+    pub conditions: Vec<Condition>,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    pub events: Vec<Event>,
+    pub run_again_seconds: Option<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Child {
+    pub intent: Intent,
+    pub options: ChildOptions,
+}
+
+/// Manifests are JSON text.
+#[derive(Clone, Debug)]
+pub enum Intent {
+    Apply(String),
+    Keep(ObjectRef),
+    Contribute(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ChildOptions {
+    pub stage: u32,
+    pub ready_when: ReadyWhen,
+    pub disposal: Option<Disposal>,
+    pub shared: bool,
+    pub owned_by: Option<ObjectRef>,
+    pub also_owned_by: Vec<ObjectRef>,
+    pub adopt: bool,
+    pub recreate: bool,
+    pub initial_only: Vec<String>,
+    /// The pool and its limit.
+    pub slot: Option<(String, u32)>,
+    pub events: Vec<(WriteOutcome, Event)>,
+    pub generate: Vec<Generator>,
+    pub rotate_on: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum ReadyWhen {
+    #[default]
+    BuiltIn,
+    Condition(String),
+    Judged(Readiness),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WriteOutcome {
+    Created,
+    Updated,
+    CreateFailed,
+    UpdateFailed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Truth {
+    True,
+    False,
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Condition {
+    pub type_: String,
+    pub status: Truth,
+    pub reason: String,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Event {
+    pub warning: bool,
+    pub reason: String,
+    pub message: String,
+    pub about: Option<ObjectRef>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub enum Generator {
+    Password { key: String, length: u32 },
+    KeyPair { private_key: String, public_key: String, algorithm: KeyAlgorithm },
+    Certificate(Certificate),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Certificate {
+    pub usage: CertificateUsage,
+    pub common_name: String,
+    pub dns_names: Vec<String>,
+    pub issuer: Option<String>,
+    pub valid_seconds: u64,
+    pub algorithm: KeyAlgorithm,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum CertificateUsage {
+    Authority,
+    Server,
+    Client,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum KeyAlgorithm {
+    EcdsaP256,
+    Ed25519,
+    Rsa2048,
+}

@@ -1,0 +1,8 @@
+//! What a hook returns: its checks, and the status that follows from it.
+
+pub mod desired;
+pub mod mask;
+pub mod report;
+pub mod settling;
+pub mod status;
+pub mod validate;

@@ -1,0 +1,278 @@
+//! Checks a hook's whole result before anything is written.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use serde_json::Value;
+
+use crate::{
+    Problem, names,
+    object::{ApiKind, ObjectId, ObjectRef, ServedKind, claim::Disposal, group_of, labels, manifest},
+    policy::{
+        description::Description,
+        grants::{Grants, Scope, Verbs},
+    },
+    push::Push,
+    reason,
+    result::{
+        desired::{Child, ChildOptions, Desired, Generator, Intent},
+        report,
+    },
+};
+
+pub struct Context<'a> {
+    pub parent: &'a ObjectId,
+    pub grants: &'a Grants,
+    pub declared: &'a Description,
+    /// Finds a kind by `apiVersion` and name.
+    pub kinds: &'a dyn Fn(&str, &str) -> Option<ServedKind>,
+}
+
+/// A result that is safe to act on.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Valid {
+    /// In the order of writing.
+    pub children: Vec<Wanted>,
+    pub offers: Vec<ObjectRef>,
+    pub disposals: Vec<(ObjectRef, Disposal)>,
+    pub pushes: Vec<Push>,
+    pub wait: Option<Problem>,
+    pub allow_empty: bool,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Wanted {
+    pub id: ObjectId,
+    pub api_version: String,
+    /// Absent while the server does not serve it.
+    pub kind: Option<ServedKind>,
+    pub action: Action,
+    pub options: ChildOptions,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Apply(Value),
+    Keep,
+    Contribute(Value),
+}
+
+impl Valid {
+    pub fn ids(&self) -> HashSet<&ObjectId> {
+        self.children.iter().map(|child| &child.id).collect()
+    }
+
+    pub fn manifests(&self) -> impl Iterator<Item = &Value> {
+        self.children.iter().filter_map(|child| match &child.action {
+            Action::Apply(manifest) | Action::Contribute(manifest) => Some(manifest),
+            Action::Keep => None,
+        })
+    }
+}
+
+impl Wanted {
+    pub fn disposal(&self) -> Disposal {
+        self.options.disposal.unwrap_or(if self.id.holds_data() { Disposal::Retain } else { Disposal::Delete })
+    }
+}
+
+pub(crate) fn invalid(message: impl Into<String>) -> Problem {
+    Problem::new(reason::INVALID_RESULT, message)
+}
+
+pub fn validate(desired: &Desired, context: &Context<'_>) -> Result<Valid, Problem> {
+    let mut children = Vec::with_capacity(desired.children.len());
+    for (index, child) in desired.children.iter().enumerate() {
+        children.push(check_child(index, child, context)?);
+    }
+    children.sort_by_key(|child| child.options.stage);
+
+    let namespace = &context.parent.namespace;
+    let offered: HashSet<ObjectId> = desired.offers.iter().flat_map(|offer| offer.candidates(namespace)).collect();
+    let mut earlier = HashMap::new();
+    for child in &mut children {
+        if earlier.contains_key(&child.id) || offered.contains(&child.id) {
+            return Err(invalid(format!("{} was returned twice; return each child once", child.id)));
+        }
+        check_relations(child, &earlier, namespace).map_err(|why| invalid(why).about(&child.id))?;
+        earlier.insert(&child.id, &*child);
+    }
+
+    for (field, entries) in [("labels", &desired.labels), ("annotations", &desired.annotations)] {
+        for (key, value) in entries {
+            if names::is_reserved_key(key) {
+                return Err(invalid(format!("the parent's metadata.{field}[{key:?}] is the host's to write")));
+            }
+            manifest::check_entry(field, key, value).map_err(|why| invalid(why).about("the parent"))?;
+        }
+    }
+    if !desired.pushes.is_empty() && !context.grants.git_push {
+        return Err(Problem::new(reason::NOT_GRANTED, "the plugin may not push to git; ask for that in `describe`"));
+    }
+    desired.pushes.iter().try_for_each(Push::check).map_err(|why| invalid(why).about("a push"))?;
+    Ok(Valid {
+        pushes: desired.pushes.clone(),
+        children,
+        offers: desired.offers.clone(),
+        disposals: desired.disposals.clone(),
+        wait: desired.wait.clone().map(report::presentable),
+        allow_empty: desired.allow_empty,
+        labels: desired.labels.clone(),
+        annotations: desired.annotations.clone(),
+    })
+}
+
+fn check_child(index: usize, child: &Child, context: &Context<'_>) -> Result<Wanted, Problem> {
+    let unnamed = |why: String| invalid(why).about(format_args!("child {} of the result", index + 1));
+    let (target, body) = match &child.intent {
+        Intent::Apply(text) | Intent::Contribute(text) => {
+            manifest::parse(text).map(|(target, body)| (target, Some(body))).map_err(unnamed)?
+        }
+        Intent::Keep(target) => (target.clone(), None),
+    };
+    manifest::check_reference(&target).map_err(unnamed)?;
+
+    let kind = (context.kinds)(&target.api_version, &target.kind);
+    let id = target.resolve(kind.as_ref().is_none_or(|kind| kind.namespaced), &context.parent.namespace);
+    if kind.as_ref().is_some_and(|kind| kind.namespaced) && id.namespace.is_empty() {
+        return Err(invalid("metadata.namespace is missing, and the parent has none to lend").about(&id));
+    }
+    let action = match body {
+        None => Action::Keep,
+        Some(mut body) => {
+            manifest::normalise(&mut body, &id.namespace).map_err(|why| invalid(why).about(&id))?;
+            if matches!(child.intent, Intent::Apply(_)) { Action::Apply(body) } else { Action::Contribute(body) }
+        }
+    };
+    let wanted = Wanted { id, api_version: target.api_version, kind, action, options: child.options.clone() };
+    check_rights(&wanted, context).map_err(|problem| problem.about(&wanted.id))?;
+    check_options(&wanted).and_then(|()| check_generators(&wanted)).map_err(|why| invalid(why).about(&wanted.id))?;
+    for (_, event) in &wanted.options.events {
+        report::check_event(event, context.parent, context.grants)?;
+    }
+    Ok(wanted)
+}
+
+fn check_rights(child: &Wanted, context: &Context<'_>) -> Result<(), Problem> {
+    let verbs = match child.action {
+        Action::Keep => return Ok(()),
+        Action::Apply(_) if child.id == *context.parent => return Err(invalid("a parent cannot be its own child")),
+        Action::Apply(_) => Verbs::MANAGE,
+        Action::Contribute(_) => Verbs::CONTRIBUTE,
+    };
+    let id = &child.id;
+    if id.group == "rehook.dev" || (id.kind == "CustomResourceDefinition" && id.name == "plugins.rehook.dev") {
+        return Err(Problem::new(reason::NOT_GRANTED, "only an operator chooses code, so no hook may write Plugins"));
+    }
+    if id.namespace.is_empty() {
+        context.grants.check_leaves(&context.parent.namespace)?;
+    }
+    // The plural of a kind that is not served is known only if it was declared. If not, it takes a wildcard.
+    let is_this = |kind: &&ApiKind| kind.kind == id.kind && kind.group() == group_of(&child.api_version);
+    let known = child.kind.as_ref().map(|kind| &kind.api).or_else(|| context.declared.child_kinds().find(is_this));
+    let scope = Scope::new(&id.namespace, &id.name);
+    match known {
+        Some(kind) => context.grants.check(verbs, kind, &scope, &context.parent.namespace),
+        None if context.grants.rules.iter().any(|rule| rule.names_resource(&id.group, "*")) => Ok(()),
+        None => {
+            let message = format!(
+                "the server does not serve {} in {}, and the plugin did not declare it; check the spelling, or declare it",
+                id.kind, child.api_version
+            );
+            Err(Problem::new(reason::NOT_GRANTED, message))
+        }
+    }
+}
+
+/// Checks what a child says of earlier children, and passes sharing down from its owner.
+fn check_relations(
+    child: &mut Wanted,
+    earlier: &HashMap<&ObjectId, &Wanted>,
+    parent_namespace: &str,
+) -> Result<(), String> {
+    if let Some(target) = &child.options.owned_by {
+        let owner = target.candidates(parent_namespace).iter().find_map(|id| earlier.get(id).copied());
+        let owner = owner.ok_or_else(|| {
+            format!("its owner {} {} is not an earlier child; return that first", target.kind, target.name)
+        })?;
+        if !owner.id.namespace.is_empty() && owner.id.namespace != child.id.namespace {
+            return Err(format!("{} cannot own an object outside its namespace", owner.id));
+        }
+        if child.disposal() == Disposal::Retain {
+            return Err("it is retained, but would go with its owner; set its disposal to delete".into());
+        }
+        child.options.shared |= owner.options.shared;
+    }
+    for generator in &child.options.generate {
+        let Generator::Certificate(certificate) = generator else { continue };
+        let Some(issuer) = &certificate.issuer else { continue };
+        let issuer = ObjectId { name: issuer.as_str().into(), ..child.id.clone() };
+        if !earlier.contains_key(&issuer) {
+            return Err(format!("its issuer {issuer} is not an earlier child; return that first"));
+        }
+    }
+    Ok(())
+}
+
+fn check_options(child: &Wanted) -> Result<(), String> {
+    let options = &child.options;
+    let may_be_lost =
+        child.disposal() == Disposal::Delete && !child.id.holds_data() && !child.id.is("", "PersistentVolume");
+    if options.recreate && (!may_be_lost || matches!(child.action, Action::Contribute(_))) {
+        return Err("it is retained, holds data or is someone else's, so it cannot be recreated".into());
+    }
+    if options.slot.as_ref().is_some_and(|(pool, limit)| !labels::is_key(pool) || *limit == 0) {
+        return Err("its pool needs a name such as `builds`, and a limit of at least 1".into());
+    }
+    let (Action::Apply(manifest) | Action::Contribute(manifest)) = &child.action else { return Ok(()) };
+    for pointer in &options.initial_only {
+        let meets_list =
+            pointer.match_indices('/').any(|(end, _)| manifest.pointer(&pointer[..end]).is_some_and(Value::is_array));
+        let is_identity =
+            ["", "/apiVersion", "/kind", "/metadata", "/metadata/name", "/metadata/namespace"].contains(&&**pointer);
+        // The field itself may be left out: the child then keeps whatever value it has.
+        let has_holder =
+            pointer.rsplit_once('/').and_then(|(above, _)| manifest.pointer(above)).is_some_and(Value::is_object);
+        if !has_holder || meets_list || is_identity {
+            return Err(format!(
+                "the initial value {pointer:?} must point into a map of the manifest, outside any list"
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn check_generators(child: &Wanted) -> Result<(), String> {
+    const CENTURY: u64 = 100 * 366 * 86_400;
+    let generators = &child.options.generate;
+    let manifest = match &child.action {
+        _ if generators.is_empty() => return Ok(()),
+        Action::Apply(manifest) if child.id.is_secret() => manifest,
+        _ => return Err("values can be generated only for a Secret that is applied".into()),
+    };
+    let mut taken: HashSet<&str> = manifest["data"].as_object().into_iter().flatten().map(|(key, _)| &**key).collect();
+    for generator in generators {
+        let keys = match generator {
+            Generator::Password { length, .. } if !(1..=4096).contains(length) => {
+                return Err(format!("a password cannot have {length} characters; ask for 1 to 4096"));
+            }
+            Generator::Certificate(request) if !(10..=CENTURY).contains(&request.valid_seconds) => {
+                return Err("a certificate must be valid for between 10 seconds and 100 years".into());
+            }
+            Generator::Password { key, .. } => vec![key.as_str()],
+            Generator::KeyPair { private_key, public_key, .. } => vec![private_key.as_str(), public_key],
+            Generator::Certificate(request) => {
+                let is_host = |name: &&String| labels::is_dns_name(name.strip_prefix("*.").unwrap_or(name));
+                if let Some(name) = request.dns_names.iter().find(|name| !is_host(name)) {
+                    return Err(format!("{name:?} is not a DNS name"));
+                }
+                vec!["tls.crt", "tls.key", "ca.crt"]
+            }
+        };
+        if let Some(key) = keys.into_iter().find(|key| !taken.insert(key)) {
+            return Err(format!("data[{key:?}] is given or generated twice"));
+        }
+    }
+    Ok(())
+}
