@@ -1,10 +1,11 @@
 //! What an operator asks for.
 
 use kube::CustomResource;
+pub use rehook_core::policy::module::Module;
 use rehook_core::policy::{grants::Grants, limits::Limits, selection::Selection};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::{PluginStatus, Revision};
 
@@ -60,26 +61,20 @@ impl PluginSpec {
         self.grants.union(&self.extra_grants)
     }
 
+    /// The fields that capabilities take their settings from.
+    pub fn capability_settings(&self) -> Value {
+        json!({ "functions": self.functions })
+    }
+
+    /// The modules that it names besides the one with the hooks.
+    pub fn helper_modules(&self) -> impl Iterator<Item = &Module> {
+        self.functions.wasm.iter().map(|function| &function.module)
+    }
+
     /// The module and config that the spec asks for.
     pub fn revision(&self) -> Revision {
         Revision { module: self.module.clone(), config: self.config.clone(), version: None }
     }
-}
-
-/// A module, always pinned by digest.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Module {
-    /// The SHA-256 of the Wasm file, as `sha256:<hex>`.
-    #[schemars(regex(pattern = r"^sha256:[0-9a-f]{64}$"))]
-    pub digest: String,
-    /// `oci://…` or `https://…`. Without it, the module is the one that `rehook install` stored in the cluster.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(regex(pattern = r"^(oci|https)://"))]
-    pub url: Option<String>,
-    /// The name of a pull secret in `rehook-system`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub pull_secret: Option<String>,
 }
 
 /// Where KRM functions run. Only an image that `wasm` does not list goes to `runner`.
@@ -98,10 +93,6 @@ pub struct Functions {
 impl Functions {
     pub fn is_empty(&self) -> bool {
         self.wasm.is_empty() && self.runner.is_none()
-    }
-
-    pub fn modules(&self) -> impl Iterator<Item = &Module> {
-        self.wasm.iter().map(|function| &function.module)
     }
 }
 

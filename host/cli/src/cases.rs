@@ -7,8 +7,14 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use rehook_core::{ports::Hooks, problem::truncate};
-use rehook_offline::{Offline, Outcome, Read, Scene, check_object, mask_result, parse};
+use rehook_core::{problem::truncate, reason};
+use rehook_engine::{
+    call::Evaluation,
+    capability::{Exchange, parse},
+    changeset::ChangeSet,
+    hooks::Hooks,
+};
+use rehook_offline::{Offline, Scene, check_object, mask_result};
 use serde_json::{Value, json};
 
 use crate::{console, settings::read_config, yaml};
@@ -73,13 +79,13 @@ impl Case {
             }
         }
         if let Some(path) = self.file("config") {
-            scene.config = read_config(path)?;
+            scene.set_config(read_config(path)?);
         }
         let objects = |stem| self.file(stem).map(|path| read_objects(&path)).transpose().map(Option::unwrap_or_default);
         scene.children.extend(objects("children")?.into_iter().map(Into::into));
         scene.lookups.extend(objects("lookups")?);
         if let Some(path) = self.file("reads") {
-            scene.reads.splice(..0, read_reads(&path)?);
+            scene.canned = read_reads(&path)?;
         }
         Ok(scene)
     }
@@ -119,19 +125,30 @@ pub fn read_objects(path: &Path) -> Result<Vec<Value>> {
 }
 
 /// Each document is one read, or a list of them.
-pub fn read_reads(path: &Path) -> Result<Vec<Read>> {
+pub fn read_reads(path: &Path) -> Result<Vec<Exchange>> {
     let mut reads = Vec::new();
     for yaml::Document { line, value } in yaml::read(path)? {
         let parsed = if value.is_array() { parse(value) } else { parse(value).map(|read| vec![read]) };
-        reads.extend(parsed.with_context(|| format!("{}:{line}", yaml::source_name(path)))?);
+        let checked = parsed.and_then(|reads: Vec<Exchange>| check_names(&reads).map(|()| reads));
+        reads.extend(checked.with_context(|| format!("{}:{line}", yaml::source_name(path)))?);
     }
     Ok(reads)
+}
+
+/// An answer under a misspelt name would never be given.
+fn check_names(reads: &[Exchange]) -> Result<()> {
+    let known = rehook_capabilities::read_names();
+    match reads.iter().find(|exchange| !known.contains(&exchange.read.as_str())) {
+        Some(unknown) => bail!("read: {:?} is unknown; use one of {}", truncate(&unknown.read, 100), known.join(", ")),
+        None => Ok(()),
+    }
 }
 
 pub fn read_recording(path: &Path) -> Result<Scene> {
     let source = yaml::source_name(path);
     let document = yaml::read_one(path)?.with_context(|| format!("{source} is empty, and so no recording"))?;
-    Scene::from_recording(document.value).with_context(|| format!("{source}:{}", document.line))
+    let checked = Scene::from_recording(document.value).and_then(|scene| check_names(&scene.reads).map(|()| scene));
+    checked.with_context(|| format!("{source}:{}", document.line))
 }
 
 /// Writes YAML, or JSON if the name asks for that. A failure leaves the old file whole.
@@ -146,27 +163,32 @@ pub struct Played {
     pub offline: Offline,
     /// As the API server would have completed it.
     pub scene: Scene,
-    pub outcome: Outcome,
+    pub evaluation: Evaluation,
 }
 
 impl Played {
     pub fn new(hooks: &Arc<dyn Hooks>, scene: Scene, namespace: Option<&str>) -> Result<Self> {
         tokio::task::block_in_place(|| {
             let offline = Offline::new(hooks.clone(), &scene).map_err(console::failure)?;
-            let scene = offline.admit(scene, namespace)?;
-            Ok(Self { outcome: offline.run(&scene), offline, scene })
+            let scene = offline.complete(scene, namespace)?;
+            Ok(Self { evaluation: offline.run(&scene), offline, scene })
         })
     }
 
     /// In its written form.
     pub fn result(&self) -> Value {
-        let result = self.outcome.to_json();
+        let result = rehook_offline::to_json(&self.evaluation);
         if self.scene.origin.is_some() { mask_result(result) } else { result }
     }
-}
 
-pub fn note_unanswered(outcome: &Outcome) {
-    for read in &outcome.unanswered {
-        console::note(format!("note: there is no answer for {}", truncate(read, 500)));
+    pub fn changes(&self) -> Result<&ChangeSet> {
+        self.evaluation.outcome.as_ref().map_err(|failure| console::failure(failure.problem().clone()))
+    }
+
+    pub fn note_unanswered(&self) {
+        let is_unanswered = |read: &&Exchange| read.problem.as_ref().is_some_and(|it| it.reason == reason::UNAVAILABLE);
+        for read in self.evaluation.reads.exchanges.iter().filter(is_unanswered) {
+            console::note(format!("note: there is no answer for {}", truncate(&read.question(), 500)));
+        }
     }
 }

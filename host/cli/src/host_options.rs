@@ -5,14 +5,18 @@ use std::{
     fs::DirBuilder,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
 use anyhow::{Context, Result};
 use clap::value_parser;
+use rehook_controller::Backends;
 use rehook_sandbox::Sandbox;
 use rehook_sources::{Mirror, Remote};
 use tempfile::TempDir;
+
+use crate::capabilities::CapabilityOptions;
 
 #[derive(clap::Args)]
 pub struct SandboxOptions {
@@ -73,6 +77,7 @@ impl SandboxOptions {
             compile_timeout: Duration::from_secs(self.compile_timeout.into()),
             compile_memory_mib: self.compile_memory,
             concurrency,
+            capabilities: rehook_capabilities::link,
         })
     }
 }
@@ -82,53 +87,18 @@ pub struct SourceOptions {
     /// Fetch from TO what is named FROM
     #[arg(long, env = "REHOOK_REGISTRY_MIRROR", value_name = "FROM=TO", value_delimiter = ',')]
     registry_mirror: Vec<Mirror>,
-    /// Reach this registry or git host without TLS
+    /// Reach this host without TLS
     #[arg(long, env = "REHOOK_PLAIN_HTTP", value_name = "HOST", value_delimiter = ',')]
     plain_http: Vec<String>,
     /// Also trust the certificates in this PEM file
     #[arg(long, env = "REHOOK_CA_FILE", value_name = "FILE")]
     ca_file: Option<PathBuf>,
-    /// Trust the SSH host keys in this known_hosts file, for git
-    #[arg(long, env = "REHOOK_SSH_KNOWN_HOSTS", value_name = "FILE")]
-    ssh_known_hosts: Option<PathBuf>,
     #[command(flatten)]
-    token_exchange: TokenExchangeOptions,
+    capabilities: CapabilityOptions,
     /// How long one fetch may take, in seconds
     #[arg(long, env = "REHOOK_FETCH_TIMEOUT", value_name = "SECS", default_value_t = 120)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     fetch_timeout: u32,
-}
-
-#[derive(clap::Args)]
-struct TokenExchangeOptions {
-    /// Exchange a ServiceAccount token here (RFC 8693), for git logins by workload identity
-    #[arg(long, env = "REHOOK_TOKEN_EXCHANGE_URL", value_name = "URL")]
-    token_exchange_url: Option<String>,
-    /// Send the exchanged token only to these git hosts
-    #[arg(long, env = "REHOOK_TOKEN_EXCHANGE_GIT_HOST", value_name = "HOST", value_delimiter = ',')]
-    token_exchange_git_host: Vec<String>,
-    /// The token to exchange
-    #[arg(long, env = "REHOOK_TOKEN_EXCHANGE_TOKEN_FILE", value_name = "FILE")]
-    #[arg(default_value = "/var/run/secrets/kubernetes.io/serviceaccount/token")]
-    token_exchange_token_file: PathBuf,
-    /// The audience to ask for in the exchange
-    #[arg(long, env = "REHOOK_TOKEN_EXCHANGE_AUDIENCE", value_name = "TEXT")]
-    token_exchange_audience: Option<String>,
-    /// The scope to ask for in the exchange
-    #[arg(long, env = "REHOOK_TOKEN_EXCHANGE_SCOPE", value_name = "TEXT")]
-    token_exchange_scope: Option<String>,
-}
-
-impl TokenExchangeOptions {
-    fn settings(&self) -> Option<rehook_sources::TokenExchange> {
-        Some(rehook_sources::TokenExchange {
-            url: self.token_exchange_url.clone()?,
-            token_file: self.token_exchange_token_file.clone(),
-            audience: self.token_exchange_audience.clone(),
-            scope: self.token_exchange_scope.clone(),
-            git_hosts: self.token_exchange_git_host.clone(),
-        })
-    }
 }
 
 #[derive(clap::Args, Default)]
@@ -142,17 +112,27 @@ pub struct SourcePolicy {
 }
 
 impl SourceOptions {
-    pub fn open(&self, cache: &Cache, policy: &SourcePolicy) -> Result<Remote> {
-        Remote::new(rehook_sources::Options {
+    pub fn open(&self, cache: &Cache) -> Result<Remote> {
+        Remote::new(self.settings(cache, &SourcePolicy::default()))
+    }
+
+    /// Joins all that the controller runs modules with.
+    pub fn backends(&self, cache: &Cache, policy: &SourcePolicy, sandbox: Arc<Sandbox>) -> Result<Backends> {
+        let settings = self.settings(cache, policy);
+        let remote = Arc::new(Remote::new(settings.clone())?);
+        let capabilities = self.capabilities.open(&settings, &remote, &sandbox)?;
+        Ok(Backends { compiler: sandbox, modules: remote, capabilities })
+    }
+
+    fn settings(&self, cache: &Cache, policy: &SourcePolicy) -> rehook_sources::Options {
+        rehook_sources::Options {
             cache_dir: cache.folder("sources"),
             mirrors: self.registry_mirror.clone(),
             plain_http: self.plain_http.clone(),
             ca_file: self.ca_file.clone(),
-            ssh_known_hosts: self.ssh_known_hosts.clone(),
-            token_exchange: self.token_exchange.settings(),
             allowed_sources: policy.allow_source.clone(),
             cosign_keys: policy.cosign_key.clone(),
             timeout: Duration::from_secs(self.fetch_timeout.into()),
-        })
+        }
     }
 }

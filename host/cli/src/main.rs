@@ -1,5 +1,6 @@
 //! The `rehook` binary: the host, and the commands that operate it.
 
+mod capabilities;
 mod cases;
 mod cluster;
 mod commands;

@@ -4,7 +4,7 @@ use std::{fs::File, io::Read, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, bail};
 use rehook_api::Module;
-use rehook_controller::{Api, fetch_module};
+use rehook_controller::{Api, Backends, fetch_module};
 use rehook_core::{
     Digest, Problem,
     policy::{
@@ -12,11 +12,14 @@ use rehook_core::{
         limits::{Limits, MAX_MODULE_BYTES},
         preflight::Vetting,
     },
-    ports::{Compiler, Hooks, ModuleRequest, Sources},
     reason,
 };
+use rehook_engine::{
+    hooks::{Compiler, Hooks},
+    module::{ModuleRequest, ModuleSource},
+};
 use rehook_sandbox::Sandbox;
-use rehook_sources::{Remote, user_docker_configs};
+use rehook_sources::{Pinned, Remote, user_docker_configs};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -78,7 +81,11 @@ impl ModuleArgs {
 
 impl Loader<'_> {
     pub fn remote(&self) -> Result<Remote> {
-        self.sources.open(&self.cache, &SourcePolicy::default())
+        self.sources.open(&self.cache)
+    }
+
+    pub fn backends(&self) -> Result<Backends> {
+        self.sources.backends(&self.cache, &SourcePolicy::default(), self.sandbox.clone())
     }
 
     /// The module on the command line. A tag is resolved here, and never again.
@@ -87,7 +94,7 @@ impl Loader<'_> {
         let (url, wasm) = match source.split_once("://") {
             None => (None, read_file(Path::new(&source))?),
             Some(("oci", _)) => {
-                let pinned = self.remote()?.pin(&source, &user_docker_configs()?).await.map_err(console::failure)?;
+                let pinned = self.pin(&source).await?;
                 (Some(pinned.url), pinned.wasm)
             }
             Some(("https", _)) => {
@@ -104,24 +111,15 @@ impl Loader<'_> {
         self.compile(source, reference, wasm).await
     }
 
+    /// Resolves an `oci://` reference to a digest, and fetches that.
+    pub async fn pin(&self, reference: &str) -> Result<Pinned> {
+        self.remote()?.pin(reference, &user_docker_configs()?).await.map_err(console::failure)
+    }
+
     pub async fn file(&self, path: &Path) -> Result<LoadedModule> {
         let wasm = read_file(path)?;
         let reference = Module { digest: Digest::of(&wasm).to_string(), url: None, pull_secret: None };
         self.compile(path.display().to_string(), reference, wasm).await
-    }
-
-    /// A KRM function's module, checked, and how a Plugin names it.
-    pub async fn function(&self, source: &str) -> Result<(Module, Vec<u8>)> {
-        let (url, wasm) = match source.split_once("://") {
-            None => (None, read_file(Path::new(source))?),
-            Some(("oci", _)) => {
-                let pinned = self.remote()?.pin(source, &user_docker_configs()?).await.map_err(console::failure)?;
-                (Some(pinned.url), pinned.wasm)
-            }
-            Some((scheme, _)) => bail!("--function cannot take a module from {scheme}://; give a file or oci://…"),
-        };
-        self.sandbox.load_function(wasm.clone()).await.map_err(|problem| refusal(source, &problem))?;
-        Ok((Module { digest: Digest::of(&wasm).to_string(), url, pull_secret: None }, wasm))
     }
 
     /// A module that a Plugin names, from where the host takes it.
@@ -168,7 +166,7 @@ impl LoadedModule {
     }
 }
 
-fn refusal(source: &str, problem: &Problem) -> anyhow::Error {
+pub fn refusal(source: &str, problem: &Problem) -> anyhow::Error {
     let remedy = match problem.reason.as_str() {
         reason::INVALID_CONFIG => {
             " (--config FILE replaces the config, --set KEY=VALUE sets a key, KEY=null removes it)"

@@ -12,7 +12,7 @@ use rehook_core::{
 };
 use serde_json::{Map, Value};
 
-use crate::yaml;
+use crate::{capabilities::RemoteGrantArgs, yaml};
 
 pub fn parse_plugin_name(text: &str) -> Result<String, String> {
     if is_dns_name(text) { Ok(text.to_owned()) } else { Err(format!("use {DNS_NAME}")) }
@@ -101,14 +101,8 @@ pub struct GrantArgs {
     /// Grant a right that the module does not ask for, such as manage:jobs.batch or get,list:pods:team-a
     #[arg(long, value_name = "VERBS:RESOURCE.GROUP[:NAMESPACE]", value_parser = parse_grant)]
     grant: Vec<Rule>,
-    /// Let the hooks read a registry: host, host:port, *.domain or *
-    #[arg(long, value_name = "HOST")]
-    #[arg(value_parser = |host: &str| preflight::check_registry(host).map(|()| host.to_owned()))]
-    allow_registry: Vec<String>,
-    /// Let the hooks reach a git host: host, host:port, *.domain or *
-    #[arg(long, value_name = "HOST")]
-    #[arg(value_parser = |host: &str| preflight::check_registry(host).map(|()| host.to_owned()))]
-    allow_git_host: Vec<String>,
+    #[command(flatten)]
+    remote: RemoteGrantArgs,
 }
 
 impl GrantArgs {
@@ -117,8 +111,7 @@ impl GrantArgs {
         Grants {
             rules: self.grant.clone(),
             secrets: if names_secrets { SecretAccess::Use } else { SecretAccess::None },
-            registries: self.allow_registry.clone(),
-            git_hosts: self.allow_git_host.clone(),
+            remote: self.remote.grants(),
             ..Grants::default()
         }
     }

@@ -10,17 +10,29 @@ use rehook_core::{
 
 use crate::api::{Api, ApiError};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Finalizer {
+    Present,
+    Absent,
+}
+
+impl Finalizer {
+    pub fn on(object: &Live, finalizer: &str) -> Self {
+        if holds(object, finalizer) { Self::Present } else { Self::Absent }
+    }
+}
+
 /// Gives the object as it now is, or nothing if it has gone.
 pub(crate) async fn set(
     api: &Api,
     kind: &ApiKind,
     object: &Live,
     finalizer: &str,
-    present: bool,
+    wanted: Finalizer,
 ) -> Result<Option<Live>, ApiError> {
     let mut finalizers: Vec<&str> =
         object.finalizers.iter().map(String::as_str).filter(|name| *name != finalizer).collect();
-    if present {
+    if wanted == Finalizer::Present {
         finalizers.push(finalizer);
     }
     match api.set_finalizers(kind, object, &finalizers).await {
@@ -66,7 +78,7 @@ fn holds(object: &Live, finalizer: &str) -> bool {
 
 async fn release(api: &Api, kind: &ApiKind, mut object: Live, finalizer: &str) -> Result<(), ApiError> {
     while holds(&object, finalizer) {
-        match set(api, kind, &object, finalizer, false).await {
+        match set(api, kind, &object, finalizer, Finalizer::Absent).await {
             Err(error) if error.is_conflict() => match api.get_live(kind, &object.id).await? {
                 Some(newer) if newer.uid == object.uid => object = newer,
                 _ => break,

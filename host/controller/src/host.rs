@@ -3,19 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail};
-use rehook_core::{
-    names,
-    object::labels,
-    ports::{Compiler, Sources},
-};
+use rehook_core::{names, object::labels};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::{
-    Api, Candidacy, Monitor, Timing, leader,
-    lease::{Election, Term},
-    plugin::Services,
-    plugins::Plugins,
-    standby::Warm,
+    Api, Candidacy, Monitor, Timing, backends::Backends, leader, lease::Election, plugin_watch::PluginWatch,
+    services::Services, standby::Standby, term::Term,
 };
 
 /// How long the work in flight may take after a signal. What is cut short is left to the next leader, as after a crash.
@@ -25,8 +18,7 @@ const HANDOVER: Duration = Duration::from_secs(60);
 
 pub struct Host {
     pub config: kube::Config,
-    pub compiler: Arc<dyn Compiler>,
-    pub sources: Arc<dyn Sources>,
+    pub backends: Backends,
     /// Serve the Plugins with this shard label. Without it, those that have none.
     pub shard: Option<String>,
     /// Passes at a time, for each plugin.
@@ -38,7 +30,7 @@ pub struct Host {
 
 /// Serves until `shutdown`, and then hands the Lease on.
 pub async fn run(host: Host, shutdown: CancellationToken) -> Result<()> {
-    let Host { mut config, compiler, sources, shard, workers, candidacy, timing, monitor } = host;
+    let Host { mut config, backends, shard, workers, candidacy, timing, monitor } = host;
     // A resent write could land long after the pass that decided on it.
     config.default_retry = false;
     let client = kube::Client::try_from(config.clone()).context("setting up the Kubernetes client")?;
@@ -48,17 +40,23 @@ pub async fn run(host: Host, shutdown: CancellationToken) -> Result<()> {
         Some(shard) => bail!("{shard:?} cannot name a shard; use at most 63 letters, digits and inner - _ ."),
         None => format!("!{}", names::SHARD_LABEL),
     };
-    let services = Arc::new(Services { api, compiler, sources, workers: workers.max(1), monitor: monitor.clone() });
+    let services = Arc::new(Services {
+        api,
+        backends,
+        revisions: Arc::default(),
+        workers: workers.max(1),
+        monitor: monitor.clone(),
+    });
     let election = Election::start(config, names::lease(shard.as_deref()), candidacy)?;
     tracing::info!(shard, "watching Plugins");
 
     let serve = async {
         while let Some(won) = shutdown.run_until_cancelled(stand_by(&election, &services, &selector)).await {
-            let (term, warm) = won?;
+            let (term, standby) = won?;
             monitor.set_leader(true);
             let _handover = AbortOnDropHandle::new(tokio::spawn(async move {
                 tokio::time::sleep(HANDOVER).await;
-                drop(warm);
+                drop(standby);
             }));
             let services = Services { api: services.api.during(term.clone()), ..Services::clone(&services) };
             let stop = shutdown.child_token();
@@ -82,19 +80,19 @@ pub async fn run(host: Host, shutdown: CancellationToken) -> Result<()> {
     outcome
 }
 
-async fn stand_by(election: &Election, services: &Arc<Services>, selector: &str) -> Result<(Term, Warm)> {
-    let mut warm = Warm::default();
-    let keep_warm = async {
+async fn stand_by(election: &Election, services: &Arc<Services>, selector: &str) -> Result<(Term, Standby)> {
+    let mut standby = Standby::default();
+    let follow = async {
         election.deferred().await;
-        let plugins = Plugins::watch(services, selector);
+        let plugins = PluginWatch::watch(&services.api, &services.monitor, selector);
         loop {
             let (id, plugin) = plugins.next_change().await?;
-            warm.follow(services, id, plugin.as_deref());
+            standby.follow(services, id, plugin);
         }
     };
     let term = tokio::select! {
         term = election.won() => term,
-        failed = keep_warm => failed,
+        failed = follow => failed,
     };
-    Ok((term?, warm))
+    Ok((term?, standby))
 }

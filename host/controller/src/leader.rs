@@ -6,10 +6,7 @@ use rehook_core::object::{ObjectId, live::Live};
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{
-    plugin::{self, Services},
-    plugins::Plugins,
-};
+use crate::{plugin, plugin_watch::PluginWatch, services::Services};
 
 struct Running {
     uid: String,
@@ -20,7 +17,7 @@ struct Running {
 
 /// Serves until `stop_all`, and then lets the passes in flight finish.
 pub async fn serve(services: Arc<Services>, selector: &str, stop_all: CancellationToken) -> anyhow::Result<()> {
-    let (plugins, tasks) = (Plugins::watch(&services, selector), TaskTracker::new());
+    let (plugins, tasks) = (PluginWatch::watch(&services.api, &services.monitor, selector), TaskTracker::new());
     let mut running: HashMap<ObjectId, Running> = HashMap::new();
     while let Some(change) = stop_all.run_until_cancelled(plugins.next_change()).await {
         let (id, live) = change?;

@@ -1,39 +1,47 @@
 //! The Kubernetes side of rehook.
 //!
-//! [`run`] is a `standby` until it holds the `lease`. The `leader` gives each Plugin a task (`plugin`) that loads its
-//! modules and rolls them out, and a `runtime` that acts as its ServiceAccount: watches feed a `cache` and a `queue`,
-//! and each queued parent gets a `pass`.
+//! [`run`] is a `standby` until it holds the `lease`. The `leader` gives each Plugin a task (`plugin`) that drives its
+//! `rollout`, and a `runtime` that acts as its ServiceAccount: watches feed a `cache` and a `queue`, and one of the
+//! `triggers` gives each queued parent a pass. Every replica keeps its loaded modules in `revisions`.
 
 pub mod adopt;
 mod api;
+mod backends;
+mod backoff;
 mod cache;
+mod call;
+pub mod explain;
+mod fetches;
 mod finalizers;
 mod host;
+mod keyed_mutex;
 mod leader;
 mod lease;
+mod meters;
 mod monitor;
-mod pass;
 mod plugin;
-mod plugins;
-pub mod preview;
+mod plugin_watch;
+mod preconditions;
 mod queue;
-mod revision;
+pub mod rehearsal;
+mod revisions;
+mod rollout;
 mod runtime;
 mod served;
+mod services;
 mod standby;
 pub mod stored;
+mod term;
 mod timing;
+mod triggers;
 
 pub use api::{Api, object_path};
+pub use backends::Backends;
 pub use finalizers::{orphan_parent, release_parents};
 pub use host::{Host, run};
 pub use lease::Candidacy;
-pub use monitor::{Monitor, SPANS};
-pub use pass::{
-    asking::Asked,
-    dry::{DryCall, ExplainedChild, Standing, dry_call},
-};
-pub use revision::{Loaded, fetch_module};
+pub use monitor::Monitor;
+pub use revisions::{LoadedRevision, fetch_module};
 pub use runtime::labelled_children;
 pub use served::served_parents;
 pub use timing::Timing;

@@ -89,16 +89,12 @@ impl<K: Clone + Eq + Hash> Queue<K> {
     }
 }
 
-/// The wait after this many failures in a row: it doubles from a quarter of a second, up to `longest`.
-pub fn backoff(failures: u32, longest: Duration) -> Duration {
-    (Duration::from_millis(250) * 2u32.pow(failures.saturating_sub(1).min(16))).min(longest)
-}
-
 #[cfg(test)]
 mod tests {
     use futures::FutureExt;
 
     use super::*;
+    use crate::backoff::backoff;
 
     #[test]
     fn a_key_added_while_it_runs_waits_for_that_run_and_then_runs_once() {

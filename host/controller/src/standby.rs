@@ -1,76 +1,140 @@
-//! While another host leads: keeps every module that it may need compiled, and writes nothing.
+//! While another host leads: keeps each Plugin's modules loaded and its routing up to date, and writes nothing.
 
-use std::{any::Any, collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
-use rehook_api::{Module, PluginSpec, PluginStatus};
+use rehook_api::{PluginSpec, PluginStatus, Revision};
 use rehook_core::{
-    Problem,
+    Problem, names,
     object::{ObjectId, live::Live},
+    policy::{limits::Limits, module::Module, preflight::Vetting},
 };
 use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{fetch_module, plugin::Services, queue::backoff};
+use crate::{
+    backoff::backoff,
+    revisions::{CanaryRoute, LoadedRevision, Route, Routing, fetch_module},
+    services::Services,
+};
 
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
 
-#[derive(Clone, PartialEq)]
-enum Needed {
-    Hooks(Module),
-    Function(Module),
-}
-
-/// Each task loads one module, and then holds it.
+/// Holds what it has loaded until it is dropped.
 #[derive(Default)]
-pub struct Warm(HashMap<ObjectId, Vec<(Needed, AbortOnDropHandle<()>)>>);
+pub struct Standby(HashMap<ObjectId, Following>);
 
-impl Warm {
-    pub fn follow(&mut self, services: &Arc<Services>, id: ObjectId, plugin: Option<&Live>) {
-        let mut loading = self.0.remove(&id).unwrap_or_default();
-        let Some(needed) = plugin.map(needs) else { return };
-        loading.retain(|(module, _)| needed.contains(module));
-        for module in needed {
-            if loading.iter().all(|(other, _)| *other != module) {
-                let task = tokio::spawn(hold(services.clone(), id.name.to_string(), module.clone()));
-                loading.push((module, AbortOnDropHandle::new(task)));
-            }
+struct Following {
+    updates: watch::Sender<Arc<Live>>,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Standby {
+    /// `plugin` is absent if it has gone.
+    pub fn follow(&mut self, services: &Arc<Services>, id: ObjectId, plugin: Option<Arc<Live>>) {
+        let Some(plugin) = plugin else { return drop(self.0.remove(&id)) };
+        if let Some(following) = self.0.get(&id) {
+            return drop(following.updates.send_replace(plugin));
         }
-        self.0.insert(id, loading);
+        let (updates, receiver) = watch::channel(plugin);
+        let follower = Follower {
+            route: services.revisions.register(&id.name),
+            services: services.clone(),
+            name: id.name.to_string(),
+            loaded: Vec::new(),
+            precompiled: HashSet::new(),
+        };
+        self.0.insert(id, Following { updates, _task: AbortOnDropHandle::new(tokio::spawn(follower.run(receiver))) });
     }
 }
 
-fn needs(plugin: &Live) -> Vec<Needed> {
-    let value = plugin.value();
-    let spec = PluginSpec::deserialize(&value["spec"]).unwrap_or_default();
-    let status = PluginStatus::deserialize(&value["status"]).unwrap_or_default();
-    let candidate = status.rollout.filter(|rollout| !rollout.phase.has_ended()).map(|rollout| rollout.candidate);
-    let hooks = status.active.into_iter().chain(candidate).map(|revision| Needed::Hooks(revision.module));
-    hooks.chain(spec.functions.modules().cloned().map(Needed::Function)).collect()
+/// Follows one Plugin.
+struct Follower {
+    services: Arc<Services>,
+    name: String,
+    route: Arc<Route>,
+    /// The serving revision, and the candidate even before any parent has moved to it.
+    loaded: Vec<Arc<LoadedRevision>>,
+    /// The digests of the helper modules that are in the compile cache.
+    precompiled: HashSet<String>,
 }
 
-async fn hold(services: Arc<Services>, plugin: String, needed: Needed) {
-    let (Needed::Hooks(module) | Needed::Function(module)) = &needed;
-    for failures in 1.. {
-        match load(&services, &plugin, &needed, module).await {
-            Ok(_loaded) => {
-                tracing::info!(plugin, digest = module.digest, "ready to take over");
-                return std::future::pending().await;
+impl Follower {
+    async fn run(mut self, mut updates: watch::Receiver<Arc<Live>>) {
+        let mut failures = 0;
+        loop {
+            let plugin = updates.borrow_and_update().value();
+            failures = if self.catch_up(&plugin).await.is_ok() { 0 } else { failures + 1 };
+            tokio::select! {
+                changed = updates.changed() => if changed.is_err() { return },
+                () = tokio::time::sleep(backoff(failures, LONGEST_RETRY)), if failures > 0 => {}
             }
-            Err(problem) => tracing::warn!(plugin, digest = module.digest, %problem, "cannot load it ahead"),
         }
-        tokio::time::sleep(backoff(failures, LONGEST_RETRY)).await;
     }
-}
 
-async fn load(
-    services: &Services,
-    plugin: &str,
-    needed: &Needed,
-    module: &Module,
-) -> Result<Box<dyn Any + Send>, Problem> {
-    let wasm = fetch_module(&services.api, &*services.sources, plugin, module).await?;
-    Ok(match needed {
-        Needed::Hooks(_) => Box::new(services.compiler.load(wasm).await?),
-        Needed::Function(_) => Box::new(services.compiler.load_function(wasm).await?),
-    })
+    /// One module that cannot be loaded holds up no other.
+    async fn catch_up(&mut self, plugin: &Value) -> Result<(), Problem> {
+        let spec = PluginSpec::deserialize(&plugin["spec"]).unwrap_or_default();
+        let status = PluginStatus::deserialize(&plugin["status"]).unwrap_or_default();
+        let rollout = status.rollout.as_ref().filter(|rollout| !rollout.phase.has_ended());
+        let needed: Vec<&Revision> = status.active.iter().chain(rollout.map(|rollout| &rollout.candidate)).collect();
+        self.loaded.retain(|loaded| needed.iter().any(|revision| revision.key() == loaded.key));
+        let (limits, mut outcome) = (spec.limits.unwrap_or_default(), Ok(()));
+        let approved = plugin["metadata"]["annotations"][names::APPROVE_ANNOTATION].as_str();
+        let publish = |follower: &Self| {
+            let active = status.active.as_ref().and_then(|revision| follower.find(revision));
+            let canary = rollout.and_then(|it| CanaryRoute::of(it, follower.find(&it.candidate)?, approved));
+            let idle = Routing { limits, ..Routing::default() };
+            follower.route.set(if status.holds_parents { Routing { active, canary, limits } } else { idle });
+        };
+        publish(self);
+        for revision in needed {
+            outcome = outcome.and(self.load(revision, limits).await);
+            publish(self);
+        }
+        for module in spec.helper_modules() {
+            outcome = outcome.and(self.precompile(module).await);
+        }
+        outcome
+    }
+
+    fn find(&self, revision: &Revision) -> Option<Arc<LoadedRevision>> {
+        self.loaded.iter().find(|loaded| loaded.key == revision.key()).cloned()
+    }
+
+    /// The leader vets a candidate before any parent moves to it.
+    async fn load(&mut self, revision: &Revision, limits: Limits) -> Result<(), Problem> {
+        if self.find(revision).is_some() {
+            return Ok(());
+        }
+        let Services { api, backends, .. } = &*self.services;
+        let loaded = LoadedRevision::load(api, backends, &self.name, revision, limits, Vetting::Accepted).await;
+        let outcome = loaded.map(|loaded| self.loaded.push(loaded));
+        self.log(&revision.module, outcome)
+    }
+
+    async fn precompile(&mut self, module: &Module) -> Result<(), Problem> {
+        if self.precompiled.contains(&module.digest) {
+            return Ok(());
+        }
+        let Services { api, backends, .. } = &*self.services;
+        let compiled = async {
+            backends.compiler.precompile(fetch_module(api, &*backends.modules, &self.name, module).await?).await
+        };
+        let outcome = compiled.await.map(|()| self.precompiled.extend([module.digest.clone()]));
+        self.log(module, outcome)
+    }
+
+    fn log(&self, Module { digest, .. }: &Module, outcome: Result<(), Problem>) -> Result<(), Problem> {
+        match &outcome {
+            Ok(()) => tracing::info!(plugin = self.name, digest, "ready to take over"),
+            Err(problem) => tracing::warn!(plugin = self.name, digest, %problem, "cannot load it ahead"),
+        }
+        outcome
+    }
 }

@@ -1,6 +1,6 @@
 //! JSON text that others wrote: reading it however deeply it nests, escaping it, and weighing it.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::text::is_unprintable;
 
@@ -27,6 +27,15 @@ pub fn same(a: &Value, b: &Value) -> bool {
         (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
         _ => a == b,
     }
+}
+
+/// A map without the fields that are null, false, zero or empty.
+pub fn without_defaults(mut written: Value) -> Value {
+    let defaults = [Value::Null, json!(false), json!(0), json!(""), json!([]), json!({})];
+    if let Some(fields) = written.as_object_mut() {
+        fields.retain(|_, value| !defaults.contains(value));
+    }
+    written
 }
 
 fn shallow(text: &str) -> String {

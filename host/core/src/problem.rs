@@ -78,7 +78,7 @@ pub mod reason {
         INVALID_ARTIFACT = "InvalidArtifact";
         UNAVAILABLE = "Unavailable";
 
-        // Running a KRM function.
+        // Running a function.
         UNKNOWN_IMAGE = "UnknownImage";
         FUNCTION_FAILED = "FunctionFailed";
 

@@ -1,5 +1,7 @@
 //! What an API server knows of kinds: those of Kubernetes, and those that the module defines.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rehook_core::{
     Digest,
@@ -33,13 +35,14 @@ const CLUSTER_SCOPED: &[(&str, &[&str])] = &[
     ("storage.k8s.io", &["CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"]),
 ];
 
+#[derive(Clone)]
 pub struct Kinds {
-    pub description: Description,
+    pub description: Arc<Description>,
 }
 
 impl Kinds {
     pub fn new(description: Description) -> Self {
-        Self { description }
+        Self { description: description.into() }
     }
 
     fn crd(&self, group: &str, kind: &str) -> Option<&Value> {
@@ -61,11 +64,11 @@ impl Kinds {
         let is_listed =
             |(listed, kinds): &(&str, &[&str])| *listed == group && (*kinds == ["*"] || kinds.contains(&kind));
         let cluster_scoped = crd.map_or(CLUSTER_SCOPED.iter().any(is_listed), |crd| crd["spec"]["scope"] == "Cluster");
-        ServedKind { api: ApiKind::new(api_version, kind, &plural), namespaced: !cluster_scoped, has_status: true }
+        ServedKind { api: ApiKind::new(api_version, kind, &plural), namespaced: !cluster_scoped }
     }
 
     /// Does to a parent what the API server would do on its creation.
-    pub fn admit(&self, mut parent: Value, namespace: Option<&str>) -> Result<Value> {
+    pub fn create_parent(&self, mut parent: Value, namespace: Option<&str>) -> Result<Value> {
         let id = ObjectId::of(&parent);
         let served = &self.description.parent(&id.group, &id.kind).context("it is no parent")?.kind;
         if parent["apiVersion"] != served.api_version {
@@ -177,10 +180,10 @@ mod tests {
 
     #[test]
     fn a_parent_gets_its_defaults_and_its_place() {
-        let admitted = cluster("Namespaced").admit(app(json!({"name": "a"})), Some("team")).unwrap();
+        let admitted = cluster("Namespaced").create_parent(app(json!({"name": "a"})), Some("team")).unwrap();
         assert_eq!(admitted["spec"], json!({"size": 1}));
         assert_eq!(admitted["metadata"]["namespace"], "team");
-        let admitted = cluster("Cluster").admit(app(json!({"name": "a", "namespace": "team"})), None).unwrap();
+        let admitted = cluster("Cluster").create_parent(app(json!({"name": "a", "namespace": "team"})), None).unwrap();
         assert_eq!(admitted["metadata"].get("namespace"), None);
     }
 
@@ -192,7 +195,7 @@ mod tests {
             (json!({"name": "a", "labels": {"on": true}}), "metadata.labels.on must be of type string"),
             (json!({"name": "a", "namespace": "other"}), "-n says team"),
         ] {
-            let error = cluster("Namespaced").admit(app(metadata), Some("team")).unwrap_err();
+            let error = cluster("Namespaced").create_parent(app(metadata), Some("team")).unwrap_err();
             assert!(error.to_string().contains(cause), "{error} should say {cause}");
         }
     }

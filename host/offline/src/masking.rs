@@ -8,7 +8,7 @@ use rehook_core::{
 };
 use serde_json::Value;
 
-use crate::{Read, Scene};
+use crate::Scene;
 
 /// Shorter values are masked only in their Secrets. Elsewhere they would match by chance.
 const SHORTEST_SOUGHT: usize = 6;
@@ -17,7 +17,8 @@ const MASKED: &str = "(masked)";
 /// Gives each secret value a stand-in, in its Secret and wherever a hook has copied it, so that equal values stay equal.
 pub fn mask_scene(mut scene: Scene) -> anyhow::Result<Scene> {
     let mut values: Vec<Value> = Vec::new();
-    let mut names: Vec<String> = scene.reads.iter().flat_map(Read::names).collect();
+    let asked_for = scene.reads.iter().flat_map(|read| ["name", "namespace"].map(|argument| read.of.get(argument)));
+    let mut names: Vec<String> = asked_for.filter_map(|name| Some(name?.as_str()?.to_owned())).collect();
     let answers = scene.reads.iter_mut().flat_map(|read| match &mut read.answer {
         Value::Array(objects) => objects.as_mut_slice(),
         object => std::slice::from_mut(object),

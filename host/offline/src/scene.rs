@@ -1,12 +1,16 @@
 //! All that one call of a hook can see. Written out with its origin and its result, it is a recording.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use rehook_core::policy::{grants::Grants, limits::Limits};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use rehook_engine::{
+    capability::{Exchange, parse},
+    observation::Observation,
+};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{Read, kinds::SERVER_VERSION};
+use crate::kinds::SERVER_VERSION;
 
 const API_VERSION: &str = "rehook.dev/v1alpha1";
 const KIND: &str = "Recording";
@@ -30,8 +34,14 @@ pub struct Scene {
     /// The other objects in the cluster.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lookups: Vec<Value>,
-    /// These answer first.
-    pub reads: Vec<Read>,
+    /// These answer before the look-ups do.
+    pub reads: Vec<Exchange>,
+    /// Answers from a `reads.yaml`, which come before all others.
+    #[serde(skip)]
+    pub canned: Vec<Exchange>,
+    /// Whether `config` is another than the one that a host had accepted.
+    #[serde(skip)]
+    pub has_new_config: bool,
     /// What the recorded module made of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<Value>,
@@ -65,6 +75,8 @@ impl Default for Scene {
             children: Vec::new(),
             lookups: Vec::new(),
             reads: Vec::new(),
+            canned: Vec::new(),
+            has_new_config: false,
             result: None,
         }
     }
@@ -77,6 +89,22 @@ impl From<Value> for Child {
 }
 
 impl Scene {
+    /// What a live call saw. Secrets are as the hook was shown them, and not yet masked.
+    pub fn of(seen: &Observation, grants: &Grants) -> Result<Self> {
+        let shown = |object| rehook_core::json::parse(&grants.show(object).text());
+        let mut children = Vec::new();
+        for child in &seen.children {
+            let created_at_generation = child.claim_of(&seen.claimant).and_then(|claim| claim.created_at_generation);
+            children.push(Child { object: shown(child)?, created_at_generation });
+        }
+        Ok(Self { now: seen.now, grants: grants.clone(), parent: shown(&seen.parent)?, children, ..Self::default() })
+    }
+
+    pub fn set_config(&mut self, config: Map<String, Value>) {
+        self.has_new_config |= config != self.config;
+        self.config = config;
+    }
+
     pub fn from_recording(mut recording: Value) -> Result<Self> {
         let mut take = |field: &str| recording.as_object_mut().and_then(|all| all.remove(field)).unwrap_or_default();
         let (api_version, kind) = (take("apiVersion"), take("kind"));
@@ -90,12 +118,4 @@ impl Scene {
         (recording["apiVersion"], recording["kind"]) = (API_VERSION.into(), KIND.into());
         recording
     }
-}
-
-/// Names the field that does not fit.
-pub fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
-    serde_path_to_error::deserialize(value).map_err(|error| match error.path().to_string().as_str() {
-        "." => anyhow!("{}", error.inner()),
-        path => anyhow!("{path}: {}", error.inner()),
-    })
 }

@@ -1,8 +1,9 @@
 //! Feeds a hook its own results, as the host would, to see whether they come to rest.
 
+use std::collections::HashSet;
+
 use jiff::SignedDuration;
 use rehook_core::{
-    Problem,
     object::ObjectId,
     result::{
         status,
@@ -10,26 +11,27 @@ use rehook_core::{
         validate::{Action, Valid},
     },
 };
+use rehook_engine::call::Evaluation;
 use serde_json::{Map, Value, json};
 
-use crate::{Child, Offline, Outcome, Scene};
+use crate::{Child, Offline, Scene, written::to_json};
 
 /// More than any sound state machine needs while nothing else in the cluster moves.
 const ROUNDS: usize = 16;
 
 impl Offline {
     /// The last two results, if they still differ after many rounds. The clock moves on by a second in each.
-    pub fn never_settles(&self, scene: &Scene, first: Outcome) -> Option<[Value; 2]> {
-        let (mut scene, mut outcome) = (scene.clone(), first);
+    pub fn never_settles(&self, scene: &Scene, first: Evaluation) -> Option<[Value; 2]> {
+        let (mut scene, mut evaluation) = (scene.clone(), first);
         // A recording knows only what the first round read, and a deletion ends.
         if scene.origin.is_some() || scene.parent["metadata"]["deletionTimestamp"].is_string() {
             return None;
         }
-        let mut results = [Value::Null, outcome.to_json()];
+        let mut results = [Value::Null, to_json(&evaluation)];
         for _ in 0..ROUNDS {
-            self.act_on(&mut scene, &outcome);
-            outcome = self.run(&scene);
-            results = [results[1].take(), outcome.to_json()];
+            self.act_on(&mut scene, &evaluation);
+            evaluation = self.run(&scene);
+            results = [results[1].take(), to_json(&evaluation)];
             if results[0] == results[1] {
                 return None;
             }
@@ -37,12 +39,14 @@ impl Offline {
         Some(results)
     }
 
-    fn act_on(&self, scene: &mut Scene, outcome: &Outcome) {
+    fn act_on(&self, scene: &mut Scene, evaluation: &Evaluation) {
         let before = scene.parent.clone();
-        let progress = match &outcome.result {
-            Err(problem) => Progress::Failed { problem: Problem::clone(problem), children_ready: false },
-            Ok(valid) => {
-                scene.children.retain(|child| !outcome.left_out.contains(&ObjectId::of(&child.object)));
+        let progress = match &evaluation.outcome {
+            Err(failure) => Progress::Failed { problem: failure.problem().clone(), children_ready: false },
+            Ok(changes) => {
+                let (valid, left_out) = (&changes.result, changes.removals().iter().map(|removal| &removal.child.id));
+                let left_out: HashSet<&ObjectId> = left_out.collect();
+                scene.children.retain(|child| !left_out.contains(&ObjectId::of(&child.object)));
                 self.write_children(scene, valid);
                 merge(
                     &mut scene.parent["metadata"],
@@ -53,7 +57,8 @@ impl Offline {
         };
         let id = ObjectId::of(&before);
         if self.kinds().description.parent(&id.group, &id.kind).is_some_and(|parent| !parent.attach) {
-            scene.parent["status"] = status::compose(&before, &before["status"], &outcome.report, &progress, scene.now);
+            scene.parent["status"] =
+                status::compose(&before, &before["status"], &evaluation.report, &progress, scene.now);
         }
         count_change(&mut scene.parent, &before);
         scene.now = scene.now.saturating_add(SignedDuration::from_secs(1)).unwrap_or(scene.now);

@@ -1,6 +1,6 @@
 //! The generated bindings to `wit/`, and conversions between their types and the core's.
 
-use rehook_core::{Problem, git as core_git, object, result::desired};
+use rehook_core::{Problem, object, result::desired};
 
 wasmtime::component::bindgen!({
     path: "../../wit",
@@ -9,17 +9,15 @@ wasmtime::component::bindgen!({
     with: {
         "rehook:plugin/description.access": crate::host::RequestPosition,
         "rehook:plugin/description.parent-kind": crate::host::ParentPosition,
-        "rehook:plugin/git.repository": rehook_core::git::Repository,
         "rehook:plugin/input.observed-child": crate::host::ObservedPosition,
-        "rehook:plugin/oci.artifact": rehook_core::ports::ArtifactQuery,
         "rehook:plugin/output.child": crate::host::ChildPosition,
-        "rehook:plugin/output.push": crate::host::PushPosition,
+        "rehook:plugin/output.push": crate::host::EffectPosition,
     },
 });
 
 pub use self::{
     exports::rehook::plugin::{describe, finalize, reconcile},
-    rehook::plugin::{cluster, description, git, input, krm, log, oci, output, types},
+    rehook::plugin::*,
 };
 
 /// Converts records that have the same fields on both sides.
@@ -49,9 +47,6 @@ same_fields! {
     types::Problem => Problem { reason, message }
     Problem => types::Problem { reason, message }
     description::ApiKind => object::ApiKind { api_version, kind, plural }
-    git::Authorship => core_git::Authorship { name, email, time, message }
-    core_git::Authorship => git::Authorship { name, email, time, message }
-    core_git::Commit => git::CommitInfo { id, parents, authorship }
     output::Condition => desired::Condition { type_, status, reason, message }
     output::Certificate => desired::Certificate { usage, common_name, dns_names, issuer, valid_seconds, algorithm }
 }

@@ -115,6 +115,12 @@ impl Weigh for String {
     }
 }
 
+impl Weigh for &[u8] {
+    fn weight(&self) -> usize {
+        self.len()
+    }
+}
+
 impl<T: Weigh> Weigh for Option<T> {
     fn weight(&self) -> usize {
         self.as_ref().map_or(BYTES_PER_VALUE, T::weight)
@@ -142,12 +148,6 @@ impl Weigh for types::Readiness {
     }
 }
 
-impl Weigh for output::FileChange {
-    fn weight(&self) -> usize {
-        self.path.weight() + self.content.as_ref().map_or(0, Vec::len)
-    }
-}
-
 macro_rules! weigh_fields {
     ($($record:ty { $($field:ident),+ })+) => {$(
         impl Weigh for $record {
@@ -163,7 +163,6 @@ weigh_fields! {
     types::Problem { reason, message }
     description::ApiKind { api_version, kind, plural }
     output::Condition { type_, reason, message }
-    crate::abi::git::Authorship { name, email, message }
     output::Event { reason, message, about }
     output::Certificate { common_name, dns_names, issuer }
 }

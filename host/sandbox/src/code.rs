@@ -1,10 +1,11 @@
 //! Compiled code on its way into an engine.
 
-use std::{fs::File, io::Write, os::fd::AsRawFd};
+use std::{fs::File, io::Write, os::fd::AsRawFd, sync::Arc};
 
+use rehook_core::Problem;
 use wasmtime::{Engine, Result, component::Component};
 
-use crate::cache::Cache;
+use crate::{cache::Cache, runtime::Runtime};
 
 pub struct Code {
     bytes: Vec<u8>,
@@ -35,4 +36,10 @@ impl Code {
             mapped.map_or_else(|| Component::deserialize(engine, &self.bytes), Ok)
         }
     }
+}
+
+/// What compiled code can be loaded as.
+pub(crate) trait Loadable: Sized + Send + 'static {
+    /// The outer error means that this engine cannot run the code; the inner, that it is of another world.
+    fn from_compiled(runtime: &Arc<Runtime>, code: &Code) -> wasmtime::Result<Result<Self, Problem>>;
 }

@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use rehook_core::{Problem, krm, krm::FunctionOutput, policy::limits::Limits, ports::Function, reason};
+use rehook_core::{Problem, policy::limits::Limits, reason};
 use wasmtime::{
     Result,
     component::{Component, InstancePre, Linker},
 };
 
 use crate::{
-    code::Code,
+    code::{Code, Loadable},
     fault,
     host::{State, Task},
     module::new_store,
     runtime::Runtime,
-    sandbox::Loadable,
     wasm::{invalid, quote},
 };
 
@@ -50,8 +49,19 @@ fn link(linker: &Linker<State>, component: &Component) -> Result<InstancePre<Sta
     })
 }
 
-impl Function for WasmFunction {
-    fn run(&self, resource_list: &str, limits: &Limits) -> Result<FunctionOutput, Problem> {
+/// How a function ended of its own accord.
+pub enum Exit {
+    Output {
+        text: String,
+        log: String,
+    },
+    /// Why it failed, in its own words.
+    Refusal(String),
+}
+
+impl WasmFunction {
+    /// Blocks the thread. Each run has a fresh instance.
+    pub fn run(&self, resource_list: &str, limits: &Limits) -> Result<Exit, Problem> {
         let _running = self.runtime.ticker.enter();
         let mut store = new_store(self.pre.engine(), Task::Function, limits);
         let outcome = self.pre.instantiate(&mut store).and_then(|instance| {
@@ -66,8 +76,8 @@ impl Function for WasmFunction {
         });
         let log = &store.data().log;
         match outcome {
-            Ok(Ok(resource_list)) => Ok(FunctionOutput { resource_list, log: log.take_text() }),
-            Ok(Err(words)) => Err(krm::failed(&words)),
+            Ok(Ok(text)) => Ok(Exit::Output { text, log: log.take_text() }),
+            Ok(Err(words)) => Ok(Exit::Refusal(words)),
             Err(error) => Err(blame_function(fault::explain(&error, limits, log))),
         }
     }

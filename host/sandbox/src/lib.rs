@@ -2,7 +2,7 @@
 //!
 //! Make calls from a thread that may block, never from an async task: WASI's streams enter the tokio runtime.
 
-mod abi;
+pub mod abi;
 mod budget;
 mod cache;
 mod code;
@@ -19,6 +19,8 @@ mod ticker;
 mod wasm;
 mod worker;
 
+pub use function::{Exit, WasmFunction};
+pub use host::{Answer, EffectPosition, State};
 pub use sandbox::{Options, Sandbox};
 pub use wasm::componentize;
 pub use worker::compile_worker;

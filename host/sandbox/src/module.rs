@@ -11,11 +11,13 @@ use rehook_core::{
         description::Description,
         limits::{Limits, exceeded},
     },
-    ports::{Call, Ending, Hook, Hooks, Input, Reader},
     problem::truncate,
     reason,
-    result::desired::Desired,
     text::one_line,
+};
+use rehook_engine::{
+    capability::{AnswerPending, Reader},
+    hooks::{Call, Ending, Failure, Hook, Hooks, Input},
 };
 use wasmtime::{
     Engine, PoolConcurrencyLimitError, Result, Store, UpdateDeadline,
@@ -23,14 +25,15 @@ use wasmtime::{
 };
 
 use crate::{
-    abi::types::{self, Failure},
+    abi,
+    abi::types,
     budget::mib,
-    code::Code,
-    contract::{self, Linked},
+    code::{Code, Loadable},
+    contract,
+    contract::Linked,
     fault,
-    host::{AnswerPending, State, Task},
+    host::{State, Task},
     runtime::Runtime,
-    sandbox::Loadable,
     wasm::invalid,
 };
 
@@ -140,7 +143,7 @@ impl Hooks for Module {
         }
     }
 
-    fn call(&self, hook: Hook, input: Arc<Input>, reader: Arc<dyn Reader>, limits: &Limits) -> Call {
+    fn call(&self, hook: Hook, input: Arc<Input>, reader: Arc<Reader>, limits: &Limits) -> Call {
         let task = Task::Hook { input: input.clone(), reader };
         let (outcome, mut state) = self.run(task, limits, |linked, instance, store| match (hook, &linked.finalize) {
             (Hook::Reconcile, _) => {
@@ -154,24 +157,21 @@ impl Hooks for Module {
         let mask = state.mask();
         state.log.hide(&mask);
         mask.hide_in_messages(&mut state.desired);
-        let failure = |problem: types::Problem, permanent| Ending::Failure {
-            problem: Problem::new(problem.reason, mask.hide_in(&problem.message)),
-            permanent,
-        };
+        let masked = |problem: types::Problem| Problem::new(problem.reason, mask.hide_in(&problem.message));
         let ending = match outcome {
             Ok(Ok(())) => Ending::Success,
-            Ok(Err(Failure::Retryable(problem))) => failure(problem, false),
-            Ok(Err(Failure::Permanent(problem))) => failure(problem, true),
+            Ok(Err(abi::types::Failure::Retryable(problem))) => Ending::Failure(Failure::Retryable(masked(problem))),
+            Ok(Err(abi::types::Failure::Permanent(problem))) => Ending::Failure(Failure::Permanent(masked(problem))),
             Err(error) if error.is::<AnswerPending>() => Ending::Pending,
             Err(error) => Ending::Fault(fault::explain(&error, limits, &state.log)),
         };
         if ending != Ending::Pending {
             state.log.emit(&input.plugin, Some(&input.parent_id));
         }
-        let desired = match ending {
-            Ending::Success | Ending::Failure { .. } => state.desired,
-            Ending::Fault(_) | Ending::Pending => Desired::default(),
+        let (desired, effects) = match ending {
+            Ending::Success | Ending::Failure(_) => (state.desired, state.effects),
+            Ending::Fault(_) | Ending::Pending => Default::default(),
         };
-        Call { desired, ending, read_children: state.read_children, output_bytes: state.budget.output_bytes }
+        Call { desired, effects, ending, read_children: state.read_children, output_bytes: state.budget.output_bytes }
     }
 }

@@ -6,7 +6,7 @@ use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Result, compone
 
 use crate::{
     budget::MAX_TABLE_ELEMENTS,
-    host::{self, State},
+    host::{self, LinkCapabilities, State},
     ticker::Ticker,
 };
 
@@ -46,7 +46,7 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    pub fn new(concurrency: usize) -> Result<Self> {
+    pub fn new(concurrency: usize, capabilities: LinkCapabilities) -> Result<Self> {
         let reserve = |slots| Engine::new(Layout::Reserved.config().allocation_strategy(pool(slots)));
         // A pool that only just fits would leave no room for the calls that run outside it.
         let pooled = (reserve(concurrency + SPARE_SLOTS).map(drop).and_then(|()| reserve(concurrency)))
@@ -56,8 +56,8 @@ impl Runtime {
         let on_demand = Engine::new(&layout.config())?;
         Ok(Self {
             layout,
-            pooled: pooled.as_ref().map(host::linker).transpose()?,
-            on_demand: host::linker(&on_demand)?,
+            pooled: pooled.as_ref().map(|engine| host::linker(engine, capabilities)).transpose()?,
+            on_demand: host::linker(&on_demand, capabilities)?,
             ticker: Ticker::start(pooled.into_iter().chain([on_demand]).collect())?,
         })
     }

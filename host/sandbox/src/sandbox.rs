@@ -9,15 +9,20 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use rehook_core::{
-    Digest, Problem,
-    ports::{BoxFuture, Compiler, Function, Hooks},
-    reason,
-};
+use futures::future::BoxFuture;
+use rehook_core::{Digest, Problem, reason};
+use rehook_engine::hooks::{Compiler, Hooks};
 use tokio::sync::{Mutex, Semaphore};
 
 use crate::{
-    cache::Cache, code::Code, compile::compile, function::WasmFunction, module::Module, runtime::Runtime, wasm,
+    cache::Cache,
+    code::{Code, Loadable},
+    compile::compile,
+    function::WasmFunction,
+    host::LinkCapabilities,
+    module::Module,
+    runtime::Runtime,
+    wasm,
 };
 
 /// For plugins, and again for functions. A plugin takes one of each at most, so its slow module holds up no other.
@@ -33,12 +38,16 @@ pub struct Options {
     pub compile_memory_mib: u32,
     /// How many calls the instance pool holds. More still run, a little slower.
     pub concurrency: usize,
+    pub capabilities: LinkCapabilities,
 }
 
-/// What compiled code can be loaded as.
-pub(crate) trait Loadable: Sized + Send + 'static {
-    /// The outer error means that this engine cannot run the code; the inner, that it is of another world.
-    fn from_compiled(runtime: &Arc<Runtime>, code: &Code) -> wasmtime::Result<Result<Self, Problem>>;
+/// Code that was only checked to fit this engine.
+struct Unlinked;
+
+impl Loadable for Unlinked {
+    fn from_compiled(runtime: &Arc<Runtime>, code: &Code) -> wasmtime::Result<Result<Self, Problem>> {
+        code.load(runtime.on_demand.engine()).map(|_| Ok(Self))
+    }
 }
 
 /// Locked while its module loads, so that the same digest loads once.
@@ -56,7 +65,7 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new(options: Options) -> anyhow::Result<Self> {
         ensure!(!options.compile_command.is_empty(), "the compile command is empty");
-        let runtime = Runtime::new(options.concurrency).map_err(anyhow::Error::from);
+        let runtime = Runtime::new(options.concurrency, options.capabilities).map_err(anyhow::Error::from);
         let runtime = Arc::new(runtime.context("cannot start the Wasm engine")?);
         let cache = Cache::open(&options.cache_dir, runtime.compatibility())
             .inspect_err(|error| {
@@ -66,6 +75,12 @@ impl Sandbox {
             .map(Arc::new);
         let [plugin_compiles, function_compiles] = [COMPILES_AT_ONCE; 2].map(Semaphore::new);
         Ok(Self { options, runtime, cache, plugin_compiles, function_compiles, slots: Default::default() })
+    }
+
+    /// As [`Compiler::load`], for a module that is one function from text to text.
+    pub async fn load_function(&self, wasm: Vec<u8>) -> Result<WasmFunction, Problem> {
+        let (digest, wasm) = identify(wasm).await?;
+        self.load_as(digest, wasm, &self.function_compiles).await
     }
 
     fn slot(&self, digest: &Digest) -> Slot {
@@ -131,11 +146,10 @@ impl Compiler for Sandbox {
         })
     }
 
-    fn load_function(&self, wasm: Vec<u8>) -> BoxFuture<'_, Result<Arc<dyn Function>, Problem>> {
+    fn precompile(&self, wasm: Vec<u8>) -> BoxFuture<'_, Result<(), Problem>> {
         Box::pin(async move {
             let (digest, wasm) = identify(wasm).await?;
-            Ok(Arc::new(self.load_as::<WasmFunction>(digest, wasm, &self.function_compiles).await?)
-                as Arc<dyn Function>)
+            self.load_as::<Unlinked>(digest, wasm, &self.function_compiles).await.map(drop)
         })
     }
 }

@@ -1,7 +1,8 @@
 //! Fetches plugin modules, under the host's policy.
 
 use oci_spec::image::{Descriptor, ImageManifest};
-use rehook_core::{Digest, Problem, policy::limits::MAX_MODULE_BYTES, ports::ModuleRequest, reason};
+use rehook_core::{Digest, Problem, policy::limits::MAX_MODULE_BYTES, reason};
+use rehook_engine::module::ModuleRequest;
 use reqwest::{Method, Request};
 use url::Url;
 
@@ -57,7 +58,7 @@ impl Remote {
     }
 
     /// Refuses a source that cannot carry a signature, if one is required.
-    pub(crate) fn admit_unsigned(&self) -> Result<(), Problem> {
+    pub(crate) fn permit_unsigned(&self) -> Result<(), Problem> {
         if self.keys.is_empty() {
             return Ok(());
         }
@@ -69,7 +70,7 @@ impl Remote {
     async fn pull(&self, url: &str, docker_configs: &[Vec<u8>], expected: Option<&Digest>) -> Result<Pinned, Problem> {
         let reference = Reference::url(url)?;
         let pulled = async {
-            self.allowed.admit_repository(&reference.repository)?;
+            self.allowed.permit_repository(&reference.repository)?;
             let registry = Registry::reader(self, &reference.repository, docker_configs, None)?;
             let images = Images { registry, cache: &self.modules, cached_only: false };
             // A tag that once led to this module is not asked again, so neither an outage nor a move disturbs it.
@@ -123,8 +124,8 @@ impl Remote {
             let message = "a module's URL may not hold a login; put a private module in a registry, with a pull secret";
             return Err(Problem::new(reason::INVALID_REQUEST, message));
         }
-        self.allowed.admit_url(url)?;
-        self.admit_unsigned()?;
+        self.allowed.permit_url(url)?;
+        self.permit_unsigned()?;
         // Without this note, naming an allowed URL would be enough to run any module that is in the cache.
         let served_here = format!("download {url} {digest}");
         if self.modules.note(&served_here).await.is_some()

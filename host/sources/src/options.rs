@@ -10,30 +10,16 @@ use crate::reference::{self, Repository};
 pub struct Options {
     pub cache_dir: PathBuf,
     pub mirrors: Vec<Mirror>,
-    /// Registries and git hosts that are reached without TLS: `host:port`, or `host` for all of its ports.
+    /// Hosts that are reached without TLS: `host:port`, or `host` for all of its ports.
     pub plain_http: Vec<String>,
     /// PEM certificates that are trusted besides the system's.
     pub ca_file: Option<PathBuf>,
-    /// SSH host keys that are trusted besides those in a login's Secret.
-    pub ssh_known_hosts: Option<PathBuf>,
-    /// Where the host's token is exchanged, for git logins by workload identity.
-    pub token_exchange: Option<TokenExchange>,
     /// URL prefixes that modules may come from, and the word `stored`. Empty allows all.
     pub allowed_sources: Vec<String>,
     /// PEM public keys. If there is any, a module needs a signature by one of them.
     pub cosign_keys: Vec<PathBuf>,
     /// For one whole fetch, with its logins and redirects.
     pub timeout: Duration,
-}
-
-#[derive(Clone, Debug)]
-pub struct TokenExchange {
-    pub url: String,
-    pub token_file: PathBuf,
-    pub audience: Option<String>,
-    pub scope: Option<String>,
-    /// The only hosts that the exchanged token is sent to.
-    pub git_hosts: Vec<String>,
 }
 
 /// Reads from one place what was asked of another. Written `FROM=TO`, each `host[:port][/path]`.

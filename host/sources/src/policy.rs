@@ -31,25 +31,25 @@ impl AllowedSources {
         prefixes.iter().map(spell).collect::<Result<_, _>>().map(Self)
     }
 
-    pub fn admit_stored(&self) -> Result<(), Problem> {
-        self.admit(STORED).map_err(|problem| problem.about("a module that is stored in the cluster"))
+    pub fn permit_stored(&self) -> Result<(), Problem> {
+        self.permit(STORED).map_err(|problem| problem.about("a module that is stored in the cluster"))
     }
 
-    pub fn admit_repository(&self, repository: &Repository) -> Result<(), Problem> {
-        self.admit(&format!("oci://{repository}"))
+    pub fn permit_repository(&self, repository: &Repository) -> Result<(), Problem> {
+        self.permit(&format!("oci://{repository}"))
     }
 
-    pub fn admit_url(&self, url: &Url) -> Result<(), Problem> {
+    pub fn permit_url(&self, url: &Url) -> Result<(), Problem> {
         // Some servers decode or drop these before they resolve `..`, which would lead out of a prefix.
         let path = url.path().to_ascii_lowercase();
         if !self.0.is_empty() && ["%2f", "%5c", "%25", ";"].iter().any(|ambiguous| path.contains(ambiguous)) {
             let message = "its path cannot be checked against --allow-source; write it without %2F, %5C, %25 or ;";
             return Err(Problem::new(reason::SOURCE_REFUSED, message));
         }
-        self.admit(&public_form(url))
+        self.permit(&public_form(url))
     }
 
-    fn admit(&self, source: &str) -> Result<(), Problem> {
+    fn permit(&self, source: &str) -> Result<(), Problem> {
         if self.0.is_empty() || self.0.iter().any(|prefix| reference::below(source, prefix).is_some()) {
             return Ok(());
         }
@@ -73,12 +73,12 @@ mod tests {
     fn prefixes_match_on_path_boundaries_after_normalisation() {
         let allowed =
             AllowedSources::new(&["oci://R.example/team/".into(), "https://d.example:443/ok".into()]).unwrap();
-        let oci = |url| allowed.admit_repository(&Reference::url(url).unwrap().repository).is_ok();
+        let oci = |url| allowed.permit_repository(&Reference::url(url).unwrap().repository).is_ok();
         assert!(oci("oci://r.example:443/team/app:v1") && oci("oci://r.example/team:v1"));
         assert!(
             !oci("oci://r.example/teams/app") && !oci("oci://r.example.org/team/app") && !oci("oci://d.example/ok")
         );
-        let https = |rest| allowed.admit_url(&format!("https://{rest}").parse().unwrap()).is_ok();
+        let https = |rest| allowed.permit_url(&format!("https://{rest}").parse().unwrap()).is_ok();
         assert!(https("D.example/ok/a.wasm?v=1"));
         for rest in [
             "d.example/okay",
@@ -89,13 +89,13 @@ mod tests {
         ] {
             assert!(!https(rest), "{rest}");
         }
-        assert_eq!(allowed.admit_stored().unwrap_err().reason, reason::SOURCE_REFUSED);
+        assert_eq!(allowed.permit_stored().unwrap_err().reason, reason::SOURCE_REFUSED);
     }
 
     #[test]
     fn stored_modules_need_their_word_or_no_list() {
-        assert!(AllowedSources::new(&[]).unwrap().admit_stored().is_ok());
-        assert!(AllowedSources::new(&["stored".into()]).unwrap().admit_stored().is_ok());
+        assert!(AllowedSources::new(&[]).unwrap().permit_stored().is_ok());
+        assert!(AllowedSources::new(&["stored".into()]).unwrap().permit_stored().is_ok());
         assert!(AllowedSources::new(&["r.example".into()]).is_err());
     }
 }

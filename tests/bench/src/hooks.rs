@@ -8,11 +8,8 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use rehook_core::{
-    object::ObjectId,
-    policy::limits::Limits,
-    ports::{Compiler, Ending, Hook, Input},
-};
+use rehook_core::{object::ObjectId, policy::limits::Limits};
+use rehook_engine::hooks::{Compiler, Ending, Hook, Input};
 use rehook_sandbox::Sandbox;
 use serde_json::{Value, json};
 
@@ -31,10 +28,11 @@ pub async fn measure(options: &Options, figures: &mut Figures) -> Result<()> {
         compile_timeout: Duration::from_secs(600),
         compile_memory_mib: 4096,
         concurrency: WORKERS,
+        capabilities: rehook_capabilities::link,
     })?;
     let time = async |file: &str, parent: &Value| {
         let hooks = sandbox.load(fs::read(options.modules.join(file))?).await?;
-        let (input, reader) = (Arc::new(input(parent)), rehook_offline::no_reads());
+        let (input, reader) = (Arc::new(input(parent)), Arc::new(rehook_offline::no_reads(ObjectId::of(parent))));
         let call = || hooks.call(Hook::Reconcile, input.clone(), reader.clone(), &Limits::default());
         tokio::task::block_in_place(|| {
             let first = call();

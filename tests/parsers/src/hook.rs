@@ -21,7 +21,7 @@ pub fn hook_output(input: &[u8]) -> bool {
     let grants = Grants { rules: vec![Rule::on("*", "*", &["*"])], secrets: SecretAccess::Use, ..Grants::default() };
     let kinds = |api_version: &str, kind: &str| {
         let api = ApiKind::new(api_version, kind, &format!("{}s", kind.to_lowercase()));
-        Some(ServedKind { api, namespaced: kind != "Namespace", has_status: false })
+        Some(ServedKind { api, namespaced: kind != "Namespace" })
     };
     let context = Context { parent: &parent.id, grants: &grants, declared: &Description::default(), kinds: &kinds };
     let (Ok(_), Ok(valid)) = (Report::of(&desired, &parent.id, &grants), validate(&desired, &context)) else {

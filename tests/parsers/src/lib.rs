@@ -2,6 +2,10 @@
 //!
 //! Each takes any bytes, panics if its parser breaks a promise, and gives whether the parser accepted them.
 
+// By path, since its crate would bring wasmtime into every fuzzer.
+#[allow(dead_code)]
+#[path = "../../../host/capabilities/src/git/url.rs"]
+mod git_url;
 mod hook;
 mod kpt;
 mod names;

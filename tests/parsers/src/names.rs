@@ -1,8 +1,6 @@
+use crate::git_url::GitUrl;
 use rehook_core::object::labels::{Labels, Selector};
-use rehook_formats::{
-    git_url::GitUrl,
-    reference::{self, Reference},
-};
+use rehook_formats::reference::{self, Reference};
 
 /// What is accepted has one spelling, which reads back as the same thing and can be taken for nothing else.
 pub fn references(input: &[u8]) -> bool {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use rehook_api::Plugin;
 use rehook_controller::{
-    Api, Loaded,
-    preview::{Finding, preview},
+    Api, LoadedRevision,
+    rehearsal::{Finding, preview},
 };
-use rehook_core::{object::ObjectId, ports::Hooks};
+use rehook_core::{object::ObjectId, policy::preflight::Vetting};
+use rehook_engine::hooks::Hooks;
 
 use super::Global;
 use crate::{
@@ -75,12 +76,13 @@ pub async fn rehearse(
     let Some(serving) = live.status.as_ref().and_then(|status| status.active.as_ref()) else { return Ok(Vec::new()) };
     let limits = live.spec.limits.unwrap_or_default();
     let old = loader.installed(cluster, &new.name, &serving.module).await?;
-    let active = Loaded::new(wrap(old.hooks), serving, limits).await.map_err(console::failure)?;
-    let candidate =
-        Loaded::new(wrap(module.hooks.clone()), &new.spec.revision(), limits).await.map_err(console::failure)?;
-    let (api, sources) = (Api::new(cluster.client()), Arc::new(loader.remote()?));
-    let findings =
-        preview(&api, loader.sandbox.clone(), sources, live, &active, &candidate, &new.spec.all_grants()).await;
+    let active =
+        LoadedRevision::new(wrap(old.hooks), serving, limits, Vetting::Accepted).await.map_err(console::failure)?;
+    let candidate = LoadedRevision::new(wrap(module.hooks.clone()), &new.spec.revision(), limits, Vetting::Candidate)
+        .await
+        .map_err(console::failure)?;
+    let (api, backends) = (Api::new(cluster.client()), loader.backends()?);
+    let findings = preview(&api, &backends, live, &active, &candidate, &new.spec.all_grants()).await;
     findings
         .map_err(console::failure)
         .context("cannot rehearse as the plugin, whose account you must be able to impersonate")

@@ -3,8 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use rehook_controller::{Api, DryCall, Loaded, dry_call};
-use rehook_core::ports::Hooks;
+use rehook_controller::{
+    Api, LoadedRevision,
+    explain::{Explanation, explain},
+};
+use rehook_core::policy::preflight::Vetting;
+use rehook_engine::hooks::Hooks;
 
 use crate::{
     cluster::{Cluster, Parent},
@@ -13,11 +17,16 @@ use crate::{
 };
 
 /// `hooks` are those of the parent's revision.
-pub async fn call(cluster: &Cluster, loader: &Loader<'_>, parent: &Parent, hooks: Arc<dyn Hooks>) -> Result<DryCall> {
+pub async fn call(
+    cluster: &Cluster,
+    loader: &Loader<'_>,
+    parent: &Parent,
+    hooks: Arc<dyn Hooks>,
+) -> Result<Explanation> {
     let limits = parent.plugin.spec.limits.unwrap_or_default();
-    let loaded = Loaded::new(hooks, parent.revision()?, limits).await.map_err(console::failure)?;
-    let (api, sources) = (Api::new(cluster.client()), Arc::new(loader.remote()?));
-    dry_call(&api, loader.sandbox.clone(), sources, &parent.plugin, &loaded, &parent.live.id)
+    let revision =
+        LoadedRevision::new(hooks, parent.revision()?, limits, Vetting::Accepted).await.map_err(console::failure)?;
+    explain(&Api::new(cluster.client()), &loader.backends()?, &parent.plugin, &revision, &parent.live.id)
         .await
         .map_err(console::failure)
         .context("cannot run the hook as the plugin, whose account you must be able to impersonate")

@@ -1,7 +1,7 @@
 //! `rehook explain`
 
 use anyhow::Result;
-use rehook_controller::{DryCall, ExplainedChild, Standing};
+use rehook_controller::explain::{ExplainedChild, Explanation, Standing};
 use rehook_core::{
     Problem,
     object::{list_at, text_at},
@@ -34,7 +34,8 @@ impl Explain {
         let call = dry::call(&cluster, &loader, &parent, module.hooks).await?;
 
         let conditions = list_at(&parent.live.value(), "/status/conditions").to_vec();
-        let obstacle = obstacle(&parent, &call, &conditions);
+        let (children, reads) = (call.children(), &call.evaluation.reads.traces);
+        let obstacle = obstacle(&parent, &call, &children, &conditions);
         let child = |ExplainedChild { id, stage, standing, message }: &ExplainedChild| {
             json!({
                 "group": id.group, "kind": id.kind, "namespace": id.namespace, "name": id.name,
@@ -46,8 +47,8 @@ impl Explain {
             "plugin": parent.plugin_name(),
             "digest": revision.module.digest,
             "conditions": conditions,
-            "children": call.children.iter().map(child).collect::<Value>(),
-            "reads": call.asked,
+            "children": children.iter().map(child).collect::<Value>(),
+            "reads": reads,
             "waitingFor": obstacle,
         });
 
@@ -57,10 +58,10 @@ impl Explain {
         page.line([Tone::Heading.on(&parent.live.id), plain(served_by)]);
         page.table(conditions.iter().map(condition_row).collect());
         page.heading("Children");
-        add_tree(&mut page, &call.children);
+        add_tree(&mut page, &children);
         page.heading("Read");
         page.line([plain("  the parent")]);
-        page.table(call.asked.iter().map(|it| [plain(format_args!("  {}", it.question)), plain(&it.answer)]).collect());
+        page.table(reads.iter().map(|it| [plain(format_args!("  {}", it.question)), plain(&it.answer)]).collect());
         page.heading("Waiting for");
         page.line([
             obstacle.map_or_else(|| plain("  nothing"), |it| plain(format_args!("  {}", console::explain(&it))))
@@ -70,7 +71,7 @@ impl Explain {
 }
 
 /// The first thing that stands between the parent and being ready, in the order in which the host meets them.
-fn obstacle(parent: &Parent, call: &DryCall, conditions: &[Value]) -> Option<Problem> {
+fn obstacle(parent: &Parent, call: &Explanation, children: &[ExplainedChild], conditions: &[Value]) -> Option<Problem> {
     let suspended = |what: &str| Problem::new(reason::SUSPENDED, format!("{what} is suspended; run `rehook resume`"));
     // Only a write shows that the server refuses a child, so for that the host's last report is all there is.
     let unmet = |type_: &str| {
@@ -79,7 +80,7 @@ fn obstacle(parent: &Parent, call: &DryCall, conditions: &[Value]) -> Option<Pro
         is_own.then(|| Problem::new(text_at(condition, "/reason"), text_at(condition, "/message")))
     };
     let unready = || {
-        let child = call.children.iter().find(|child| child.standing != Standing::Ready)?;
+        let child = children.iter().find(|child| child.standing != Standing::Ready)?;
         let (reason, why) = match child.standing {
             Standing::Missing => (reason::WAITING, "the host has yet to make it"),
             Standing::Leaving => (reason::WAITING, "the host has yet to remove it"),
@@ -90,9 +91,9 @@ fn obstacle(parent: &Parent, call: &DryCall, conditions: &[Value]) -> Option<Pro
     };
     (parent.plugin.spec.suspend.then(|| suspended("the Plugin")))
         .or_else(|| parent.live.suspended.then(|| suspended("the parent")))
-        .or_else(|| call.failure.clone())
+        .or_else(|| call.evaluation.problem().cloned())
         .or_else(|| unmet("Synced"))
-        .or_else(|| call.wait.clone())
+        .or_else(|| call.wait().cloned())
         .or_else(unready)
         .or_else(|| unmet("Ready"))
 }

@@ -4,9 +4,9 @@ use anyhow::Result;
 use rehook_core::{
     object::ObjectId,
     policy::{description::ParentKind, limits::Limits},
-    ports::Hook,
     text::one_line,
 };
+use rehook_engine::hooks::Hook;
 use serde_json::{Map, Value, json};
 
 use super::Global;

@@ -1,9 +1,9 @@
 //! `rehook record`
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use rehook_offline::{Origin, Recorder, Scene};
+use rehook_offline::{Origin, Scene, mask_scene};
 
 use super::{Global, dry};
 use crate::{
@@ -31,19 +31,25 @@ impl Record {
         let (plugin, name, revision) = (&parent.plugin, parent.plugin_name().to_owned(), parent.revision()?);
         let module = loader.installed(&cluster, &name, &revision.module).await?;
 
-        let recorder = Arc::new(Recorder::new(module.hooks.clone()));
-        let failure = dry::call(&cluster, &loader, &parent, recorder.clone()).await?.failure;
+        let call = dry::call(&cluster, &loader, &parent, module.hooks.clone()).await?;
 
-        let origin = Some(Origin { plugin: name, digest: revision.module.digest.clone() });
-        let captured = recorder.scene().map_err(|error| failure.clone().map_or(error, console::failure))?;
+        let live = call.evaluation.problem();
+        let scene = Scene {
+            origin: Some(Origin { plugin: name, digest: revision.module.digest.clone() }),
+            server_version: call.server_version.to_string(),
+            config: revision.config.clone(),
+            limits: plugin.spec.limits.unwrap_or_default(),
+            reads: call.evaluation.reads.exchanges.clone(),
+            ..Scene::of(&call.seen, &plugin.spec.all_grants())?
+        };
         // The result comes from the masked scene, so it holds no secret value, and is what a replay gives.
-        let played = Played::new(&module.hooks, Scene { origin, grants: plugin.spec.all_grants(), ..captured }, None)?;
-        let (live, offline) = (failure.as_ref(), played.outcome.result.as_ref().err());
+        let played = Played::new(&module.hooks, mask_scene(scene)?, None)?;
+        let offline = played.evaluation.problem();
         if live.map(|problem| &problem.reason) != offline.map(|problem| &problem.reason) {
             let live = live.map_or("success", |problem| &problem.reason);
             console::note(format!("warning: live, the call ended in {live}; with Secrets masked, it ends otherwise"));
         }
-        cases::note_unanswered(&played.outcome);
+        played.note_unanswered();
         let recording = Scene { result: Some(played.result()), ..played.scene }.to_recording();
         match &self.file {
             Some(path) => cases::write(path, &recording),

@@ -33,7 +33,7 @@ pub struct Render {
     /// The other objects that the hook may look up
     #[arg(long, value_name = "FILE")]
     lookups: Vec<PathBuf>,
-    /// Answers for reads of registries, git and functions
+    /// Answers for reads outside the cluster
     #[arg(long, value_name = "FILE")]
     reads: Vec<PathBuf>,
     /// The time that the hook sees, such as 2025-01-01T00:00:00Z [default: the present]
@@ -57,7 +57,7 @@ impl Render {
             config: self.config.over(&Map::new())?,
             grants: self.grants.grants(),
             lookups: read_all(&self.lookups, cases::read_objects)?,
-            reads: read_all(&self.reads, cases::read_reads)?,
+            canned: read_all(&self.reads, cases::read_reads)?,
             ..Scene::default()
         };
         let module = self.module.load().await?;
@@ -88,21 +88,21 @@ impl Render {
             let own = children.iter().filter(|child| belongs(child, &parent.value)).cloned().map(Into::into);
             let scene = Scene { parent: parent.value.clone(), children: own.collect(), ..shared.clone() };
             let played = Played::new(&module.hooks, scene, global.namespace.as_deref()).context(subject.clone())?;
-            cases::note_unanswered(&played.outcome);
-            let result = played.outcome.result.as_ref().map_err(|it| console::failure(it.clone()).context(subject));
+            played.note_unanswered();
+            let result = played.changes().context(subject);
             if self.full {
                 printed.push(played.result());
                 failure = failure.and(result.map(drop));
                 continue;
             }
-            let valid = result?;
-            if let Some(wait) = &valid.wait {
+            let changes = result?;
+            if let Some(wait) = &changes.result.wait {
                 console::note(format!("{id} is waiting, so more children may follow: {}", console::explain(wait)));
             }
-            for push in &valid.pushes {
-                console::note(format!("{id} would push to {:?}: {}", push.repository.url, push.summary()));
+            for effect in &changes.effects {
+                console::note(format!("{id} would {}", effect.describe()));
             }
-            printed.extend(valid.manifests().cloned());
+            printed.extend(changes.result.manifests().cloned());
         }
         let console = global.console();
         if self.full { console.print_objects(&printed) } else { console.print_list(&printed) }.and(failure)

@@ -28,17 +28,17 @@ pub struct Replay {
 impl Replay {
     pub async fn execute(self, global: &Global) -> Result<()> {
         let mut scene = cases::read_recording(&self.recording)?;
-        scene.config = self.config.over(&scene.config)?;
+        scene.set_config(self.config.over(&scene.config)?);
         let played = Played::new(&self.module.load().await?.hooks, scene, None);
         let played = played.with_context(|| yaml::source_name(&self.recording))?;
         let result = played.result();
-        cases::note_unanswered(&played.outcome);
+        played.note_unanswered();
         console::note(match &played.scene.result {
             Some(recorded) if json::same(recorded, &result) => "The result is the recorded one".to_owned(),
             Some(recorded) => yaml::diff([("recorded", recorded), ("replayed", &result)]),
             None => "The recording holds no result to compare with".to_owned(),
         });
         global.console().print_objects(&[result])?;
-        played.outcome.result.map(drop).map_err(console::failure)
+        played.changes().map(drop)
     }
 }

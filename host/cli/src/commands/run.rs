@@ -4,7 +4,6 @@ use std::{
     env,
     hash::{BuildHasher, RandomState},
     net::SocketAddr,
-    sync::Arc,
     time::Duration,
 };
 
@@ -66,8 +65,7 @@ impl Run {
         };
         let host = Host {
             config,
-            compiler: Arc::new(self.sandbox.open(&cache, workers)?),
-            sources: Arc::new(self.sources.open(&cache, &self.policy)?),
+            backends: self.sources.backends(&cache, &self.policy, self.sandbox.open(&cache, workers)?.into())?,
             shard: self.shard.filter(|shard| !shard.is_empty()),
             workers,
             candidacy: Candidacy {

@@ -6,17 +6,13 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
-use rehook_core::{json::same, ports::Hooks};
+use rehook_core::json::same;
+use rehook_engine::hooks::Hooks;
 use rehook_kit::Project;
 use serde_json::json;
 
 use super::Global;
-use crate::{
-    cases::{self, Case, Played},
-    console,
-    module::LoaderArgs,
-    yaml,
-};
+use crate::{cases::Case, console, module::LoaderArgs, yaml};
 
 #[derive(clap::Args)]
 pub struct Test {
@@ -81,13 +77,15 @@ impl Test {
 
     fn check(&self, case: &Case, hooks: &Arc<dyn Hooks>, namespace: Option<&str>) -> Result<Verdict> {
         let played = case.play(hooks, namespace)?;
-        let (result, Played { offline, scene, outcome }) = (played.result(), played);
-        let expected = if self.update { case.expected(&scene).unwrap_or_default() } else { case.expected(&scene)? };
+        let (result, scene) = (played.result(), &played.scene);
+        let expected = if self.update { case.expected(scene).unwrap_or_default() } else { case.expected(scene)? };
         let is_expected = expected.as_ref().is_some_and(|expected| same(expected, &result));
         if !is_expected {
-            cases::note_unanswered(&outcome);
+            played.note_unanswered();
         }
-        if let Some([one, next]) = tokio::task::block_in_place(|| offline.never_settles(&scene, outcome)) {
+        if let Some([one, next]) =
+            tokio::task::block_in_place(|| played.offline.never_settles(scene, played.evaluation))
+        {
             let why = "the hook never settles: given its own result, it returns another each time";
             return Ok(Verdict::Failed(why.into(), yaml::diff([("one round", &one), ("the next", &next)])));
         }

@@ -7,7 +7,7 @@ mod parents;
 use objects::Edit;
 use parents::Parents;
 use rehook_api::Plugin;
-use rehook_controller::preview::Finding;
+use rehook_controller::rehearsal::Finding;
 use rehook_core::{object::ObjectId, schema::crd, text::one_line};
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rehook_controller::preview::{Change, Effect, Finding};
+use rehook_controller::rehearsal::{Change, Finding, Impact};
 use rehook_core::{object::ObjectId, text::one_line};
 use serde_json::{Value, json};
 
@@ -46,12 +46,14 @@ pub struct Parents {
 }
 
 impl Parents {
-    pub fn add(&mut self, Finding { parent, parent_uid, effect, changes, unchecked, .. }: Finding) {
-        let (verdict, causes) = match effect {
-            Effect::Unchanged => return self.unchanged += 1,
-            Effect::Changed => (Verdict::Changed, Vec::new()),
-            Effect::Destructive(lost) => (Verdict::Destructive, lost.iter().map(|id| format!("loses {id}")).collect()),
-            Effect::NewlyFailing(problem) => (Verdict::NewlyFailing, vec![console::explain(&problem)]),
+    pub fn add(&mut self, Finding { parent, parent_uid, impact, changes, unchecked, .. }: Finding) {
+        let (verdict, causes) = match impact {
+            Impact::Unchanged => return self.unchanged += 1,
+            Impact::Changed => (Verdict::Changed, Vec::new()),
+            Impact::Destructive(lost) => {
+                (Verdict::Destructive, lost.iter().map(|loss| format!("loses {loss}")).collect())
+            }
+            Impact::NewlyFailing(problem) => (Verdict::NewlyFailing, vec![console::explain(&problem)]),
         };
         let secrets = changes.iter().filter(|change| change.id.is_secret());
         let secrets = Secrets::among(secrets.flat_map(|change| change.before.iter().chain(&change.after)));

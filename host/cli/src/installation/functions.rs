@@ -1,12 +1,18 @@
 //! The flags that say which KRM functions a plugin may run.
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Result, bail};
 use rehook_api::{Functions, WasmFunction};
+use rehook_capabilities::krm;
 use rehook_controller::stored;
-use rehook_core::krm;
+use rehook_core::{Digest, policy::module::Module};
 use serde_json::Value;
 
-use crate::{console, module::LoaderArgs};
+use crate::{
+    console,
+    module::{Loader, LoaderArgs, read_file, refusal},
+};
 
 #[derive(clap::Args)]
 pub struct FunctionArgs {
@@ -30,7 +36,7 @@ impl FunctionArgs {
             if source.is_empty() {
                 continue;
             }
-            let (mut module, wasm) = loading.open()?.function(source).await?;
+            let (mut module, wasm) = load(&loading.open()?, source).await?;
             if module.url.is_some() {
                 module.pull_secret = replaced.and_then(|old| old.module.pull_secret);
             } else {
@@ -43,6 +49,20 @@ impl FunctionArgs {
         }
         Ok(pieces)
     }
+}
+
+/// A KRM function's module, checked, and how a Plugin names it.
+async fn load(loader: &Loader<'_>, source: &str) -> Result<(Module, Vec<u8>)> {
+    let (url, wasm) = match source.split_once("://") {
+        None => (None, read_file(Path::new(source))?),
+        Some(("oci", _)) => {
+            let pinned = loader.pin(source).await?;
+            (Some(pinned.url), pinned.wasm)
+        }
+        Some((scheme, _)) => bail!("--function cannot take a module from {scheme}://; give a file or oci://…"),
+    };
+    loader.sandbox.load_function(wasm.clone()).await.map_err(|problem| refusal(source, &problem))?;
+    Ok((Module { digest: Digest::of(&wasm).to_string(), url, pull_secret: None }, wasm))
 }
 
 /// One line for each, for the operator to review.
@@ -59,7 +79,7 @@ fn parse_function(text: &str) -> Result<(String, String), &'static str> {
 
 fn parse_runner(url: &str) -> Result<String, String> {
     if !url.is_empty() {
-        rehook_sources::runner_address(url).map_err(|problem| problem.message)?;
+        krm::runner_address(url).map_err(|problem| problem.message)?;
     }
     Ok(url.to_owned())
 }

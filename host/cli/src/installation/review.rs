@@ -62,9 +62,7 @@ pub fn in_words(grants: &Grants) -> Vec<String> {
     if grants.cross_namespace {
         lines.push("reach beyond a parent's own namespace".into());
     }
-    lines.extend(grants.registries.iter().map(|host| format!("read from the registry {host}")));
-    lines.extend(grants.git_hosts.iter().map(|host| format!("reach the git host {host}")));
-    lines.extend(grants.git_push.then(|| "push to the git hosts that it may reach".into()));
+    lines.extend(grants.remote.in_words());
     lines
 }
 

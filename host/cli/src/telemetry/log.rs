@@ -3,8 +3,8 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result};
-use rehook_controller::SPANS;
 use rehook_core::text::one_line;
+use rehook_engine::spans::SPANS;
 use tracing_subscriber::{
     EnvFilter, Layer,
     field::MakeExt,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use opentelemetry::{KeyValue, trace::TracerProvider};
 use opentelemetry_otlp::{SpanExporter, WithExportConfig};
 use opentelemetry_sdk::{Resource, trace::SdkTracerProvider};
-use rehook_controller::SPANS;
+use rehook_engine::spans::SPANS;
 use tracing::Level;
 use tracing_subscriber::{Layer, filter::Targets};
 use url::Url;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use error::ApiError;
 use error::without_values;
 use http::{Method, Request, header::CONTENT_TYPE};
-pub use path::{collection_path, object_path, version_path, with_query};
+pub use path::{collection_path, object_path, plugins, version_path, with_query};
 use rehook_core::{
     json, names,
     object::{
@@ -20,15 +20,12 @@ use rehook_core::{
         text_at,
     },
 };
+use rehook_engine::{span, spans::fail};
 use serde_json::{Value, json};
 use tracing::{Instrument, Span};
 pub(crate) use watch::WatchEvent;
 
-use crate::{
-    Timing,
-    lease::Term,
-    monitor::{Meters, fail, span},
-};
+use crate::{Timing, meters::Meters, term::Term};
 
 /// A client with one identity. All identities share its connections.
 #[derive(Clone)]

@@ -33,3 +33,7 @@ pub fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
     let pairs = pairs.iter().filter(|(_, value)| !value.is_empty());
     format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
 }
+
+pub fn plugins() -> ApiKind {
+    ApiKind::new("rehook.dev/v1alpha1", "Plugin", "plugins")
+}

@@ -17,7 +17,7 @@ use tokio::{sync::Notify, time::Instant};
 
 use crate::{
     api::{Api, version_path},
-    queue::backoff,
+    backoff::backoff,
 };
 
 const SLOWEST_POLL: Duration = Duration::from_secs(5);
@@ -29,8 +29,8 @@ pub struct Discovery(Arc<Inner>);
 struct Inner {
     api: Api,
     known: Mutex<HashMap<(String, String), Entry>>,
-    /// Held while asking, so that many parents that need one kind cost one request.
-    asking: Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
+    /// Held during a request, so that many parents that need one kind cost one request.
+    in_flight: Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
     poll_changed: Notify,
 }
 
@@ -42,6 +42,11 @@ struct Entry {
 
 /// `Ok(None)` is a kind that is not served. An error means unknown, never gone.
 pub type Answer = Result<Option<ServedKind>, Problem>;
+
+pub struct ApiResource {
+    pub kind: ServedKind,
+    pub has_status: bool,
+}
 
 impl Entry {
     fn next_poll(&self) -> Option<Instant> {
@@ -55,7 +60,7 @@ fn key(api_version: &str, kind: &str) -> (String, String) {
 
 impl Discovery {
     pub fn new(api: Api) -> Self {
-        Self(Arc::new(Inner { api, known: Mutex::default(), asking: Mutex::default(), poll_changed: Notify::new() }))
+        Self(Arc::new(Inner { api, known: Mutex::default(), in_flight: Mutex::default(), poll_changed: Notify::new() }))
     }
 
     pub fn known(&self, api_version: &str, kind: &str) -> Option<Answer> {
@@ -66,8 +71,8 @@ impl Discovery {
         if let Some(answer) = self.known(api_version, kind) {
             return answer;
         }
-        let gate = self.0.asking.lock().entry(api_version.to_owned()).or_default().clone();
-        let _turn = gate.lock().await;
+        let gate = self.0.in_flight.lock().entry(api_version.to_owned()).or_default().clone();
+        let _lock = gate.lock().await;
         if let Some(answer) = self.known(api_version, kind) {
             return answer;
         }
@@ -108,7 +113,12 @@ impl Discovery {
     }
 
     /// Asks the server, whatever is known.
-    pub async fn ask(&self, api_version: &str, kind: &str) -> Answer {
+    async fn ask(&self, api_version: &str, kind: &str) -> Answer {
+        Ok(self.resource(api_version, kind).await?.map(|resource| resource.kind))
+    }
+
+    /// As [`Self::ask`], with what else the server says of the kind.
+    pub async fn resource(&self, api_version: &str, kind: &str) -> Result<Option<ApiResource>, Problem> {
         let listing = self.0.api.get_path(&version_path(api_version)).await;
         let listing =
             listing.map_err(|error| error.problem(format_args!("discovering {api_version}"), reason::UNAVAILABLE))?;
@@ -117,9 +127,11 @@ impl Discovery {
             resources.iter().find(|resource| resource["kind"] == kind && !text_at(resource, "/name").contains('/'));
         Ok(found.map(|resource| {
             let plural = text_at(resource, "/name");
-            ServedKind {
-                api: ApiKind::new(api_version, kind, plural),
-                namespaced: resource["namespaced"] == true,
+            ApiResource {
+                kind: ServedKind {
+                    api: ApiKind::new(api_version, kind, plural),
+                    namespaced: resource["namespaced"] == true,
+                },
                 has_status: resources.iter().any(|other| other["name"] == format!("{plural}/status")),
             }
         }))
@@ -127,11 +139,11 @@ impl Discovery {
 
     /// Never returns. Calls `changed` with each kind whose answer has changed. A group that hangs delays no other.
     pub async fn poll(&self, changed: impl Fn(&str, &str)) {
-        let (mut asking, mut answers) = (HashSet::new(), FuturesUnordered::new());
+        let (mut in_flight, mut answers) = (HashSet::new(), FuturesUnordered::new());
         loop {
             let due = {
                 let known = self.0.known.lock();
-                let idle = known.iter().filter(|(key, _)| !asking.contains(*key));
+                let idle = known.iter().filter(|(key, _)| !in_flight.contains(*key));
                 idle.filter_map(|(key, entry)| Some((entry.next_poll()?, key.clone(), entry.polls))).min()
             };
             let next = async {
@@ -142,7 +154,7 @@ impl Discovery {
             tokio::select! {
                 () = self.0.poll_changed.notified() => {}
                 Some((key, polls)) = next => {
-                    asking.insert(key.clone());
+                    in_flight.insert(key.clone());
                     answers.push(async move { (self.ask(&key.0, &key.1).await, key, polls) });
                 }
                 Some((answer, key, polls)) = answers.next() => {
@@ -151,7 +163,7 @@ impl Discovery {
                     if is_news {
                         changed(&key.0, &key.1);
                     }
-                    asking.remove(&key);
+                    in_flight.remove(&key);
                 }
             }
         }

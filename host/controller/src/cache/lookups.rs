@@ -13,10 +13,11 @@ use rehook_core::{
     policy::grants::{Grants, Scope},
     reason,
 };
+use rehook_engine::capability::Query;
 use tokio::time::Instant;
 
 use super::{Cache, Purpose, Waker, Watch};
-use crate::{Api, api::ApiError, runtime::Locks};
+use crate::{Api, api::ApiError, keyed_mutex::KeyedMutex};
 
 /// How long readers are told of a failed fetch, before it is tried again.
 const FAILURE_STANDS: Duration = Duration::from_secs(2);
@@ -26,7 +27,7 @@ pub struct Lookups {
     grants: Arc<Grants>,
     waker: Arc<Waker>,
     /// So that many parents that need one object cost one request.
-    fetching: Locks,
+    fetching: KeyedMutex,
     failure: Mutex<Option<(Problem, Instant)>>,
     /// What had no reader at the last sweep. A parent has none for a moment as each pass starts.
     unread: Mutex<HashSet<ObjectId>>,
@@ -38,7 +39,7 @@ impl Lookups {
         Self {
             grants,
             waker,
-            fetching: Locks::default(),
+            fetching: KeyedMutex::default(),
             failure: Mutex::default(),
             unread: Mutex::default(),
             was_unused: Mutex::default(),
@@ -60,14 +61,6 @@ impl Lookups {
     }
 }
 
-/// A read, as far as it tells how to fetch what it found.
-#[derive(Clone)]
-pub enum Read {
-    Object(ObjectId),
-    /// A place, as in [`super::Interest::List`], and a label selector.
-    List(ObjectId, String),
-}
-
 impl Watch {
     /// Why outlines cannot be filled in at the moment.
     pub fn fetch_failure(&self) -> Option<Problem> {
@@ -76,19 +69,24 @@ impl Watch {
     }
 
     /// Replaces the outlines that a read found with the objects in full.
-    pub async fn fill_in(&self, api: &Api, read: Read, outlines: Vec<Arc<Live>>) {
+    pub async fn fill_in(&self, api: &Api, query: Query, outlines: Vec<Arc<Live>>) {
         let Some(lookups) = self.lookups() else { return };
-        let (Read::Object(subject) | Read::List(subject, _)) = &read;
-        let _turn = lookups.fetching.lock(subject).await;
+        let _lock = lookups.fetching.lock(query.subject()).await;
         if self.fetch_failure().is_none()
-            && let Err(error) = self.fetch(api, lookups, &read, outlines).await
+            && let Err(error) = self.fetch(api, lookups, &query, outlines).await
         {
             let problem = error.problem(format_args!("looking up {}", self.kind()), reason::UNAVAILABLE);
             *lookups.failure.lock() = Some((problem, Instant::now()));
         }
     }
 
-    async fn fetch(&self, api: &Api, lookups: &Lookups, read: &Read, outlines: Vec<Arc<Live>>) -> Result<(), ApiError> {
+    async fn fetch(
+        &self,
+        api: &Api,
+        lookups: &Lookups,
+        query: &Query,
+        outlines: Vec<Arc<Live>>,
+    ) -> Result<(), ApiError> {
         let is_lacking = |outline: &&Arc<Live>| self.get(&outline.id).is_some_and(|held| Arc::ptr_eq(&held, outline));
         let fill = |outline: &Live, object: Option<Live>| {
             let object = object.map(|object| self.pack(lookups.in_full(object)));
@@ -97,13 +95,13 @@ impl Watch {
         };
         let lacking: HashMap<&ObjectId, &Arc<Live>> =
             outlines.iter().filter(is_lacking).map(|outline| (&outline.id, outline)).collect();
-        if let (Read::List(place, selector), 2..) = (read, lacking.len()) {
+        if let (Query::List { place, selector_text, .. }, 2..) = (query, lacking.len()) {
             let take_in = |object: Live| {
                 if let Some(outline) = lacking.get(&object.id) {
                     fill(outline, Some(object));
                 }
             };
-            api.list(self.kind(), &place.namespace, &[("labelSelector", selector)], take_in).await?;
+            api.list(self.kind(), &place.namespace, &[("labelSelector", selector_text)], take_in).await?;
         }
         // What a list left out has gone or been relabelled, and the watch has yet to tell.
         for outline in &outlines {

@@ -1,8 +1,8 @@
 //! What one identity has seen of the cluster, and which parents to wake when that changes.
 
 mod discovery;
-mod echoes;
 mod lookups;
+mod own_writes;
 mod recent;
 mod store;
 mod tracker;
@@ -12,11 +12,11 @@ use std::{collections::HashMap, sync::Arc};
 
 pub use discovery::Discovery;
 use lookups::Lookups;
-pub use lookups::Read;
 use parking_lot::Mutex;
 use rehook_core::{
     names,
     object::{ApiKind, ObjectId, live::Live},
+    ownership::removal::is_orphaning,
     policy::grants::{Grants, Scope},
 };
 use tokio_util::sync::CancellationToken;
@@ -45,15 +45,11 @@ pub struct Cache {
 /// Turns a change into the parents that it concerns.
 pub struct Waker {
     plugin: String,
-    echoes: echoes::Echoes,
+    own_writes: own_writes::OwnWrites,
     pub queue: Queue<ObjectId>,
     pub tracker: Tracker,
     /// The UIDs of the parents that were seen with `--cascade=orphan`, whose mark may be gone before their pass.
     orphaning: Mutex<HashMap<ObjectId, String>>,
-}
-
-pub fn is_orphaning(parent: &Live) -> bool {
-    parent.deleting && parent.finalizers.iter().any(|name| name == "orphan")
 }
 
 impl Waker {
@@ -88,20 +84,20 @@ impl Waker {
                     claims.filter_map(|claim| ObjectId::from_path(&claim.parent)).chain(rivals).collect()
                 }
             };
-            let is_told = |parent: &ObjectId| Some(parent) != writer && !self.echoes.holds(parent, purpose, object);
+            let is_told = |parent: &ObjectId| Some(parent) != writer && !self.own_writes.holds(parent, purpose, object);
             self.wake(parents.into_iter().filter(is_told));
         }
     }
 }
 
 impl Cache {
-    pub fn new(api: Api, plugin: &str, grants: Grants) -> Self {
+    pub fn new(api: Api, plugin: &str, grants: Arc<Grants>) -> Self {
         let waker = Arc::new(Waker {
             plugin: plugin.to_owned(),
             queue: Queue::new(),
             tracker: Tracker::default(),
             orphaning: Mutex::default(),
-            echoes: Default::default(),
+            own_writes: Default::default(),
         });
         let (discovery, stop) = (Discovery::new(api.clone()), CancellationToken::new());
         let (poller, woken) = (discovery.clone(), waker.clone());
@@ -110,7 +106,7 @@ impl Cache {
                 .poll(|api_version, kind| woken.wake(woken.tracker.interested_in(&Interest::kind(api_version, kind))))
                 .await;
         }));
-        Self { discovery, api, grants: Arc::new(grants), waker, watches: Mutex::default(), stop }
+        Self { discovery, api, grants, waker, watches: Mutex::default(), stop }
     }
 
     pub fn waker(&self) -> &Arc<Waker> {

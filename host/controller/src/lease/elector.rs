@@ -15,8 +15,8 @@ use tokio::{
     time::{Instant, sleep, sleep_until, timeout, timeout_at},
 };
 
-use super::{Candidacy, Role, Term};
-use crate::api::ApiError;
+use super::{Candidacy, Role};
+use crate::{api::ApiError, term::Term};
 
 const RETRY: Duration = Duration::from_millis(250);
 

@@ -1,15 +1,15 @@
 //! Elects one writing host for each shard, on a Lease.
 
 mod elector;
-mod term;
 
 use std::{thread, time::Duration};
 
 use anyhow::Context;
 use elector::Elector;
-pub use term::Term;
 use tokio::sync::{oneshot, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::term::Term;
 
 pub struct Candidacy {
     /// Unique among running hosts. One that restarts under the same identity takes its Lease back at once.

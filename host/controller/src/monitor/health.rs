@@ -12,11 +12,11 @@ impl Monitor {
         let mut faults = Vec::from_iter(crashed.map(|plugin| format!("{plugin}: its task has crashed")));
         let plugins_watch = self.plugins_watch.lock().upgrade();
         faults.extend(plugins_watch.and_then(|watch| self.why_dead(&watch)));
-        for (plugin, meters) in self.plugins() {
-            let Some(runtime) = meters.runtime() else { continue };
+        for (plugin, monitor) in self.plugins() {
+            let Some(runtime) = monitor.runtime() else { continue };
             let watches = runtime.cache.all_watches();
             faults.extend(watches.iter().filter_map(|watch| Some(format!("{plugin}: {}", self.why_dead(watch)?))));
-            let stalled = runtime.cache.waker().queue.busy_for().unwrap_or_default().min(meters.quiet_for());
+            let stalled = runtime.cache.waker().queue.busy_for().unwrap_or_default().min(monitor.meters.quiet_for());
             if stalled > self.timing.stall {
                 faults.push(format!("{plugin}: it has work, and has done none for {} s", stalled.as_secs()));
             }

@@ -13,8 +13,11 @@ use prometheus_client::{
 };
 use rehook_api::Phase;
 
-use super::{Meters, Monitor, meters::Counts};
-use crate::runtime::Runtime;
+use super::{Monitor, PluginMonitor};
+use crate::{
+    meters::{Counts, Meters},
+    runtime::Runtime,
+};
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -33,7 +36,7 @@ impl Monitor {
 struct Scrape {
     shard: String,
     is_leader: bool,
-    plugins: Vec<(String, Arc<Meters>)>,
+    plugins: Vec<(String, Arc<PluginMonitor>)>,
 }
 
 impl fmt::Debug for Scrape {
@@ -58,13 +61,13 @@ impl Collector for Scrape {
 
         let histogram = MetricType::Histogram;
         self.series(to, "reconcile_duration_seconds", "Time of a pass", histogram, |it| {
-            alone(it.pass_seconds.clone())
+            alone(it.meters.pass_seconds.clone())
         })?;
         self.series(to, "hook_duration_seconds", "Time of a hook's call", histogram, |it| {
-            alone(it.hook_seconds.clone())
+            alone(it.meters.hook_seconds.clone())
         })?;
         self.series(to, "queue_wait_seconds", "Time before a pass began", histogram, |it| {
-            alone(it.queue_seconds.clone())
+            alone(it.meters.queue_seconds.clone())
         })?;
 
         self.of_runtime(to, "queue_depth", "Parents that wait for a pass", |it| it.cache.waker().queue.depth() as f64)?;
@@ -78,12 +81,14 @@ impl Collector for Scrape {
         })?;
 
         let gauge = MetricType::Gauge;
-        self.series(to, "plugin_ready", "Whether a module serves", gauge, |it| alone(flag(it.state.lock().is_ready)))?;
+        self.series(to, "plugin_ready", "Whether a module serves", gauge, |it| {
+            alone(flag(it.meters.state.lock().is_ready))
+        })?;
         self.series(to, "plugin_suspended", "Whether it is suspended", gauge, |it| {
-            alone(flag(it.state.lock().is_suspended))
+            alone(flag(it.meters.state.lock().is_suspended))
         })?;
         self.series(to, "rollout_phase", "1 for the phase of the latest rollout", gauge, |it| {
-            let present = it.state.lock().phase;
+            let present = it.meters.state.lock().phase;
             Phase::ALL.map(|phase| (vec![("phase", format!("{phase:?}"))], flag(present == Some(phase)))).into()
         })?;
 
@@ -101,10 +106,10 @@ impl Scrape {
         name: &str,
         help: &str,
         type_: MetricType,
-        of: impl Fn(&Meters) -> Vec<(Labels, M)>,
+        of: impl Fn(&PluginMonitor) -> Vec<(Labels, M)>,
     ) -> fmt::Result {
-        let series = self.plugins.iter().flat_map(|(plugin, meters)| {
-            of(meters).into_iter().map(|(more, metric)| ([vec![("plugin", plugin.clone())], more].concat(), metric))
+        let series = self.plugins.iter().flat_map(|(plugin, monitor)| {
+            of(monitor).into_iter().map(|(more, metric)| ([vec![("plugin", plugin.clone())], more].concat(), metric))
         });
         family(to, name, help, type_, series)
     }
@@ -116,8 +121,8 @@ impl Scrape {
         help: &str,
         of: impl Fn(&Meters) -> Vec<(Labels, u64)>,
     ) -> fmt::Result {
-        self.series(to, name, help, MetricType::Counter, |meters| {
-            of(meters).into_iter().map(|(labels, count)| (labels, ConstCounter::new(count))).collect()
+        self.series(to, name, help, MetricType::Counter, |plugin| {
+            of(&plugin.meters).into_iter().map(|(labels, count)| (labels, ConstCounter::new(count))).collect()
         })
     }
 
@@ -129,8 +134,8 @@ impl Scrape {
         help: &str,
         of: impl Fn(&Runtime) -> f64,
     ) -> fmt::Result {
-        self.series(to, name, help, MetricType::Gauge, |meters| {
-            alone(ConstGauge::new(meters.runtime().map_or(0.0, |runtime| of(&runtime))))
+        self.series(to, name, help, MetricType::Gauge, |plugin| {
+            alone(ConstGauge::new(plugin.runtime().map_or(0.0, |runtime| of(&runtime))))
         })
     }
 }

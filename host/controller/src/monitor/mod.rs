@@ -1,9 +1,7 @@
 //! What a running host tells of itself: whether it is well, and its metrics.
 
 mod health;
-mod meters;
 mod metrics;
-mod spans;
 
 use std::{
     collections::BTreeMap,
@@ -13,12 +11,9 @@ use std::{
     },
 };
 
-pub(crate) use meters::{Meters, PassResult};
 use parking_lot::Mutex;
-pub use spans::SPANS;
-pub(crate) use spans::{fail, span};
 
-use crate::{Timing, cache::Watch};
+use crate::{Timing, cache::Watch, meters::Meters, runtime::Runtime};
 
 pub struct Monitor {
     shard: String,
@@ -27,16 +22,33 @@ pub struct Monitor {
     is_stopping: AtomicBool,
     plugins_watch: Mutex<Weak<Watch>>,
     /// A plugin's series last as long as its task.
-    plugins: Mutex<BTreeMap<String, Weak<Meters>>>,
+    plugins: Mutex<BTreeMap<String, Weak<PluginMonitor>>>,
     /// The plugin whose task has panicked. Only a restart brings that back.
     crashed: Mutex<Option<String>>,
+}
+
+/// What is known of one plugin.
+#[derive(Default)]
+pub(crate) struct PluginMonitor {
+    pub meters: Arc<Meters>,
+    runtime: Mutex<Weak<Runtime>>,
+}
+
+impl PluginMonitor {
+    pub fn follow(&self, runtime: &Arc<Runtime>) {
+        *self.runtime.lock() = Arc::downgrade(runtime);
+    }
+
+    fn runtime(&self) -> Option<Arc<Runtime>> {
+        self.runtime.lock().upgrade()
+    }
 }
 
 /// Tells the monitor if the task that holds it panics.
 pub(crate) struct Registration {
     monitor: Arc<Monitor>,
-    plugin: String,
-    pub meters: Arc<Meters>,
+    name: String,
+    pub plugin: Arc<PluginMonitor>,
 }
 
 impl Monitor {
@@ -64,22 +76,22 @@ impl Monitor {
         *self.plugins_watch.lock() = Arc::downgrade(watch);
     }
 
-    pub(crate) fn register(self: &Arc<Self>, plugin: &str) -> Registration {
-        let (meters, mut plugins) = (Arc::new(Meters::default()), self.plugins.lock());
-        plugins.retain(|_, meters| meters.strong_count() > 0);
-        plugins.insert(plugin.to_owned(), Arc::downgrade(&meters));
-        Registration { monitor: self.clone(), plugin: plugin.to_owned(), meters }
+    pub(crate) fn register(self: &Arc<Self>, name: &str) -> Registration {
+        let (plugin, mut plugins) = (Arc::new(PluginMonitor::default()), self.plugins.lock());
+        plugins.retain(|_, plugin| plugin.strong_count() > 0);
+        plugins.insert(name.to_owned(), Arc::downgrade(&plugin));
+        Registration { monitor: self.clone(), name: name.to_owned(), plugin }
     }
 
-    fn plugins(&self) -> Vec<(String, Arc<Meters>)> {
-        self.plugins.lock().iter().filter_map(|(name, meters)| Some((name.clone(), meters.upgrade()?))).collect()
+    fn plugins(&self) -> Vec<(String, Arc<PluginMonitor>)> {
+        self.plugins.lock().iter().filter_map(|(name, plugin)| Some((name.clone(), plugin.upgrade()?))).collect()
     }
 }
 
 impl Drop for Registration {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            *self.monitor.crashed.lock() = Some(self.plugin.clone());
+            *self.monitor.crashed.lock() = Some(self.name.clone());
         }
     }
 }

@@ -1,12 +1,10 @@
 //! The task behind one Plugin. Its state is the Plugin's status, which is stored before it is acted on, so a
 //! restart takes up where the last process stopped.
 
-mod admit;
-mod history;
+mod driver;
 mod parents;
+mod preflight;
 mod publish;
-mod rollout;
-mod steps;
 
 use std::{sync::Arc, time::Duration};
 
@@ -14,36 +12,30 @@ use rehook_api::{PluginSpec, PluginStatus, Revision};
 use rehook_core::{
     Digest, Problem, names,
     object::live::Live,
-    policy::selection::Selected,
-    ports::{Compiler, Sources},
+    policy::{preflight::Vetting, selection::Selected},
     reason,
 };
 use serde::Deserialize;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
+use self::driver::POLL;
 use crate::{
-    Api, Loaded, Monitor, fetch_module, finalizers,
-    monitor::Meters,
-    plugins::plugins,
-    queue::backoff,
-    revision::Routing,
+    LoadedRevision,
+    api::plugins,
+    backoff::{Retry, backoff},
+    finalizers,
+    finalizers::Finalizer,
+    monitor::PluginMonitor,
+    revisions::{Route, Routing},
+    rollout::{News, Request, State, Task},
     runtime::{Charter, ChildKinds, Runtime},
+    services::Services,
+    triggers::reconcile,
 };
 
 /// How often an idle plugin checks on its watches. That costs no request.
 const IDLE: Duration = Duration::from_secs(2);
-const LONGEST_RETRY: Duration = Duration::from_secs(30);
-
-#[derive(Clone)]
-pub struct Services {
-    /// As the host itself.
-    pub api: Api,
-    pub compiler: Arc<dyn Compiler>,
-    pub sources: Arc<dyn Sources>,
-    pub workers: usize,
-    pub monitor: Arc<Monitor>,
-}
 
 struct Plugin {
     services: Arc<Services>,
@@ -51,44 +43,23 @@ struct Plugin {
     name: String,
     live: Arc<Live>,
     spec: PluginSpec,
+    request: Request,
     selected: Selected,
     hold: parents::Hold,
-    meters: Arc<Meters>,
-    status: PluginStatus,
+    monitor: Arc<PluginMonitor>,
+    /// Has the status.
+    state: State,
     published: PluginStatus,
     child_kinds: Arc<ChildKinds>,
+    route: Arc<Route>,
     runtime: Option<Arc<Runtime>>,
     is_serving: bool,
     /// The serving module, or why there is none.
-    active: Result<Arc<Loaded>, Problem>,
+    active: Result<Arc<LoadedRevision>, Problem>,
     active_retry: Retry,
-    candidate: Option<Arc<Loaded>>,
-    candidate_retry: Retry,
-    /// Not stored, so that time spent down does not count against a step.
-    step_began: Instant,
+    candidate: Option<Arc<LoadedRevision>>,
     /// Stored modules that may no longer be needed.
-    dropped: Vec<Digest>,
-}
-
-/// When something that failed is next tried.
-#[derive(Default)]
-struct Retry {
-    failures: u32,
-    /// The Plugin's generation at the last failure, and when that was.
-    last: Option<(u64, Instant)>,
-}
-
-impl Retry {
-    /// An edit to the Plugin may mend anything. Time alone mends only what `may_pass`.
-    fn is_due(&self, generation: u64, may_pass: bool) -> bool {
-        self.last.is_none_or(|(seen, at)| {
-            seen != generation || (may_pass && at.elapsed() >= backoff(self.failures, LONGEST_RETRY))
-        })
-    }
-
-    fn failed(&mut self, generation: u64) {
-        *self = Self { failures: self.failures + 1, last: Some((generation, Instant::now())) };
-    }
+    released: Vec<Digest>,
 }
 
 pub async fn serve(services: Arc<Services>, updates: watch::Receiver<Arc<Live>>, stop: CancellationToken) {
@@ -98,24 +69,24 @@ pub async fn serve(services: Arc<Services>, updates: watch::Receiver<Arc<Live>>,
     let registration = services.monitor.register(&live.id.name);
     let mut plugin = Plugin {
         child_kinds: Arc::new(ChildKinds::new(std::mem::take(&mut status.child_kinds), Some(record))),
+        route: services.revisions.register(&live.id.name),
         services,
         updates,
         name: live.id.name.to_string(),
         live,
         spec: PluginSpec::default(),
+        request: Request::default(),
         selected: Selected::default(),
         hold: parents::Hold::default(),
-        meters: registration.meters.clone(),
+        monitor: registration.plugin.clone(),
         published: status.clone(),
-        status,
+        state: State::new(status),
         runtime: None,
         is_serving: false,
         active: Err(Problem::new("Loading", "no module has loaded yet")),
         active_retry: Retry::default(),
         candidate: None,
-        candidate_retry: Retry::default(),
-        step_began: Instant::now(),
-        dropped: Vec::new(),
+        released: Vec::new(),
     };
     stop.run_until_cancelled(plugin.run()).await;
     plugin.stop_runtime().await;
@@ -127,7 +98,8 @@ impl Plugin {
         loop {
             let live = self.updates.borrow_and_update().clone();
             if std::mem::replace(&mut self.live, live).reconcile_request != self.live.reconcile_request {
-                (self.active_retry, self.candidate_retry) = Default::default();
+                self.active_retry = Retry::default();
+                self.advance(Some(News::RetryNow));
                 self.runtime.iter().for_each(|runtime| runtime.wake_all());
             }
             let pause = match self.step().await {
@@ -157,59 +129,76 @@ impl Plugin {
         }
         self.spec = PluginSpec::deserialize(&self.live.value()["spec"])
             .map_err(|error| Problem::new(reason::INVALID_CONFIG, format!("the spec cannot be read: {error}")))?;
-        self.set_finalizer(true).await?;
+        self.request = Request::of(&self.live, &self.spec);
+        self.set_finalizer(Finalizer::Present).await?;
         if self.spec.suspend {
             return self.suspend().await.map(|()| IDLE);
         }
         self.selected = self.spec.parents.check()?;
-        self.follow_spec();
-        self.restore().await;
+        let mut task = self.advance(None);
+        self.restore_active().await;
+        if matches!(task, Task::RestoreCanary { .. }) {
+            let news = self.perform(task).await;
+            task = self.advance(news);
+        }
         self.commit().await?;
-        let pause = self.advance().await?;
-        Ok(if self.status == self.published { pause } else { Duration::ZERO })
+        let news = self.perform(task).await;
+        let Some(news) = news else { return Ok(if task == Task::Survey { POLL } else { IDLE }) };
+        let obstacle = if let News::Rehearsed(Err(problem)) = &news { Err(problem.clone()) } else { Ok(()) };
+        let next = self.advance(Some(news));
+        obstacle?;
+        Ok(match next {
+            _ if self.state.status != self.published => Duration::ZERO,
+            Task::Idle => IDLE,
+            Task::Survey => POLL,
+            _ => Duration::ZERO,
+        })
     }
 
     /// Says so only once the passes in flight have ended.
     async fn suspend(&mut self) -> Result<(), Problem> {
         self.stop_runtime().await;
-        self.step_began = Instant::now();
+        self.advance(Some(News::Suspended));
         let message = format!("it is suspended; run `rehook resume {}`", self.name);
         self.publish(Err(Problem::new(reason::SUSPENDED, message))).await
     }
 
-    /// Loads what the status says is running. A canary's parents must not see the old module in between.
-    async fn restore(&mut self) {
-        let missing = self.status.active.clone().filter(|_| self.active.is_err());
-        if let Some(revision) = missing.filter(|_| self.active_retry.is_due(self.live.generation, true)) {
-            self.active = self.load(&revision).await;
-            if let Err(problem) = &self.active {
-                tracing::warn!(plugin = self.name, %problem, "the serving module cannot be loaded");
-                self.active_retry.failed(self.live.generation);
-            }
+    /// Loads the module that the status says is serving, unless this host has done so as a standby.
+    async fn restore_active(&mut self) {
+        let missing = self.state.status.active.as_ref().filter(|_| self.active.is_err());
+        let Some(revision) = missing.filter(|_| self.active_retry.is_due(self.live.generation, Instant::now())) else {
+            return;
+        };
+        self.active = match self.route.get().active.filter(|loaded| loaded.key == revision.key()) {
+            Some(loaded) => Ok(loaded),
+            None => self.load(revision, Vetting::Accepted).await,
+        };
+        if let Err(problem) = &self.active {
+            tracing::warn!(plugin = self.name, %problem, "the serving module cannot be loaded");
+            self.active_retry.failed(self.live.generation, Instant::now());
         }
-        self.restore_canary().await;
     }
 
-    async fn load(&self, revision: &Revision) -> Result<Arc<Loaded>, Problem> {
-        let Services { api, compiler, sources, .. } = &*self.services;
-        let wasm = fetch_module(api, &**sources, &self.name, &revision.module).await?;
-        Loaded::new(compiler.load(wasm).await?, revision, self.spec.limits.unwrap_or_default()).await
+    async fn load(&self, revision: &Revision, vetting: Vetting) -> Result<Arc<LoadedRevision>, Problem> {
+        let (Services { api, backends, .. }, limits) = (&*self.services, self.spec.limits.unwrap_or_default());
+        LoadedRevision::load(api, backends, &self.name, revision, limits, vetting).await
     }
 
     /// Stores the status, and then makes the runtime act on it.
     async fn commit(&mut self) -> Result<(), Problem> {
         let module = self.active.clone().ok().or_else(|| self.candidate.clone());
-        let charter = module.as_ref().map(|module| Charter::new(&self.spec, &module.description)).transpose()?;
+        let charter = module.as_ref().map(|module| Charter::new(&self.spec, module.description())).transpose()?;
         if self.runtime.as_ref().map(|runtime| &runtime.charter) != charter.as_ref() {
-            let once_listed = self.runtime.iter().flat_map(|runtime| runtime.charter.functions.modules());
-            self.dropped.extend(once_listed.filter_map(|module| module.digest.parse().ok()));
+            let once_listed = self.runtime.iter().flat_map(|runtime| &runtime.charter.helper_modules);
+            self.released.extend(once_listed.filter_map(|module| module.digest.parse().ok()));
             self.let_parents_return().await;
             self.stop_runtime().await;
             if let Some(charter) = charter {
-                let Services { api, compiler, sources, .. } = &*self.services;
-                let (kinds, meters) = (self.child_kinds.clone(), self.meters.clone());
-                let runtime = Runtime::new(api, compiler.clone(), sources.clone(), &self.name, charter, kinds, meters);
-                self.meters.follow(self.runtime.insert(runtime.await?));
+                let Services { api, backends, .. } = &*self.services;
+                let (kinds, meters, route) =
+                    (self.child_kinds.clone(), self.monitor.meters.clone(), self.route.clone());
+                let runtime = Runtime::new(api, backends, &self.name, charter, kinds, meters, route).await?;
+                self.monitor.follow(self.runtime.insert(runtime));
             }
         }
         let mut health = self.active.clone().map(drop);
@@ -218,16 +207,16 @@ impl Plugin {
             runtime.route(Routing { limits: self.spec.limits.unwrap_or_default(), ..runtime.routing() });
             health = health.and(runtime.watch_parents().await);
         }
-        if let Some(module) = self.active.clone().ok().or_else(|| self.trial().map(|trial| trial.candidate)) {
+        if let Some(module) = self.active.clone().ok().or_else(|| self.canary().map(|canary| canary.candidate)) {
             self.settle_parents(&module).await?;
-            health = self.hold_parents(&module, health).await?;
+            health = self.hold_parents(&module, &health).await?.map_or(health, Err);
         }
         self.publish(health).await?;
 
         if let Some(runtime) = &self.runtime {
             runtime.route(self.routing());
             if !std::mem::replace(&mut self.is_serving, true) {
-                runtime.serve(self.services.workers);
+                runtime.serve(self.services.workers, reconcile::run);
             }
         }
         self.collect_modules().await;
@@ -237,7 +226,7 @@ impl Plugin {
     fn routing(&self) -> Routing {
         let idle = Routing { limits: self.spec.limits.unwrap_or_default(), ..Routing::default() };
         if self.hold.is_granted() {
-            Routing { active: self.active.clone().ok(), trial: self.trial(), ..idle }
+            Routing { active: self.active.clone().ok(), canary: self.canary(), ..idle }
         } else {
             idle
         }
@@ -257,14 +246,14 @@ impl Plugin {
             self.release_all_parents().await?;
             tracing::info!(plugin = self.name, "removed");
         }
-        self.set_finalizer(false).await
+        self.set_finalizer(Finalizer::Absent).await
     }
 
-    async fn set_finalizer(&mut self, present: bool) -> Result<(), Problem> {
-        if self.live.finalizers.iter().any(|name| name == names::PLUGIN_FINALIZER) == present {
+    async fn set_finalizer(&mut self, wanted: Finalizer) -> Result<(), Problem> {
+        if Finalizer::on(&self.live, names::PLUGIN_FINALIZER) == wanted {
             return Ok(());
         }
-        match finalizers::set(&self.services.api, &plugins(), &self.live, names::PLUGIN_FINALIZER, present).await {
+        match finalizers::set(&self.services.api, &plugins(), &self.live, names::PLUGIN_FINALIZER, wanted).await {
             // The newer Plugin is on its way, and brings another try.
             Err(error) if !error.is_conflict() => {
                 Err(error.problem("editing the Plugin's finalizers", reason::UNAVAILABLE))
@@ -272,23 +261,4 @@ impl Plugin {
             _ => Ok(()),
         }
     }
-
-    fn annotation(&self, key: &str) -> Option<String> {
-        annotation(&self.live, key)
-    }
-
-    /// Gives up on slow work once the operator has asked for something else.
-    async fn unless_overtaken<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        let request = |live: &Live| (live.generation, live.deleting, annotation(live, names::ABORT_ANNOTATION));
-        let (current, mut updates) = (request(&self.live), self.updates.clone());
-        let overtaken = async { drop(updates.wait_for(|live| request(live) != current).await) };
-        tokio::select! {
-            done = work => Some(done),
-            () = overtaken => None,
-        }
-    }
-}
-
-fn annotation(live: &Live, key: &str) -> Option<String> {
-    live.value()["metadata"]["annotations"][key].as_str().map(str::to_owned)
 }

@@ -14,9 +14,10 @@ use rehook_core::{
     reason,
 };
 use serde::Deserialize;
+use tokio::time::Instant;
 
-use super::{Plugin, Retry};
-use crate::{Loaded, finalizers::release_in, plugins::plugins};
+use super::Plugin;
+use crate::{LoadedRevision, api::plugins, backoff::Retry, finalizers::release_in};
 
 #[derive(Default)]
 pub struct Hold {
@@ -33,53 +34,57 @@ impl Hold {
 }
 
 impl Plugin {
-    /// The outer error says that the Plugins cannot be listed, and the inner that there is a rival.
-    pub(super) async fn look_for_rival(&self, module: &Description) -> Result<Result<(), Problem>, Problem> {
+    /// Gives the clash with a Plugin that holds some of the same parents. Fails if the Plugins cannot be listed.
+    pub(super) async fn find_clash(&self, module: &Description) -> Result<Option<Problem>, Problem> {
         let check = |other: Live| {
             let status = PluginStatus::deserialize(&other.value()["status"]).unwrap_or_default();
             if other.id.name == self.name { Ok(()) } else { status.check_clash(&other.id.name, module, &self.selected) }
         };
         let listed = self.services.api.list(&plugins(), "", &[], check).await;
-        Ok(listed.map_err(|error| error.problem("listing Plugins", reason::UNAVAILABLE))?.0.into_iter().collect())
+        Ok(listed
+            .map_err(|error| error.problem("listing Plugins", reason::UNAVAILABLE))?
+            .0
+            .into_iter()
+            .find_map(Result::err))
     }
 
-    /// Gives `health`, or else the clash that keeps the module from serving.
+    /// Gives the clash that keeps the module from serving, if there is one. `health` is published with the claim.
     pub(super) async fn hold_parents(
         &mut self,
-        module: &Loaded,
-        health: Result<(), Problem>,
-    ) -> Result<Result<(), Problem>, Problem> {
-        let wanted = (module.description.parents.clone(), self.selected.clone());
+        module: &LoadedRevision,
+        health: &Result<(), Problem>,
+    ) -> Result<Option<Problem>, Problem> {
+        let wanted = (module.description().parents.clone(), self.selected.clone());
         if self.hold.granted.as_ref() == Some(&wanted) {
-            return Ok(health);
+            return Ok(None);
         }
         self.hold.granted = None;
-        if let Some(clash) = self.hold.clash.clone().filter(|_| !self.hold.retry.is_due(self.live.generation, true)) {
-            return Ok(Err(clash));
+        if self.hold.clash.is_some() && !self.hold.retry.is_due(self.live.generation, Instant::now()) {
+            return Ok(self.hold.clash.clone());
         }
-        let mut unrivalled = self.look_for_rival(&module.description).await?;
-        self.status.holds_parents = unrivalled.is_ok();
-        if unrivalled.is_ok() && self.status != self.published {
+        let mut clash = self.find_clash(module.description()).await?;
+        self.state.status.holds_parents = clash.is_none();
+        if clash.is_none() && self.state.status != self.published {
             self.publish(health.clone()).await?;
-            unrivalled = self.look_for_rival(&module.description).await?;
-            self.status.holds_parents = unrivalled.is_ok();
+            clash = self.find_clash(module.description()).await?;
+            self.state.status.holds_parents = clash.is_none();
         }
-        match &unrivalled {
-            Ok(()) => self.hold = Hold { granted: Some(wanted), ..Hold::default() },
-            Err(clash) => {
-                self.hold.clash = Some(clash.clone());
-                self.hold.retry.failed(self.live.generation);
-            }
+        if clash.is_some() {
+            self.hold.clash = clash.clone();
+            self.hold.retry.failed(self.live.generation, Instant::now());
+        } else {
+            self.hold = Hold { granted: Some(wanted), ..Hold::default() };
         }
-        Ok(unrivalled.and(health))
+        Ok(clash)
     }
 
     /// Lets go of the parents in kinds and namespaces that are no longer served, while the rights to them last.
-    pub(super) async fn settle_parents(&mut self, module: &Loaded) -> Result<(), Problem> {
-        let parents = &module.description.parents;
+    pub(super) async fn settle_parents(&mut self, module: &LoadedRevision) -> Result<(), Problem> {
+        let parents = &module.description().parents;
         let is_kept = |old: &ApiKind| parents.iter().any(|parent| parent.kind.same_objects(old));
-        let (kept, dropped): (Vec<_>, Vec<_>) = self.status.parent_kinds.iter().cloned().partition(is_kept);
-        let (api, before) = (self.services.api.as_plugin(&self.name), self.status.parents.check().unwrap_or_default());
+        let (kept, dropped): (Vec<_>, Vec<_>) = self.state.status.parent_kinds.iter().cloned().partition(is_kept);
+        let (api, before) =
+            (self.services.api.as_plugin(&self.name), self.state.status.parents.check().unwrap_or_default());
         let is_left = |namespace: &str| !self.selected.has_namespace(namespace);
         for place in before.places() {
             self.excuse_lost_rights(release_in(&api, &self.name, &dropped, place, |_| true).await)?;
@@ -87,17 +92,17 @@ impl Plugin {
                 self.excuse_lost_rights(release_in(&api, &self.name, &kept, place, is_left).await)?;
             }
         }
-        self.status.parent_kinds = parents.iter().map(|parent| parent.kind.clone()).collect();
-        self.status.attached_kinds =
+        self.state.status.parent_kinds = parents.iter().map(|parent| parent.kind.clone()).collect();
+        self.state.status.attached_kinds =
             parents.iter().filter(|parent| parent.attach).map(|parent| parent.kind.clone()).collect();
-        self.status.parents = self.spec.parents.clone();
+        self.state.status.parents = self.spec.parents.clone();
         Ok(())
     }
 
     pub(super) async fn release_all_parents(&self) -> Result<(), Problem> {
         let api = self.services.api.as_plugin(&self.name);
-        for place in self.status.parents.check().unwrap_or_default().places() {
-            let released = release_in(&api, &self.name, &self.status.parent_kinds, place, |_| true).await;
+        for place in self.state.status.parents.check().unwrap_or_default().places() {
+            let released = release_in(&api, &self.name, &self.state.status.parent_kinds, place, |_| true).await;
             // A namespace that was deleted took the plugin's Role with it.
             if place.is_empty() { released? } else { self.excuse_lost_rights(released)? }
         }

@@ -6,7 +6,7 @@ use rehook_core::{Problem, names, problem::truncate, reason, result::report::MAX
 use serde_json::json;
 
 use super::Plugin;
-use crate::{finalizers, plugins::plugins, stored};
+use crate::{api::plugins, finalizers, meters::PluginState, stored};
 
 /// The time as the server stores it.
 pub fn whole_second() -> Timestamp {
@@ -17,29 +17,30 @@ pub fn whole_second() -> Timestamp {
 impl Plugin {
     /// `health` says whether a module is serving.
     pub(super) async fn publish(&mut self, health: Result<(), Problem>) -> Result<(), Problem> {
-        let synced = match &self.status.rollout {
-            _ if self.status.active.as_ref().is_some_and(|active| self.is_wanted(active)) => Ok(()),
+        let synced = match &self.state.status.rollout {
+            _ if self.state.status.active.as_ref().is_some_and(|active| self.request.wants(active)) => Ok(()),
             Some(rollout) => Err(rollout.problem.clone().unwrap_or_else(|| {
                 Problem::new(format!("{:?}", rollout.phase), "a rollout is under way; see `rehook rollout status`")
             })),
             None => health.clone(),
         };
-        let health = match self.status.active {
+        let health = match self.state.status.active {
             _ if self.spec.suspend => health,
             Some(_) => health.map_err(|problem| finalizers::with_way_out(problem, &self.name, None)),
             None => synced.clone(),
         };
-        self.meters.set_state(health.is_ok(), self.spec.suspend, self.status.rollout.as_ref().map(|it| it.phase));
+        let phase = self.state.status.rollout.as_ref().map(|rollout| rollout.phase);
+        self.monitor.meters.set_state(PluginState { is_ready: health.is_ok(), is_suspended: self.spec.suspend, phase });
         self.set_condition("Ready", "Serving", health);
         self.set_condition("Synced", reason::APPLIED, synced);
-        self.status.observed_generation = Some(self.live.generation as i64);
-        self.status.active_digest = self.status.active.as_ref().map(|active| active.module.digest.clone());
+        self.state.status.observed_generation = Some(self.live.generation as i64);
+        self.state.status.active_digest = self.state.status.active.as_ref().map(|active| active.module.digest.clone());
         self.write_status().await
     }
 
     /// Tells of a problem that keeps the task from going on, if the server can be reached at all.
     pub(super) async fn publish_problem(&mut self, problem: &Problem) {
-        if problem.reason != reason::UNAVAILABLE && self.status == self.published {
+        if problem.reason != reason::UNAVAILABLE && self.state.status == self.published {
             self.set_condition("Synced", reason::APPLIED, Err(problem.clone()));
             let _ = self.write_status().await;
         }
@@ -48,7 +49,7 @@ impl Plugin {
     fn set_condition(&mut self, type_: &str, success: &str, state: Result<(), Problem>) {
         let status = if state.is_ok() { "True" } else { "False" };
         let Problem { reason, message } = state.err().unwrap_or_else(|| Problem::new(success, ""));
-        let conditions = &mut self.status.conditions;
+        let conditions = &mut self.state.status.conditions;
         let unchanged = conditions.iter().find(|old| old.type_ == type_ && old.status == status);
         let condition = Condition {
             type_: type_.to_owned(),
@@ -65,21 +66,21 @@ impl Plugin {
     }
 
     async fn write_status(&mut self) -> Result<(), Problem> {
-        if self.status == self.published {
+        if self.state.status == self.published {
             return Ok(());
         }
         let mut body = self.live.bare_manifest();
-        body["status"] = json!(self.status);
+        body["status"] = json!(self.state.status);
         let written = self.services.api.apply_status(&plugins(), names::FIELD_MANAGER, body, None).await;
         written.map_err(|error| error.problem("writing the Plugin's status", reason::UNAVAILABLE))?;
-        self.published = self.status.clone();
+        self.published = self.state.status.clone();
         Ok(())
     }
 
     /// Deletes the stored modules that nothing refers to any more.
     pub(super) async fn collect_modules(&mut self) {
-        for digest in std::mem::take(&mut self.dropped) {
-            let status = &self.status;
+        for digest in std::mem::take(&mut self.released) {
+            let status = &self.state.status;
             let revisions = status
                 .active
                 .iter()
@@ -88,7 +89,7 @@ impl Plugin {
             if revisions
                 .map(|revision| &revision.module)
                 .chain([&self.spec.module])
-                .chain(self.spec.functions.modules())
+                .chain(self.spec.helper_modules())
                 .any(|module| module.digest == digest.to_string())
             {
                 continue;

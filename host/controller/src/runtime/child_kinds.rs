@@ -14,7 +14,7 @@ use rehook_core::{
 };
 use serde_json::json;
 
-use crate::{Api, plugins::plugins};
+use crate::{Api, api::plugins};
 
 const MANAGER: &str = "rehook-child-kinds";
 

@@ -18,10 +18,8 @@ use rehook_core::{
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{
-    Pinned,
-    pacing::{Churn, Fights},
-};
+use super::pacing::{Churn, Fights};
+use crate::fetches::Pinned;
 
 #[derive(Default)]
 pub struct Memory {

@@ -1,81 +1,44 @@
 //! Serves one plugin's parents, as its ServiceAccount and within one set of grants.
 
+mod account;
+mod charter;
 mod child_kinds;
-pub mod fetch;
-pub mod functions;
-mod locks;
+mod detached;
 mod memory;
-mod outside;
 mod pacing;
-mod remote;
 pub mod slots;
 
 use std::{sync::Arc, time::Duration};
 
+pub use charter::{Charter, check_confinable};
 pub use child_kinds::{ChildKinds, labelled_children};
-use fetch::Fetcher;
-use functions::Chain;
 use futures::future::join_all;
-pub use locks::Locks;
 pub use memory::{Memories, Memory, Verdict};
-use parking_lot::Mutex;
-use rehook_api::{Functions, PluginSpec};
 use rehook_core::{
     Problem,
-    object::{ApiKind, ObjectId, ServedKind, labels::Selector, live::Live, text_at},
-    policy::{
-        description::Description,
-        grants::{Grants, Scope},
-        selection::Selected,
-    },
-    ports::{Compiler, Sources},
+    object::{ApiKind, ObjectId, labels::Selector, live::Live, text_at},
+    policy::grants::{Grants, Scope},
     reason,
 };
-pub use remote::Pinned;
-use remote::Remote;
+use rehook_engine::capability::PluginContext;
 use slots::Slots;
 use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use self::account::PluginAccount;
 use crate::{
     Api,
+    backends::Backends,
     cache::{Cache, Purpose},
-    monitor::Meters,
-    pass,
-    revision::Routing,
+    fetches::FetchCache,
+    keyed_mutex::KeyedMutex,
+    meters::Meters,
+    revisions::{Route, Routing},
 };
 
 /// Calls in flight for one plugin. Each plugin has its own, so that one that spins holds up no other.
 const HOOK_SLOTS: usize = 4;
 const HOUSEKEEPING: Duration = Duration::from_millis(500);
-
-/// What a runtime is made for. A change to any of it takes a new one, since an open watch outlives a revoked right.
-#[derive(Clone, PartialEq)]
-pub struct Charter {
-    pub grants: Grants,
-    pub functions: Functions,
-    pub parent_kinds: Vec<ApiKind>,
-    pub selected: Selected,
-}
-
-impl Charter {
-    pub fn new(spec: &PluginSpec, served: &Description) -> Result<Self, Problem> {
-        Ok(Self {
-            grants: spec.all_grants(),
-            functions: spec.functions.clone(),
-            parent_kinds: served.parents.iter().map(|parent| parent.kind.clone()).collect(),
-            selected: spec.parents.check()?,
-        })
-    }
-}
-
-pub fn check_confinable(kind: &ServedKind, selected: &Selected) -> Result<(), Problem> {
-    if kind.namespaced || selected.namespaces.is_empty() {
-        return Ok(());
-    }
-    let message = format!("{} has no namespace; use spec.parents.selector, not spec.parents.namespaces", kind.api);
-    Err(Problem::new(reason::INVALID_CONFIG, message))
-}
 
 pub struct Runtime {
     pub plugin: String,
@@ -87,12 +50,12 @@ pub struct Runtime {
     pub server_version: Arc<str>,
     pub cache: Cache,
     pub child_kinds: Arc<ChildKinds>,
-    pub remote: Arc<Remote>,
+    pub fetches: Arc<FetchCache>,
     pub slots: Slots,
-    pub locks: Locks,
+    pub locks: KeyedMutex,
     pub memories: Memories,
     pub hook_slots: Arc<Semaphore>,
-    routing: Mutex<Routing>,
+    route: Arc<Route>,
     stop: CancellationToken,
     tasks: TaskTracker,
 }
@@ -101,32 +64,38 @@ impl Runtime {
     /// Watches start on first use, and nothing is written until [`Self::serve`].
     pub async fn new(
         host_api: &Api,
-        compiler: Arc<dyn Compiler>,
-        sources: Arc<dyn Sources>,
+        backends: &Backends,
         plugin: &str,
         charter: Charter,
         child_kinds: Arc<ChildKinds>,
         meters: Arc<Meters>,
+        route: Arc<Route>,
     ) -> Result<Arc<Self>, Problem> {
         let api = host_api.as_plugin(plugin).counted_in(meters.clone());
         let version = api.get_path("/version").await;
         let version =
             version.map_err(|error| error.problem("acting as the plugin's ServiceAccount", reason::UNAVAILABLE))?;
         let cache = Cache::new(api.clone(), plugin, charter.grants.clone());
-        let functions = Chain::new(plugin, host_api.clone(), compiler, sources.clone(), charter.functions.clone());
-        let fetcher =
-            Fetcher { plugin: plugin.to_owned(), api: api.clone(), sources, grants: charter.grants.clone(), functions };
+        let (name, modules) = (plugin.to_owned(), backends.modules.clone());
+        let account = PluginAccount { plugin: name.clone(), api: api.clone(), host_api: host_api.clone(), modules };
+        let clients = backends.capabilities.iter().map(|capability| capability.clone().connect(&charter.settings));
+        let context = PluginContext {
+            name,
+            grants: charter.grants.clone(),
+            account: Box::new(account),
+            clients: clients.collect::<Result<_, _>>()?,
+        };
         Ok(Arc::new(Self {
             plugin: plugin.to_owned(),
             server_version: text_at(&version.unwrap_or_default(), "/gitVersion").into(),
-            remote: Remote::new(fetcher, cache.waker().clone()),
+            fetches: FetchCache::new(context, cache.waker().clone()),
             cache,
             slots: Slots::default(),
             child_kinds,
-            locks: Locks::default(),
+            locks: KeyedMutex::default(),
             memories: Memories::default(),
             hook_slots: Semaphore::new(HOOK_SLOTS).into(),
-            routing: Mutex::default(),
+            route,
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
             host_api: host_api.clone(),
@@ -141,12 +110,12 @@ impl Runtime {
     }
 
     pub fn routing(&self) -> Routing {
-        self.routing.lock().clone()
+        self.route.get()
     }
 
     /// Passes in flight finish as they began, and then every parent runs again.
     pub fn route(&self, routing: Routing) {
-        if std::mem::replace(&mut *self.routing.lock(), routing.clone()).differs_from(&routing) {
+        if self.route.set(routing.clone()).differs_from(&routing) {
             self.wake_all();
         }
     }
@@ -191,8 +160,18 @@ impl Runtime {
         self.cache.find(Purpose::Parents, id).filter(|parent| self.serves(parent))
     }
 
+    /// Asks the server, since a miss in a cache is no proof of absence.
+    pub async fn reread(&self, kind: &ApiKind, id: &ObjectId) -> Result<Option<Arc<Live>>, Problem> {
+        let live = self.api.get_live(kind, id).await;
+        Ok(live.map_err(|error| error.problem(format_args!("reading {id}"), reason::UNAVAILABLE))?.map(Arc::new))
+    }
+
     /// Works through the queue, with at most `workers` passes at a time.
-    pub fn serve(self: &Arc<Self>, workers: usize) {
+    pub fn serve<F: Future<Output = ()> + Send + 'static>(
+        self: &Arc<Self>,
+        workers: usize,
+        pass: fn(Arc<Self>, ObjectId) -> F,
+    ) {
         let runtime = self.clone();
         self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(async move {
             let slots = Arc::new(Semaphore::new(workers));
@@ -202,7 +181,7 @@ impl Runtime {
                 let (worker, passer, parent) = (runtime.clone(), runtime.clone(), id.clone());
                 runtime.tasks.spawn(async move {
                     // A task of its own, so that even a panic gives the parent back to the queue.
-                    if let Err(error) = tokio::spawn(pass::run(passer, parent)).await {
+                    if let Err(error) = tokio::spawn(pass(passer, parent)).await {
                         tracing::error!(plugin = worker.plugin, parent = %id, %error, "a pass was cut short");
                     }
                     worker.cache.waker().queue.done(&id);
@@ -214,7 +193,7 @@ impl Runtime {
         self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(async move {
             loop {
                 tokio::time::sleep(HOUSEKEEPING).await;
-                runtime.remote.tend();
+                runtime.fetches.tend();
             }
         }));
         let runtime = self.clone();

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use rehook_core::{Problem, object::ObjectId};
 use tokio::time::Instant;
 
-use crate::queue::backoff;
+use crate::backoff::backoff;
 
 const LONGEST_DELAY: Duration = Duration::from_secs(60);
 
@@ -115,9 +115,14 @@ impl Churn {
         (self.busy_passes, self.restless_passes, self.reported) = (0, 0, None);
     }
 
-    /// `is_certain` if one pass has seen enough.
-    pub fn restless(&mut self, problem: Problem, is_certain: bool) {
-        self.restless_passes = (self.restless_passes + 1).max(if is_certain { RESTLESS_PASSES } else { 0 });
+    /// One pass has seen enough: the hook changed its output in every round.
+    pub fn certainly_restless(&mut self, problem: Problem) {
+        self.restless_passes = self.restless_passes.max(RESTLESS_PASSES - 1);
+        self.restless(problem);
+    }
+
+    pub fn restless(&mut self, problem: Problem) {
+        self.restless_passes += 1;
         self.last = Some(Instant::now());
         if self.restless_passes >= RESTLESS_PASSES {
             // The first finding stands, or the message would be one more thing that keeps changing.

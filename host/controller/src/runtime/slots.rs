@@ -22,14 +22,14 @@ type InFlight = HashMap<ObjectId, Instant>;
 #[derive(Default)]
 pub struct Slots(Mutex<HashMap<String, Arc<tokio::sync::Mutex<InFlight>>>>);
 
-/// The right to create one child. Its pool admits no other until this is dropped.
-pub struct Admission {
+/// The right to create one child. Its pool gives out no other until this is dropped.
+pub struct Reservation {
     in_flight: OwnedMutexGuard<InFlight>,
     child: ObjectId,
 }
 
 impl Slots {
-    pub async fn admit(&self, cache: &Cache, pool: &str, limit: u32, child: &ObjectId) -> Option<Admission> {
+    pub async fn reserve(&self, cache: &Cache, pool: &str, limit: u32, child: &ObjectId) -> Option<Reservation> {
         let turn = self.0.lock().entry(pool.to_owned()).or_default().clone();
         let mut in_flight = turn.lock_owned().await;
         in_flight.retain(|id, sent| sent.elapsed() < DOUBT && cache.find(Purpose::Children, id).is_none());
@@ -38,12 +38,12 @@ impl Slots {
         holders.remove(child);
         (holders.len() < limit as usize).then(|| {
             in_flight.insert(child.clone(), Instant::now());
-            Admission { in_flight, child: child.clone() }
+            Reservation { in_flight, child: child.clone() }
         })
     }
 }
 
-impl Admission {
+impl Reservation {
     /// The server has answered, and the cache knows of whatever was created.
     pub fn settle(mut self) {
         self.in_flight.remove(&self.child);

@@ -96,6 +96,25 @@ pub fn seal(child: &ObjectId) -> Name {
 }
 
 impl Claim {
+    /// That of a sole owner with no options, before anything was applied.
+    pub fn of_owner(claimant: &Claimant, child: &ObjectId) -> Self {
+        Self {
+            plugin: claimant.plugin.as_str().into(),
+            parent: claimant.parent.path(),
+            uid: claimant.uid.clone(),
+            seal: seal(child),
+            hash: Name::default(),
+            role: Role::Owner,
+            disposal: Disposal::default_for(child),
+            stage: 0,
+            bound: false,
+            co_owned: false,
+            created_at_generation: None,
+            rotation: None,
+            pool: None,
+        }
+    }
+
     pub fn key(&self) -> String {
         claim_key(&self.plugin, &self.uid)
     }
@@ -132,4 +151,10 @@ impl Claim {
 pub enum Disposal {
     Delete,
     Retain,
+}
+
+impl Disposal {
+    pub fn default_for(child: &ObjectId) -> Self {
+        if child.holds_data() { Self::Retain } else { Self::Delete }
+    }
 }

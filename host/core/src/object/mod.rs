@@ -71,6 +71,10 @@ impl ApiKind {
         Self { api_version: api_version.into(), kind: kind.into(), plural: plural.into() }
     }
 
+    pub fn secrets() -> Self {
+        Self::new("v1", "Secret", "secrets")
+    }
+
     pub fn group(&self) -> &str {
         group_of(&self.api_version)
     }
@@ -102,7 +106,6 @@ impl fmt::Display for ApiKind {
 pub struct ServedKind {
     pub api: ApiKind,
     pub namespaced: bool,
-    pub has_status: bool,
 }
 
 /// An object as a hook names it: the namespace may be left to default.

@@ -3,6 +3,9 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
+use super::ObjectId;
+use crate::problem::{Problem, reason};
+
 /// Holds a whole copy of the manifest, data included.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -22,6 +25,17 @@ pub fn decode(value: &Value) -> Option<Vec<u8>> {
 
 pub fn encode(bytes: impl AsRef<[u8]>) -> Value {
     Value::String(BASE64_STANDARD.encode(bytes))
+}
+
+/// The docker config in a pull secret. `secret` is absent if none has that name.
+pub fn docker_config(id: &ObjectId, secret: Option<&Value>) -> Result<Vec<u8>, Problem> {
+    let refused = |why: &str| {
+        let remedy = "create it with `kubectl create secret docker-registry`";
+        Problem::new(reason::LOGIN_REFUSED, format!("the pull secret {}/{} {why}; {remedy}", id.namespace, id.name))
+    };
+    let data = &secret.ok_or_else(|| refused("does not exist"))?["data"];
+    let config = [".dockerconfigjson", ".dockercfg"].iter().find_map(|key| decode(&data[key]));
+    config.ok_or_else(|| refused("has no .dockerconfigjson"))
 }
 
 /// Whether the text is PEM certificates or public keys, and nothing else.

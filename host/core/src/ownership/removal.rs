@@ -34,6 +34,11 @@ pub struct Removal {
     pub disposal: Disposal,
 }
 
+/// Whether the parent is being deleted with `--cascade=orphan`.
+pub fn is_orphaning(parent: &Live) -> bool {
+    parent.deleting && parent.finalizers.iter().any(|name| name == "orphan")
+}
+
 /// The children that are to go, last stage first.
 pub fn leaving(
     result: &Valid,
@@ -69,12 +74,7 @@ pub fn leaving(
 }
 
 /// Whether a complete result gives a child up. `wanted` is [`Valid::ids`], and `namespace` is the parent's.
-pub fn is_left_out(
-    result: &Valid,
-    wanted: &HashSet<&ObjectId>,
-    child: &Live,
-    namespace: &str,
-) -> Result<bool, Problem> {
+fn is_left_out(result: &Valid, wanted: &HashSet<&ObjectId>, child: &Live, namespace: &str) -> Result<bool, Problem> {
     let says_nothing = result.children.is_empty() && result.offers.is_empty() && !result.allow_empty;
     if says_nothing && asked_disposal(result, &child.id, namespace).is_none() && !child.deleting {
         return Err(invalid(format!(

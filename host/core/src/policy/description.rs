@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::grants::RemoteGrants;
 use crate::{
     object::ApiKind,
     policy::grants::{Grants, Rule, SecretAccess, Verbs},
@@ -17,9 +18,7 @@ pub struct Description {
     pub requests: Vec<Request>,
     pub secrets: SecretAccess,
     pub cross_namespace: bool,
-    pub registries: Vec<String>,
-    pub git_hosts: Vec<String>,
-    pub git_push: bool,
+    pub remote: RemoteGrants,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,9 +112,7 @@ impl Description {
             rules,
             secrets: self.secrets.max(implied),
             cross_namespace: self.cross_namespace,
-            registries: self.registries.clone(),
-            git_hosts: self.git_hosts.clone(),
-            git_push: self.git_push,
+            remote: self.remote.clone(),
         })
     }
 }

@@ -4,6 +4,7 @@ pub mod canary;
 pub mod description;
 pub mod grants;
 pub mod limits;
+pub mod module;
 pub mod preflight;
 pub mod risk;
 pub mod selection;

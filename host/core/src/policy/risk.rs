@@ -44,9 +44,7 @@ pub fn assess(grants: &Grants) -> Vec<Risk> {
         judge(rule, grants.secrets).map(|(severity, why)| Risk { severity, grant: rule.to_string(), why })
     };
     let mut risks: Vec<Risk> = grants.rules.iter().filter_map(of_rule).collect();
-    let registries = grants.registries.iter().map(|host| ("read from the registry", host));
-    let hosts = registries.chain(grants.git_hosts.iter().map(|host| ("reach the git host", host)));
-    risks.extend(hosts.filter(|(_, host)| host.starts_with('*')).map(|(what, host)| Risk {
+    risks.extend(grants.remote.hosts().filter(|(_, host)| host.starts_with('*')).map(|(what, host)| Risk {
         severity: Severity::Note,
         grant: format!("{what} {host}"),
         why: "the wildcard lets the plugin choose hosts, and its requests can carry what it has read",

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Problem,
     object::{ObjectRef, Readiness, claim::Disposal},
-    push::Push,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -15,7 +14,6 @@ pub struct Desired {
     pub children: Vec<Child>,
     pub offers: Vec<ObjectRef>,
     pub disposals: Vec<(ObjectRef, Disposal)>,
-    pub pushes: Vec<Push>,
     pub wait: Option<Problem>,
     pub allow_empty: bool,
     /// JSON text.

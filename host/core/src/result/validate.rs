@@ -11,7 +11,6 @@ use crate::{
         description::Description,
         grants::{Grants, Scope, Verbs},
     },
-    push::Push,
     reason,
     result::{
         desired::{Child, ChildOptions, Desired, Generator, Intent},
@@ -34,7 +33,6 @@ pub struct Valid {
     pub children: Vec<Wanted>,
     pub offers: Vec<ObjectRef>,
     pub disposals: Vec<(ObjectRef, Disposal)>,
-    pub pushes: Vec<Push>,
     pub wait: Option<Problem>,
     pub allow_empty: bool,
     pub labels: BTreeMap<String, String>,
@@ -64,16 +62,21 @@ impl Valid {
     }
 
     pub fn manifests(&self) -> impl Iterator<Item = &Value> {
-        self.children.iter().filter_map(|child| match &child.action {
-            Action::Apply(manifest) | Action::Contribute(manifest) => Some(manifest),
-            Action::Keep => None,
-        })
+        self.children.iter().filter_map(Wanted::manifest)
     }
 }
 
 impl Wanted {
+    /// Absent for a child that is only kept.
+    pub fn manifest(&self) -> Option<&Value> {
+        match &self.action {
+            Action::Apply(manifest) | Action::Contribute(manifest) => Some(manifest),
+            Action::Keep => None,
+        }
+    }
+
     pub fn disposal(&self) -> Disposal {
-        self.options.disposal.unwrap_or(if self.id.holds_data() { Disposal::Retain } else { Disposal::Delete })
+        self.options.disposal.unwrap_or_else(|| Disposal::default_for(&self.id))
     }
 }
 
@@ -107,12 +110,7 @@ pub fn validate(desired: &Desired, context: &Context<'_>) -> Result<Valid, Probl
             manifest::check_entry(field, key, value).map_err(|why| invalid(why).about("the parent"))?;
         }
     }
-    if !desired.pushes.is_empty() && !context.grants.git_push {
-        return Err(Problem::new(reason::NOT_GRANTED, "the plugin may not push to git; ask for that in `describe`"));
-    }
-    desired.pushes.iter().try_for_each(Push::check).map_err(|why| invalid(why).about("a push"))?;
     Ok(Valid {
-        pushes: desired.pushes.clone(),
         children,
         offers: desired.offers.clone(),
         disposals: desired.disposals.clone(),

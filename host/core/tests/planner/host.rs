@@ -41,7 +41,7 @@ impl Parent {
         let grants = Grants { rules: vec![Rule::on("", "configmaps", Verbs::MANAGE)], ..Grants::default() };
         let kinds = |api_version: &str, kind: &str| {
             let api = ApiKind::new(api_version, kind, &format!("{}s", kind.to_lowercase()));
-            Some(ServedKind { api, namespaced: true, has_status: false })
+            Some(ServedKind { api, namespaced: true })
         };
         let declared = Description::default();
         let valid = validate(

@@ -121,17 +121,17 @@ impl abi::HostDescriptor for State {
     }
 
     fn request_git_host(&mut self, _: This, host: String) -> Result<()> {
-        self.description.git_hosts.push(self.budget.accept(host)?);
+        self.description.remote.git_hosts.push(self.budget.accept(host)?);
         Ok(())
     }
 
     fn request_git_push(&mut self, _: This) -> Result<()> {
-        self.description.git_push = true;
+        self.description.remote.git_push = true;
         Ok(())
     }
 
     fn request_registry(&mut self, _: This, host: String) -> Result<()> {
-        self.description.registries.push(self.budget.accept(host)?);
+        self.description.remote.registries.push(self.budget.accept(host)?);
         Ok(())
     }
 

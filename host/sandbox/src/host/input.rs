@@ -1,6 +1,7 @@
 //! `rehook:plugin/input`.
 
-use rehook_core::{object::ObjectRef, ports::ObservedChild};
+use rehook_core::object::ObjectRef;
+use rehook_engine::hooks::ObservedChild;
 use wasmtime::{Result, component::Resource};
 
 use super::State;

@@ -1,19 +1,20 @@
-//! The state of one call, and the host's side of each interface that a guest imports.
+//! The state of one call, and the host's side of each interface that is no capability's.
 
+mod capability;
 mod description;
-mod git;
 mod input;
-mod krm;
 mod output;
-mod reads;
 mod wasi;
 
 use std::{collections::HashSet, sync::Arc};
 
 use rehook_core::{
     policy::{description::Description, limits::Limits},
-    ports::{Input, Reader},
     result::{desired::Desired, mask::Mask},
+};
+use rehook_engine::{
+    capability::{Effect, Reader},
+    hooks::Input,
 };
 use wasmtime::{
     Engine, Result,
@@ -22,22 +23,24 @@ use wasmtime::{
 };
 
 pub use self::{
+    capability::{Answer, EffectPosition},
     description::{ParentPosition, RequestPosition},
-    git::PushPosition,
     input::ObservedPosition,
     output::ChildPosition,
-    reads::AnswerPending,
 };
 use crate::{abi, budget::Budget, guest_log::GuestLog};
 
 /// Handles that a guest may hold at once, besides those for children.
 pub const SPARE_HANDLES: usize = 100_000;
 
+/// Adds the capabilities' imports to a linker.
+pub type LinkCapabilities = fn(&mut Linker<State>) -> Result<()>;
+
 /// What a call is for.
 #[derive(Clone)]
 pub enum Task {
     Describe { config: Arc<str> },
-    Hook { input: Arc<Input>, reader: Arc<dyn Reader> },
+    Hook { input: Arc<Input>, reader: Arc<Reader> },
     Function,
 }
 
@@ -45,17 +48,18 @@ pub struct State {
     task: Task,
     handles: ResourceTable,
     wasi: wasi::Wasi,
-    pub budget: Budget,
-    pub log: GuestLog,
-    pub description: Description,
-    pub desired: Desired,
-    pub read_children: bool,
+    pub(crate) budget: Budget,
+    pub(crate) log: GuestLog,
+    pub(crate) description: Description,
+    pub(crate) desired: Desired,
+    pub(crate) effects: Vec<Box<dyn Effect>>,
+    pub(crate) read_children: bool,
     /// The Secrets that the guest has been given, as JSON.
     secrets: HashSet<Arc<str>>,
 }
 
 impl State {
-    pub fn new(task: Task, limits: &Limits) -> Self {
+    pub(crate) fn new(task: Task, limits: &Limits) -> Self {
         let observed = match &task {
             Task::Describe { .. } | Task::Function => 0,
             Task::Hook { input, .. } => input.children.len(),
@@ -71,23 +75,24 @@ impl State {
             log: GuestLog::new(limits.log_kib),
             description: Description::default(),
             desired: Desired::default(),
+            effects: Vec::new(),
             read_children: false,
             secrets: HashSet::new(),
         }
     }
 
-    pub fn max_handles(&self) -> usize {
+    pub(crate) fn max_handles(&self) -> usize {
         self.handles.max_capacity()
     }
 
     /// Knows the Secret values that the guest could have copied.
-    pub fn mask(&self) -> Mask {
+    pub(crate) fn mask(&self) -> Mask {
         let secrets: Vec<_> = self.secrets.iter().filter_map(|text| serde_json::from_str(text).ok()).collect();
         Mask::of(&secrets)
     }
 
     /// Every object goes to the guest through here.
-    fn hand_over(&mut self, object: Arc<str>, is_secret: bool) -> String {
+    pub fn hand_over(&mut self, object: Arc<str>, is_secret: bool) -> String {
         let text = object.to_string();
         self.secrets.extend(is_secret.then_some(object));
         text
@@ -115,9 +120,15 @@ impl abi::log::Host for State {
     }
 }
 
-pub fn linker(engine: &Engine) -> Result<Linker<State>> {
+pub fn linker(engine: &Engine, capabilities: LinkCapabilities) -> Result<Linker<State>> {
     let mut linker = Linker::new(engine);
-    abi::Plugin::add_to_linker::<State, HasSelf<State>>(&mut linker, |state| state)?;
+    abi::types::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
+    abi::log::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
+    abi::description::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
+    abi::input::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
+    abi::output::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
     wasi::add_to_linker(&mut linker)?;
+    // A capability may supply functions of these interfaces too.
+    capabilities(linker.allow_shadowing(true))?;
     Ok(linker)
 }

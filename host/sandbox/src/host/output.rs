@@ -1,16 +1,15 @@
 //! `rehook:plugin/output`.
 
 use rehook_core::{
-    git::Repository,
     policy::limits::exceeded,
     result::{
         desired,
         desired::{ChildOptions, Generator, Intent, ReadyWhen},
     },
 };
-use wasmtime::{Result, component::Resource};
+use wasmtime::{Result, component::Resource, format_err};
 
-use super::{PushPosition, State};
+use super::{EffectPosition, State};
 use crate::abi::{
     output as abi,
     types::{ObjectRef, Problem, Readiness},
@@ -75,8 +74,8 @@ impl abi::HostDesired for State {
         Ok(())
     }
 
-    fn push(&mut self, _: This, target: Resource<Repository>) -> Result<Resource<PushPosition>> {
-        self.add_push(&target)
+    fn push(&mut self, _: This, _: Resource<abi::Repository>) -> Result<Resource<EffectPosition>> {
+        without_capability()
     }
 
     fn wait(&mut self, _: This, cause: Problem) -> Result<()> {
@@ -215,6 +214,31 @@ impl abi::HostChild for State {
     }
 
     fn drop(&mut self, this: Child) -> Result<()> {
+        self.release(this)
+    }
+}
+
+/// The contract has pushes in this interface, but they are a capability's, whose binding replaces these functions.
+fn without_capability<T>() -> Result<T> {
+    Err(format_err!("this host was started without the capability to push"))
+}
+
+impl abi::HostPush for State {
+    fn add_commit(
+        &mut self,
+        _: Resource<EffectPosition>,
+        _: Option<String>,
+        _: abi::Authorship,
+        _: Vec<abi::FileChange>,
+    ) -> Result<String> {
+        without_capability()
+    }
+
+    fn set_ref(&mut self, _: Resource<EffectPosition>, _: String, _: Option<String>, _: Option<String>) -> Result<()> {
+        without_capability()
+    }
+
+    fn drop(&mut self, this: Resource<EffectPosition>) -> Result<()> {
         self.release(this)
     }
 }

@@ -1,23 +1,19 @@
 //! What goes into a call, and what comes out.
 
-use std::sync::{Arc, Barrier};
+use std::sync::Barrier;
 
-use rehook_core::{
-    Problem,
-    ports::{Ending, Hook, Unanswered},
-    reason,
-    result::desired::Intent,
-};
+use rehook_core::{Problem, reason, result::desired::Intent};
+use rehook_engine::hooks::{Ending, Failure, Hook};
 
 use crate::{
     guest::Guest,
-    harness::{NOW, PARENT, Unanswering, assert_says, fault, input, limits, load, reconcile},
+    harness::{NOW, PARENT, assert_says, fault, input, limits, load, pending, reconcile, unanswering},
 };
 
 /// Reads, and then fails for good with the problem that it got.
 const FORWARD_A_PROBLEM: &str = "
     (call $set-status (local.get $wanted) (i32.const 100) (i32.const 4))
-    (call $find-kind (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 4))
+    (call $find-kind (i32.const 100) (i32.const 4) (i32.const 0) (i32.const 0) (i32.const 4))
     (i32.store (i32.const 0) (i32.const 1))";
 
 #[test]
@@ -39,7 +35,7 @@ fn a_hook_sees_its_parent_and_returns_children() {
 fn finalize_is_optional() {
     let finalize = |guest| {
         let hooks = load(guest);
-        let call = hooks.call(Hook::Finalize, input("uid"), Arc::new(Unanswering(|| Unanswered::Pending)), &limits());
+        let call = hooks.call(Hook::Finalize, input("uid"), unanswering(pending), &limits());
         (hooks.exports(Hook::Finalize), call)
     };
     let (exported, call) = finalize(Guest::default());
@@ -65,8 +61,8 @@ fn no_state_outlives_a_call() {
 fn a_problem_goes_to_the_guest_but_a_pending_read_ends_the_call() {
     let hooks = load(Guest::reconciling(FORWARD_A_PROBLEM));
     let problem = || Problem::new(reason::NOT_GRANTED, "no");
-    let call = hooks.call(Hook::Reconcile, input("uid"), Arc::new(Unanswering(move || problem().into())), &limits());
-    assert_eq!(call.ending, Ending::Failure { problem: problem(), permanent: true });
+    let call = hooks.call(Hook::Reconcile, input("uid"), unanswering(move || problem().into()), &limits());
+    assert_eq!(call.ending, Ending::Failure(Failure::Permanent(problem())));
     assert_eq!(call.desired.status.as_deref(), Some("oops"));
 
     let call = reconcile(&hooks, limits());
@@ -77,10 +73,10 @@ fn a_problem_goes_to_the_guest_but_a_pending_read_ends_the_call() {
 fn more_calls_run_at_once_than_the_pool_holds() {
     let hooks = load(Guest::reconciling(FORWARD_A_PROBLEM));
     let all_inside = Barrier::new(3);
-    let reader = Arc::new(Unanswering(move || {
+    let reader = unanswering(move || {
         all_inside.wait();
-        Unanswered::Pending
-    }));
+        pending()
+    });
     std::thread::scope(|scope| {
         for _ in 0..3 {
             scope.spawn(|| {
@@ -147,7 +143,7 @@ fn time_is_virtual_and_randomness_follows_the_parent() {
         ..Guest::default()
     });
     let report = |uid| {
-        let call = hooks.call(Hook::Reconcile, input(uid), Arc::new(Unanswering(|| Unanswered::Pending)), &limits());
+        let call = hooks.call(Hook::Reconcile, input(uid), unanswering(pending), &limits());
         call.desired.children.iter().map(|child| i64::from(child.options.stage)).collect::<Vec<_>>()
     };
     let first = report("one");

@@ -7,10 +7,9 @@ use std::{
     time::Duration,
 };
 
-use rehook_core::{
-    ports::{Compiler, Ending},
-    reason,
-};
+use rehook_core::reason;
+use rehook_engine::hooks::Compiler;
+use rehook_engine::hooks::Ending;
 
 use crate::{
     guest::Guest,

@@ -4,10 +4,12 @@ use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use rehook_core::{
     Problem,
-    git::{ObjectQuery, Objects, Refs, Repository},
-    object::{ObjectId, ObjectRef, ServedKind},
+    object::{ApiKind, ObjectId, ServedKind, live::Live},
     policy::limits::Limits,
-    ports::{ArtifactQuery, Call, Compiler, Ending, Hook, Hooks, Input, ListQuery, Reader, Unanswered},
+};
+use rehook_engine::{
+    capability::{AnyFetch, Fetched, Pending, Query, Reader, Source, Unanswered},
+    hooks::{Call, Compiler, Ending, Hook, Hooks, Input},
 };
 use rehook_sandbox::{Options, Sandbox};
 use tempfile::TempDir;
@@ -32,6 +34,7 @@ impl Harness {
             compile_timeout: Duration::from_secs(300),
             compile_memory_mib: 1024,
             concurrency: 1,
+            capabilities: rehook_capabilities::link,
         };
         Self { options, root }
     }
@@ -77,7 +80,7 @@ pub fn limits() -> Limits {
 }
 
 pub fn reconcile(hooks: &Arc<dyn Hooks>, limits: Limits) -> Call {
-    hooks.call(Hook::Reconcile, input("uid"), Arc::new(Unanswering(|| Unanswered::Pending)), &limits)
+    hooks.call(Hook::Reconcile, input("uid"), unanswering(pending), &limits)
 }
 
 pub fn fault(call: Call) -> Problem {
@@ -93,39 +96,34 @@ pub fn assert_says(problem: &Problem, reason: &str, parts: &[&str]) {
     assert!(problem.reason == reason && parts.iter().all(|part| problem.message.contains(part)), "{problem:?}");
 }
 
-/// Meets every read with what its function returns.
-pub struct Unanswering<F>(pub F);
+/// A reader that meets every read with what the function returns.
+pub fn unanswering(answer: impl Fn() -> Unanswered + Send + Sync + 'static) -> Arc<Reader> {
+    let parent = input("uid").parent_id.clone();
+    Arc::new(Reader::new(parent, Arc::default(), limits(), Unanswering(answer)))
+}
 
-impl<F: Fn() -> Unanswered + Send + Sync> Reader for Unanswering<F> {
-    fn get(&self, _: &ObjectRef) -> Result<Option<Arc<str>>, Unanswered> {
+pub fn pending() -> Unanswered {
+    Unanswered::Pending(Pending::on(async {}))
+}
+
+struct Unanswering<F>(F);
+
+impl<F: Fn() -> Unanswered + Send + Sync> Source for Unanswering<F> {
+    fn kind(&self, _: &str, _: &str) -> Result<Option<ServedKind>, Unanswered> {
         Err(self.0())
     }
 
-    fn list(&self, _: &ListQuery) -> Result<Vec<Arc<str>>, Unanswered> {
+    fn track_kind(&self, _: &str, _: &str) {}
+
+    fn objects(&self, _: &ApiKind, _: &Query) -> Result<Vec<Arc<Live>>, Unanswered> {
         Err(self.0())
     }
 
-    fn find_kind(&self, _: &str, _: &str) -> Result<Option<ServedKind>, Unanswered> {
+    fn secret_version(&self, _: &ObjectId) -> Result<Option<String>, Unanswered> {
         Err(self.0())
     }
 
-    fn git_resolve(&self, _: &Repository, _: &str) -> Result<String, Unanswered> {
-        Err(self.0())
-    }
-
-    fn git_refs(&self, _: &Repository) -> Result<Arc<Refs>, Unanswered> {
-        Err(self.0())
-    }
-
-    fn git_objects(&self, _: &Repository, _: ObjectQuery) -> Result<Arc<Objects>, Unanswered> {
-        Err(self.0())
-    }
-
-    fn run_function(&self, _: &str, _: &str) -> Result<Arc<rehook_core::krm::FunctionOutput>, Unanswered> {
-        Err(self.0())
-    }
-
-    fn artifact(&self, _: &ArtifactQuery) -> Result<Option<Arc<[u8]>>, Unanswered> {
+    fn fetch(&self, _: AnyFetch, _: Option<u32>) -> Result<Fetched, Unanswered> {
         Err(self.0())
     }
 }

@@ -1,6 +1,7 @@
 //! Each limit ends the call, and is named.
 
-use rehook_core::{policy::limits::Limits, ports::Ending, reason::LIMIT_EXCEEDED};
+use rehook_core::{policy::limits::Limits, reason::LIMIT_EXCEEDED};
+use rehook_engine::hooks::Ending;
 
 use crate::{
     guest::Guest,

@@ -7,15 +7,15 @@ use std::{
     thread,
 };
 
-use rehook_core::{
-    Problem,
-    ports::{Compiler, Hook, Hooks, Unanswered},
-    reason,
+use rehook_core::{Problem, reason};
+use rehook_engine::{
+    capability::Unanswered,
+    hooks::{Compiler, Hook, Hooks},
 };
 
 use crate::{
     guest::Guest,
-    harness::{Harness, Unanswering, block_on, input, limits},
+    harness::{Harness, block_on, input, limits, unanswering},
 };
 
 /// Reads, and then sets its status to its mark.
@@ -38,7 +38,7 @@ fn refusal() -> Unanswered {
 }
 
 fn mark_of(hooks: &dyn Hooks, read: impl Fn() -> Unanswered + Send + Sync + 'static) -> String {
-    hooks.call(Hook::Reconcile, input("uid"), Arc::new(Unanswering(read)), &limits()).desired.status.unwrap()
+    hooks.call(Hook::Reconcile, input("uid"), unanswering(read), &limits()).desired.status.unwrap()
 }
 
 #[test]

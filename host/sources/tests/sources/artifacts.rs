@@ -1,9 +1,7 @@
 use std::fs;
 
-use rehook_core::{
-    ports::{ArtifactPart, ArtifactRequest, Sources},
-    reason,
-};
+use rehook_capabilities::oci::{ArtifactPart, ArtifactRequest};
+use rehook_core::reason;
 use rehook_test_registry::{Layer, Registry};
 use serde_json::json;
 
@@ -28,7 +26,7 @@ async fn an_index_leads_to_amd64_and_layers_are_flattened() {
     assert!(manifest.contains(r#""for":"amd""#) && manifest.contains(r#""role":"base""#), "{manifest}");
     let first = host.text(ask(registry.host(), "app:other", ArtifactPart::Manifest)).await.unwrap().unwrap();
     assert!(first.contains(r#""for":"arm""#), "{first}");
-    let stored = host.remote().artifact(part(ArtifactPart::Layer(upper.digest().to_string()))).await;
+    let stored = host.oci().read(part(ArtifactPart::Layer(upper.digest().to_string()))).await;
     assert_eq!(stored.unwrap().unwrap(), upper.bytes);
     for (path, content) in [("/kept", Some("low")), ("changed", Some("new")), ("gone", None), ("never", None)] {
         assert_eq!(host.text(part(file(path))).await.unwrap().as_deref(), content, "{path}");

@@ -7,10 +7,8 @@ use std::{
 };
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use rehook_core::{
-    ports::{ArtifactRequest, Sources},
-    reason,
-};
+use rehook_capabilities::oci::ArtifactRequest;
+use rehook_core::reason;
 use rehook_test_registry::{PASSWORD, Registry};
 use serde_json::{Value, json};
 
@@ -92,16 +90,16 @@ async fn tokens_are_fetched_once_and_renewed_when_refused() {
     refused(host.text(realm_not_granted).await, reason::NOT_GRANTED, &tokens.host);
     assert!(tokens.seen().is_empty());
 
-    let remote = host.remote();
+    let remote = host.oci();
     for (current, fetched) in [(0, 1), (0, 1), (1, 2)] {
         epoch.store(current, Ordering::SeqCst);
-        assert_eq!(remote.artifact(using(password("right"))).await.unwrap().unwrap(), b"hello");
+        assert_eq!(remote.read(using(password("right"))).await.unwrap().unwrap(), b"hello");
         assert_eq!(tokens.seen().len(), fetched);
     }
     assert_eq!(tokens.seen()[0].path, "/token?service=front&scope=repository%3Aapp%3Apull");
-    refused(remote.artifact(using(password("wrong"))).await, reason::LOGIN_REFUSED, "asking for a token");
+    refused(remote.read(using(password("wrong"))).await, reason::LOGIN_REFUSED, "asking for a token");
     for entry in [json!({ "identitytoken": "fresh" }), json!({ "registrytoken": "t1" })] {
-        assert_eq!(remote.artifact(using(entry)).await.unwrap().unwrap(), b"hello");
+        assert_eq!(remote.read(using(entry)).await.unwrap().unwrap(), b"hello");
     }
 }
 

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use rehook_core::{ports::ArtifactRequest, reason};
+use rehook_capabilities::oci::ArtifactRequest;
+use rehook_core::reason;
 use rehook_test_registry::Registry;
 
 use crate::{

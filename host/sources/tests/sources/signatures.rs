@@ -1,7 +1,8 @@
 use std::{fs, path::PathBuf};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use rehook_core::{Digest, ports::Sources, reason};
+use rehook_core::{Digest, reason};
+use rehook_engine::module::ModuleSource;
 use rehook_sources::{Pinned, Remote};
 use rehook_test_registry::{Layer, Registry};
 use rehook_tools::Program;
@@ -139,9 +140,9 @@ async fn a_claim_that_was_edited_to_name_another_module_is_refused() {
 async fn a_key_rules_out_sources_that_carry_no_signature() {
     let (front, ca) = Front::start_tls(|_| Reply::ok(component("a")));
     let mut host = Host::trusting(&ca);
-    assert_eq!(host.remote().admit_stored(), Ok(()));
+    assert_eq!(host.remote().permit_stored(), Ok(()));
     host.options.cosign_keys = vec![new_key(&host, "trusted")];
-    refused(host.remote().admit_stored(), reason::SIGNATURE_REFUSED, "oci://");
+    refused(host.remote().permit_stored(), reason::SIGNATURE_REFUSED, "oci://");
     let download = host.module(&format!("https://{}/a.wasm", front.host), &Digest::of(&component("a"))).await;
     refused(download, reason::SIGNATURE_REFUSED, "oci://");
 

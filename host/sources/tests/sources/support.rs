@@ -1,18 +1,21 @@
 use std::{fmt::Debug, fs, path::PathBuf, process::Command, time::Duration};
 
-use rehook_core::{
-    Digest, Problem,
-    ports::{ArtifactPart, ArtifactRequest, ModuleRequest, Sources},
+use rehook_capabilities::{
+    git::{Git, GitOptions},
+    oci::{ArtifactPart, ArtifactRequest, Oci},
 };
+use rehook_core::{Digest, Problem};
+use rehook_engine::module::{ModuleRequest, ModuleSource};
 use rehook_sources::{Options, Pinned, Remote};
 use rehook_test_registry::{Layer, Registry};
 use rehook_tools::Program;
 use tempfile::TempDir;
 
-/// One machine's settings and disk. Each `remote()` is a restart.
+/// One machine's settings and disk. Each client that is made from it is a restart.
 pub struct Host {
     pub dir: TempDir,
     pub options: Options,
+    pub git_options: GitOptions,
 }
 
 impl Host {
@@ -23,13 +26,11 @@ impl Host {
             mirrors: Vec::new(),
             plain_http: vec!["127.0.0.1".into(), "localhost".into()],
             ca_file: None,
-            ssh_known_hosts: None,
-            token_exchange: None,
             allowed_sources: Vec::new(),
             cosign_keys: Vec::new(),
             timeout: Duration::from_secs(120),
         };
-        Self { dir, options }
+        Self { dir, options, git_options: GitOptions::default() }
     }
 
     /// Speaks only TLS, and trusts this CA.
@@ -42,6 +43,14 @@ impl Host {
 
     pub fn remote(&self) -> Remote {
         Remote::new(self.options.clone()).unwrap()
+    }
+
+    pub fn oci(&self) -> Oci {
+        Oci::new(self.remote().into(), &self.options.cache_dir)
+    }
+
+    pub fn git(&self) -> Git {
+        Git::new(&self.options, &self.git_options).unwrap()
     }
 
     pub fn write(&self, name: &str, content: &str) -> PathBuf {
@@ -57,7 +66,7 @@ impl Host {
     }
 
     pub async fn text(&self, request: ArtifactRequest) -> Result<Option<String>, Problem> {
-        Ok(self.remote().artifact(request).await?.map(|bytes| String::from_utf8(bytes).unwrap()))
+        Ok(self.oci().read(request).await?.map(|bytes| String::from_utf8(bytes).unwrap()))
     }
 
     /// Runs a real tool in this host's folder, and returns what it printed.

@@ -1,6 +1,6 @@
 //! The host inside `dev`. It has a shard of its own, so it never meets the cluster's hosts or their plugins.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use jiff::{SignedDuration, Timestamp};
@@ -59,8 +59,7 @@ impl DevHost {
         }
         let host = Host {
             config: venue.config.clone(),
-            compiler: loader.sandbox.clone(),
-            sources: Arc::new(loader.remote()?),
+            backends: loader.backends()?,
             shard: Some(shard(plugin)),
             workers: WORKERS,
             candidacy: Candidacy { identity: new_identity(), lease_time: LEASE_TIME },

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use rehook_core::{
     Problem,
     policy::{description::Description, limits::Limits},
-    ports::{Call, Hook, Hooks, Input, Reader},
+};
+use rehook_engine::{
+    capability::Reader,
+    hooks::{Call, Hook, Hooks, Input},
 };
 use tracing::subscriber::{NoSubscriber, with_default};
 
@@ -28,7 +31,7 @@ impl Hooks for Silent {
         unlogged(|| self.0.describe(config, limits))
     }
 
-    fn call(&self, hook: Hook, input: Arc<Input>, reader: Arc<dyn Reader>, limits: &Limits) -> Call {
+    fn call(&self, hook: Hook, input: Arc<Input>, reader: Arc<Reader>, limits: &Limits) -> Call {
         unlogged(|| self.0.call(hook, input, reader, limits))
     }
 }

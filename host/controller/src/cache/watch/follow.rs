@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::{Change, State, Watch};
 use crate::{
     api::{Api, ApiError, WatchEvent, collection_path, with_query},
-    queue::backoff,
+    backoff::backoff,
 };
 
 const LONGEST_RETRY: Duration = Duration::from_secs(10);

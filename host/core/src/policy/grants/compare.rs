@@ -19,9 +19,7 @@ impl Grants {
             rules: rules.collect(),
             secrets: if self.secrets > held.secrets { self.secrets } else { SecretAccess::None },
             cross_namespace: self.cross_namespace && !held.cross_namespace,
-            git_push: self.git_push && !held.git_push,
-            registries: self.registries.iter().filter(|host| !held.registries.contains(host)).cloned().collect(),
-            git_hosts: self.git_hosts.iter().filter(|host| !held.git_hosts.contains(host)).cloned().collect(),
+            remote: self.remote.beyond(&held.remote),
         }
     }
 
@@ -33,10 +31,7 @@ impl Grants {
             }
         }
         all.cross_namespace |= other.cross_namespace;
-        all.git_push |= other.git_push;
-        let more = other.beyond(self);
-        all.registries.extend(more.registries);
-        all.git_hosts.extend(more.git_hosts);
+        all.remote.extend(&other.remote);
         all
     }
 }

@@ -2,6 +2,7 @@
 //! reads from the cache.
 
 mod compare;
+mod remote;
 mod rule;
 
 use std::{collections::BTreeSet, sync::Arc};
@@ -9,6 +10,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::remote::{RemoteGrants, check_host};
 pub use self::rule::{Rule, Scope, Verbs};
 use crate::{
     Problem, names,
@@ -30,15 +32,8 @@ pub struct Grants {
     pub secrets: SecretAccess,
     /// Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
     pub cross_namespace: bool,
-    /// Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub registries: Vec<String>,
-    /// Git hosts that hooks may reach, named as registries are.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub git_hosts: Vec<String>,
-    /// Whether hooks may also push to those hosts.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub git_push: bool,
+    #[serde(flatten)]
+    pub remote: RemoteGrants,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -147,9 +142,7 @@ impl Grants {
         if self.cross_namespace {
             lines.push("crossNamespace: parents reach other namespaces".into());
         }
-        lines.extend(self.registries.iter().map(|host| format!("registry {host}")));
-        lines.extend(self.git_hosts.iter().map(|host| format!("git host {host}")));
-        lines.extend(self.git_push.then(|| "gitPush: hooks push to git".into()));
+        lines.extend(self.remote.lines());
         lines
     }
 }

@@ -6,6 +6,7 @@ mod tests;
 
 use serde_json::Value;
 
+use super::grants::check_host;
 use crate::{
     Problem, names,
     names::HOST_GROUP,
@@ -47,13 +48,7 @@ impl Description {
     }
 
     fn check_size(&self) -> Result<(), Problem> {
-        let lists = [
-            self.parents.len(),
-            self.requests.len(),
-            self.manifests.len(),
-            self.registries.len(),
-            self.git_hosts.len(),
-        ];
+        let lists = [self.parents.len(), self.requests.len(), self.manifests.len(), self.remote.hosts().count()];
         let rights = self.requests.iter().map(|request| {
             let Rule { api_groups, resources, verbs, resource_names, namespaces, .. } = request.rule();
             let lengths = [api_groups, resources, verbs, resource_names, namespaces].map(|list| list.len().max(1));
@@ -99,7 +94,7 @@ impl Description {
                 check_rule_terms(api_groups, resources, verbs)?;
             }
         }
-        self.registries.iter().chain(&self.git_hosts).try_for_each(|host| check_registry(host))
+        self.remote.hosts().try_for_each(|(_, host)| check_host(host))
     }
 
     fn check_kinds(&self) -> Result<(), String> {
@@ -184,11 +179,4 @@ fn check_places(namespaces: &[String], object_names: &[String]) -> Result<(), St
         }
     }
     object_names.iter().try_for_each(|name| ensure(is_object_name(name), "the name", name, "an object's name"))
-}
-
-/// Checks one entry of a registry grant.
-pub fn check_registry(pattern: &str) -> Result<(), String> {
-    let host = pattern.strip_prefix("*.").unwrap_or(pattern);
-    let is_host = !host.is_empty() && host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-.:[]".contains(&b));
-    ensure(pattern == "*" || is_host, "the registry or git host", pattern, "host, host:port, *.domain or *")
 }

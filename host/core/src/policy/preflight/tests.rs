@@ -3,7 +3,10 @@ use serde_json::{Value, json};
 use super::Vetting;
 use crate::{
     object::ApiKind,
-    policy::description::{Description, ParentKind, Request, Subject},
+    policy::{
+        description::{Description, ParentKind, Request, Subject},
+        grants::RemoteGrants,
+    },
     reason,
 };
 
@@ -99,7 +102,7 @@ fn malformed_declarations_are_refused() {
         (|d| d.parents[0].kind.plural = "../secrets".into(), "plural"),
         (|d| d.requests[0].namespaces = vec!["rehook-system".into()], "host's own"),
         (|d| d.requests[0].names = vec!["a?b".into()], "name"),
-        (|d| d.registries = vec!["https://a.test".into()], "registry"),
+        (|d| d.remote.registries = vec!["https://a.test".into()], "registry"),
     ];
     for (spoil, cause) in cases {
         let mut bad = description();
@@ -131,7 +134,13 @@ fn a_description_too_large_to_check_quickly_is_refused_by_its_limit() {
     let rule = crate::policy::description::Subject::Rule { api_groups: many(30), resources: many(30), verbs: many(30) };
     let requests = vec![crate::policy::description::Request::new(rule)];
     for (description, limit) in [
-        (Description { registries: many(1001), ..Description::default() }, "over 1000 kinds"),
+        (
+            Description {
+                remote: RemoteGrants { registries: many(1001), ..Default::default() },
+                ..Description::default()
+            },
+            "over 1000 kinds",
+        ),
         (Description { requests, ..Description::default() }, "over 10000 rights"),
     ] {
         let problem = description.check(&Value::Null, Vetting::Candidate).unwrap_err();

@@ -1,10 +1,7 @@
 use std::{fs, sync::Arc, time::Duration};
 
-use rehook_core::{
-    git::{GitRemote, ObjectQuery},
-    ports::Sources,
-    reason,
-};
+use rehook_capabilities::git::{Detail, GitRemote};
+use rehook_core::reason;
 use rehook_test_git::{Behaviour, HttpServer};
 use rehook_test_registry::Registry;
 use tokio::task::JoinSet;
@@ -51,16 +48,16 @@ async fn a_hung_host_takes_eight_processes_and_delays_no_other() {
     let hung = HttpServer::start_plain(&f.repositories).unwrap();
     hung.behave(Behaviour::Hang);
     f.host.options.plain_http.push(hung.host());
-    let sources = Arc::new(f.host.remote());
+    let sources = Arc::new(f.host.git());
     let mut waiting = JoinSet::new();
     for _ in 0..20 {
         let remote =
             GitRemote { plugin: "test".into(), url: hung.url(&f.repository), login: None, hosts: vec![hung.host()] };
         let sources = sources.clone();
-        waiting.spawn(async move { sources.git_refs(remote).await });
+        waiting.spawn(async move { sources.refs(remote).await });
     }
     until("eight wait for an answer", || hung.hanging() >= 8).await;
-    assert_eq!(sources.git_refs(f.remote(None)).await.unwrap()["HEAD"], f.commit);
+    assert_eq!(sources.refs(f.remote(None)).await.unwrap()["HEAD"], f.commit);
     assert_eq!((hung.hanging(), hung.polls()), (8, 8));
 
     // The connection belongs to a child of git, which would keep it for longer than this waits.
@@ -74,19 +71,21 @@ fn one_plugins_backlog_at_a_host_takes_no_thread_and_no_turn_from_another() {
     let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(2).enable_all().build().unwrap();
     runtime.block_on(async {
         f.server.behave(Behaviour::Hang);
-        let (sources, mut waiting) = (Arc::new(f.host.remote()), JoinSet::new());
+        let (sources, mut waiting) = (Arc::new(f.host.git()), JoinSet::new());
         for _ in 0..10 {
-            let query = ObjectQuery::Tree { commit: f.commit.clone(), path: String::new(), with_content: false };
-            let (sources, remote) = (sources.clone(), f.remote(None));
+            let (sources, remote, commit) = (sources.clone(), f.remote(None), f.commit.clone());
             waiting.spawn(async move {
-                drop(tokio::join!(sources.git_objects(remote.clone(), query), sources.git_refs(remote)));
+                drop(tokio::join!(
+                    sources.tree(&remote, &commit, "", Detail::WithContent),
+                    sources.refs(remote.clone())
+                ));
             });
         }
         until("the first plugin has used up its turns", || f.server.hanging() == 8).await;
         f.server.behave(Behaviour::Open);
 
         let other = GitRemote { plugin: "other".into(), ..f.remote(None) };
-        assert_eq!(sources.git_refs(other).await.unwrap()["HEAD"], f.commit);
+        assert_eq!(sources.refs(other).await.unwrap()["HEAD"], f.commit);
         tokio::task::spawn_blocking(|| ()).await.unwrap();
         assert_eq!(f.server.hanging(), 8);
         assert!(waiting.try_join_next().is_none());

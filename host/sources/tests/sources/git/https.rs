@@ -1,6 +1,7 @@
 use std::process::Command;
 
-use rehook_core::{git::GitRemote, reason};
+use rehook_capabilities::git::GitRemote;
+use rehook_core::reason;
 use rehook_test_git::{Behaviour, HttpServer, PASSWORD, USER};
 
 use super::{Fixture, secret};

@@ -1,12 +1,12 @@
 //! Logins by workload identity, against a token server on loopback.
 
+use rehook_capabilities::git::TokenExchange;
 use std::sync::{
     Arc,
     atomic::{AtomicU32, Ordering},
 };
 
-use rehook_core::{ports::Sources, reason};
-use rehook_sources::TokenExchange;
+use rehook_core::reason;
 use rehook_test_git::{Behaviour, PASSWORD, USER};
 
 use super::{Fixture, secret};
@@ -43,15 +43,15 @@ async fn a_token_is_exchanged_kept_until_it_expires_and_sent_only_where_the_oper
         git_hosts: vec![f.server.host()],
     };
     f.host.options.plain_http.push(tokens.host.clone());
-    f.host.options.token_exchange = Some(settings.clone());
-    let host = f.host.remote();
+    f.host.git_options.token_exchange = Some(settings.clone());
+    let host = f.host.git();
     for expected in [1, 2, 2] {
-        assert_eq!(host.git_refs(remote.clone()).await.unwrap()["refs/heads/main"], f.commit);
+        assert_eq!(host.refs(remote.clone()).await.unwrap()["refs/heads/main"], f.commit);
         assert_eq!(exchanges.load(Ordering::SeqCst), expected);
     }
 
     f.host.write("token", "another");
     refused(f.refs(remote.clone()).await, reason::LOGIN_REFUSED, "400");
-    f.host.options.token_exchange = Some(TokenExchange { git_hosts: vec!["git.invalid".into()], ..settings });
+    f.host.git_options.token_exchange = Some(TokenExchange { git_hosts: vec!["git.invalid".into()], ..settings });
     refused(f.refs(remote).await, reason::NOT_GRANTED, "--token-exchange-git-host");
 }

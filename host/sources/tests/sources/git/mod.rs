@@ -8,11 +8,8 @@ mod ssh;
 
 use std::time::{Duration, Instant};
 
-use rehook_core::{
-    Problem,
-    git::{GitRemote, Login, Refs},
-    ports::Sources,
-};
+use rehook_capabilities::git::{GitRemote, Login, Refs};
+use rehook_core::Problem;
 use rehook_test_git::{HttpServer, Repositories, Repository};
 
 use crate::support::Host;
@@ -46,7 +43,7 @@ impl Fixture {
 
     /// Also checks that no file, and so no key, outlives the call.
     async fn refs(&self, remote: GitRemote) -> Result<Refs, Problem> {
-        let result = self.host.remote().git_refs(remote).await;
+        let result = self.host.git().refs(remote).await;
         let left = std::fs::read_dir(self.host.options.cache_dir.join("git-sessions"));
         assert_eq!(left.map_or(0, Iterator::count), 0);
         result

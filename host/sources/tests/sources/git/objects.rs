@@ -2,20 +2,13 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use rehook_core::{
-    git::{Authorship, GitRemote, ObjectQuery, Objects, Repository},
-    ports::Sources,
-    push::{NewCommit, Push, RefUpdate},
-    reason,
-};
+use rehook_capabilities::git::{Authorship, Detail, GitRemote, NewCommit, Push, RefUpdate, Repository};
+use rehook_core::reason;
+use rehook_engine::capability::Performed;
 use rehook_test_git::Behaviour;
 
 use super::Fixture;
 use crate::support::refused;
-
-fn files(commit: &str, path: &str) -> ObjectQuery {
-    ObjectQuery::Tree { commit: commit.into(), path: path.into(), with_content: true }
-}
 
 /// Two commits on `main`, and a tag on the second.
 fn publishing(parent: &str, text: &str) -> Push {
@@ -42,41 +35,38 @@ async fn a_commit_is_fetched_once_and_read_only_within_the_grant() {
     let f = Fixture::new();
     let second = f.repository.commit("main", &[("src/empty", ""), ("srcs", "other")]).unwrap();
     let third = f.repository.commit("main", &[("README", "hello")]).unwrap();
-    let host = f.host.remote();
-    let Ok(Objects::Tree(entries)) = host.git_objects(f.remote(None), files(&third, "src")).await else {
-        panic!("no tree")
-    };
-    let found: Vec<_> = entries.iter().map(|entry| (&*entry.path, &*entry.content)).collect();
+    let host = f.host.git();
+    let entries = host.tree(&f.remote(None), &third, "src", Detail::WithContent).await.unwrap();
+    let found: Vec<_> = entries.iter().map(|entry| (&*entry.path, &*entry.content.0)).collect();
     assert_eq!(found, [("src/empty", &b""[..]), ("src/handler.js", b"one")]);
-    refused(host.git_objects(f.remote(None), files(&"1".repeat(40), "")).await, reason::NOT_FOUND, "commit");
+    refused(host.tree(&f.remote(None), &"1".repeat(40), "", Detail::WithContent).await, reason::NOT_FOUND, "commit");
 
     f.server.behave(Behaviour::Status(503));
-    let query = ObjectQuery::History { commit: third.clone(), path: Some("src".into()), limit: 9 };
-    let Ok(Objects::History(commits)) = host.git_objects(f.remote(None), query).await else { panic!("no history") };
+    let commits = host.history(&f.remote(None), &third, Some("src"), 9).await.unwrap();
     assert_eq!(commits.iter().map(|commit| &commit.id).collect::<Vec<_>>(), [&second, &f.commit]);
     let ungranted = GitRemote { hosts: Vec::new(), ..f.remote(None) };
-    refused(host.git_objects(ungranted, files(&third, "")).await, reason::NOT_GRANTED, "127.0.0.1");
+    refused(host.tree(&ungranted, &third, "", Detail::WithContent).await, reason::NOT_GRANTED, "127.0.0.1");
 }
 
 #[tokio::test]
 async fn a_push_is_atomic_and_its_repeat_does_nothing() {
     let f = Fixture::new();
-    let host = f.host.remote();
-    assert_eq!(host.git_push(f.remote(None), publishing(&f.commit, "v1")).await, Ok(true));
+    let host = f.host.git();
+    assert!(matches!(host.push(&f.remote(None), &publishing(&f.commit, "v1")).await, Ok(Performed::Changed(_))));
     let git = |arguments: &[&str]| f.repository.git(arguments).unwrap();
     assert_eq!(git(&["show", "v1:a \"b\"/é"]), "v1");
     assert_eq!(git(&["rev-parse", "main~2"]), f.commit);
     assert_eq!(git(&["ls-tree", "main", "src"]), "");
     let published = f.repository.refs().unwrap();
 
-    assert_eq!(host.git_push(f.remote(None), publishing(&f.commit, "v1")).await, Ok(false));
-    refused(host.git_push(f.remote(None), publishing(&f.commit, "v2")).await, reason::REF_MOVED, "refs/heads/main");
+    assert_eq!(host.push(&f.remote(None), &publishing(&f.commit, "v1")).await, Ok(Performed::AlreadyDone));
+    refused(host.push(&f.remote(None), &publishing(&f.commit, "v2")).await, reason::REF_MOVED, "refs/heads/main");
 
     let hook = f.repository.path().join("hooks/update");
     fs::create_dir_all(hook.parent().unwrap()).unwrap();
     fs::write(&hook, "#!/bin/sh\ntest \"$1\" = refs/heads/main\n").unwrap();
     fs::set_permissions(&hook, fs::Permissions::from_mode(0o755)).unwrap();
     let next = publishing(&published["refs/heads/main"], "v2");
-    refused(host.git_push(f.remote(None), next).await, reason::PUSH_REJECTED, "refs/tags/v2");
+    refused(host.push(&f.remote(None), &next).await, reason::PUSH_REJECTED, "refs/tags/v2");
     assert_eq!(f.repository.refs().unwrap(), published);
 }

@@ -1,9 +1,7 @@
 use std::fs;
 
-use rehook_core::{
-    git::{GitRemote, Login},
-    reason,
-};
+use rehook_capabilities::git::{GitRemote, Login};
+use rehook_core::reason;
 use rehook_sources::Remote;
 use rehook_test_git::SshServer;
 
@@ -16,7 +14,7 @@ const SSH_AUTH: &str = "kubernetes.io/ssh-auth";
 fn start() -> (Fixture, SshServer) {
     let (mut f, server) = (Fixture::new(), SshServer::start().unwrap());
     f.host.options.cache_dir = f.host.dir.path().join("a %d 'cache'");
-    f.host.options.ssh_known_hosts = Some(f.host.write("known_hosts", &server.known_hosts().unwrap()));
+    f.host.git_options.ssh_known_hosts = Some(f.host.write("known_hosts", &server.known_hosts().unwrap()));
     (f, server)
 }
 
@@ -62,7 +60,7 @@ async fn each_fault_of_a_key_is_named() {
 #[tokio::test]
 async fn the_host_key_must_be_known_and_unchanged() {
     let (mut f, server) = start();
-    let file = f.host.options.ssh_known_hosts.take().unwrap();
+    let file = f.host.git_options.ssh_known_hosts.take().unwrap();
     let (key, known) = (server.authorize_new_key("").unwrap(), server.known_hosts().unwrap());
     let knowing = |lines: &str| secret(SSH_AUTH, &[("ssh-privatekey", &key), ("known_hosts", lines)]);
     refused(f.refs(remote(&f, &server, knowing(""))).await, reason::HOST_KEY_REFUSED, "is unknown");
@@ -73,7 +71,7 @@ async fn the_host_key_must_be_known_and_unchanged() {
     server.change_host_key().unwrap();
     refused(f.refs(remote(&f, &server, knowing(&known))).await, reason::HOST_KEY_REFUSED, "has changed");
     fs::write(&file, server.known_hosts().unwrap()).unwrap();
-    f.host.options.ssh_known_hosts = Some(file.clone());
+    f.host.git_options.ssh_known_hosts = Some(file.clone());
     f.assert_reads(remote(&f, &server, knowing(known.trim_end()))).await;
 
     fs::remove_file(file).unwrap();

@@ -1,0 +1,7 @@
+//! Look-ups in the cluster. `docs/lookups.md` gives the rules.
+
+mod binding;
+mod reads;
+
+pub use self::reads::{Get, List};
+pub(crate) use self::{binding::link, reads::READS};

@@ -1,0 +1,223 @@
+//! The transitions up to the canary, and the task that each state calls for.
+
+use std::time::Duration;
+
+use rehook_api::{Phase, Rehearsal, Rollout, RolloutMode};
+use rehook_core::{Problem, digest::fingerprint, policy::canary, problem::truncate, reason};
+
+use super::{Actions, Inspection, News, Now, Request, State, Tally, Task, Transition, inputs::EXAMPLES};
+use crate::backoff::Retry;
+
+/// RBAC and CRDs that were applied together with the Plugin take a moment to count.
+const FIRST_PATIENCE: Duration = Duration::from_secs(3);
+/// A candidate that has loaded before is not given up lightly.
+const RESUMED_PATIENCE: Duration = Duration::from_secs(60);
+
+/// One move.
+pub struct Machine<'a> {
+    pub state: State,
+    pub request: &'a Request,
+    pub now: Now,
+    transitions: Vec<Transition>,
+    released: Vec<String>,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(state: State, request: &'a Request, now: Now) -> Self {
+        Self { state, request, now, transitions: Vec::new(), released: Vec::new() }
+    }
+
+    /// Starts, stops or releases a rollout, as the spec and the annotations ask.
+    pub fn follow_request(&mut self) {
+        let request = self.request;
+        match self.state.rollout() {
+            Some(rollout) if !request.wants(&rollout.candidate) => self.end(Phase::Superseded, None),
+            Some(_) if self.is_named_by(&request.abort) => {
+                let message = "the rollout was aborted; install the module again to retry";
+                self.end(Phase::Aborted, Some(Problem::new(reason::ABORTED, message)));
+            }
+            Some(held @ Rollout { phase: Phase::Held, .. }) if self.is_approved() && self.state.is_candidate_loaded => {
+                if held.canary.is_some() {
+                    self.resume_steps()
+                } else {
+                    self.enter(Phase::Rehearsing, None)
+                }
+            }
+            _ => {}
+        }
+        let status = &self.state.status;
+        let is_serving = status.active.as_ref().is_some_and(|active| request.wants(active));
+        let has_failed =
+            status.rollout.as_ref().is_some_and(|last| last.phase.has_failed() && request.wants(&last.candidate));
+        if self.state.rollout().is_none() && !is_serving && (!has_failed || self.is_named_by(&request.retry)) {
+            self.begin();
+        }
+    }
+
+    pub fn hear(&mut self, news: News) {
+        match news {
+            News::Loaded(outcome) => self.loaded(outcome),
+            News::Inspected(inspection) => self.inspected(inspection),
+            News::Rehearsed(Ok(tally)) => self.rehearsed(tally),
+            News::Rehearsed(Err(problem)) => self.explain(Some(problem)),
+            News::Surveyed(survey) => self.surveyed(survey),
+            News::StepDue { fallen } => self.step_due(&fallen),
+            News::Suspended => self.restart_step_clock(),
+            News::RetryNow => self.state.retry = Retry::default(),
+        }
+    }
+
+    pub fn finish(self) -> (State, Actions) {
+        let task = self.task();
+        (self.state, Actions { transitions: self.transitions, released: self.released, task })
+    }
+
+    fn task(&self) -> Task {
+        let Some(rollout) = &self.state.status.rollout else { return Task::Idle };
+        let is_loaded = self.state.is_candidate_loaded;
+        match rollout.phase {
+            Phase::Rejected if self.may_load_now(rollout) => Task::Load { patience: Duration::ZERO },
+            Phase::Promoted | Phase::Rejected | Phase::RolledBack | Phase::Aborted | Phase::Superseded => Task::Idle,
+            _ if !is_loaded && rollout.canary.is_some() => Task::RestoreCanary { patience: RESUMED_PATIENCE },
+            Phase::Loading if !is_loaded => Task::Load { patience: FIRST_PATIENCE },
+            _ if !is_loaded => Task::Load { patience: RESUMED_PATIENCE },
+            Phase::Loading => Task::Inspect,
+            Phase::Rehearsing => Task::Rehearse,
+            Phase::Held => Task::Idle,
+            Phase::Progressing => self.step_task(),
+        }
+    }
+
+    /// A module that could not be loaded was never tried, so it gets its rollout once the obstacle has gone.
+    fn may_load_now(&self, rejected: &Rollout) -> bool {
+        let (retry, generation) = (&self.state.retry, self.request.generation);
+        let is_due = match rejected.problem.as_ref().is_some_and(may_pass) {
+            true => retry.is_due(generation, self.now.instant),
+            false => retry.is_edited(generation),
+        };
+        rejected.rehearsal.is_none() && self.request.wants(&rejected.candidate) && is_due
+    }
+
+    fn begin(&mut self) {
+        let number = self.state.status.rollout.as_ref().map_or(1, |last| last.number + 1);
+        let (candidate, phase) = (self.request.revision.clone(), Phase::Loading);
+        let id = fingerprint(format!("{}/{number}/{}", self.request.uid, candidate.key()));
+        self.state.status.rollout =
+            Some(Rollout { id, number, candidate, phase, problem: None, rehearsal: None, canary: None });
+        self.state.retry = Retry::default();
+        self.enter(phase, None);
+    }
+
+    fn loaded(&mut self, outcome: Result<(), Problem>) {
+        let Some(rollout) = &self.state.status.rollout else { return };
+        let (is_rejected, has_canary) = (rollout.phase == Phase::Rejected, rollout.canary.is_some());
+        match outcome {
+            Ok(()) if is_rejected => self.begin(),
+            Ok(()) => {
+                self.state.is_candidate_loaded = true;
+                self.restart_step_clock();
+            }
+            Err(problem) if has_canary => self.end(Phase::RolledBack, Some(problem)),
+            Err(problem) => {
+                self.state.retry.failed(self.request.generation, self.now.instant);
+                if !is_rejected {
+                    self.end(Phase::Rejected, Some(problem));
+                } else if [reason::MISSING_RIGHTS, reason::MISSING_KINDS].contains(&&*problem.reason) {
+                    // The list of what is missing shrinks as things arrive.
+                    self.explain(Some(problem));
+                }
+            }
+        }
+    }
+
+    fn inspected(&mut self, Inspection { version, crd_changes, parents }: Inspection) {
+        let Some(rollout) = &mut self.state.status.rollout else { return };
+        rollout.candidate.version = Some(truncate(&version, 64));
+        if let Err(problem) = crd_changes.refuse_stranding() {
+            // With a rehearsal on record, the refusal is final.
+            let examples = crd_changes.stranding.into_iter().take(EXAMPLES).collect();
+            rollout.rehearsal = Some(Rehearsal { examples, ..Rehearsal::default() });
+            self.end(Phase::Rejected, Some(problem));
+        } else if self.state.status.active.is_none() {
+            self.end(Phase::Promoted, None);
+        } else if self.request.policy.mode == RolloutMode::Immediate {
+            self.begin_steps(vec![(parents, canary::EVERYONE.to_owned())]);
+        } else {
+            self.enter(Phase::Rehearsing, None);
+        }
+    }
+
+    fn rehearsed(&mut self, Tally { summary, failing, destructive, changed, crd_losses, ranks }: Tally) {
+        let (failures, losses) = (summary.newly_failing, summary.destructive);
+        let examples = failing.iter().chain(&crd_losses).chain(&destructive).chain(&changed).take(EXAMPLES);
+        let Some(rollout) = &mut self.state.status.rollout else { return };
+        rollout.rehearsal = Some(Rehearsal { examples: examples.cloned().collect(), ..summary });
+        if let Some(first) = failing.first() {
+            let message = format!("{failures} of the parents would newly fail: {first}; nothing was changed");
+            self.end(Phase::Rejected, Some(Problem::new(reason::NEWLY_FAILING, message)));
+        } else if let Some(first) = destructive.first().filter(|_| !self.is_approved()) {
+            self.hold(&format!("{losses} of the parents would lose children: {first}"));
+        } else if let Some(first) = crd_losses.first().filter(|_| !self.is_approved()) {
+            self.hold(&format!("{} of the changes to CRDs would alter stored objects: {first}", crd_losses.len()));
+        } else {
+            // Even if nothing changes there is a step, which guards parents that were edited during the rehearsal.
+            self.begin_steps(canary::steps(ranks, &self.request.policy.steps));
+        }
+    }
+
+    pub fn is_approved(&self) -> bool {
+        self.is_named_by(&self.request.approve)
+    }
+
+    fn is_named_by(&self, annotation: &Option<String>) -> bool {
+        self.state.status.rollout.as_ref().is_some_and(|rollout| annotation.as_ref() == Some(&rollout.id))
+    }
+
+    pub fn hold(&mut self, why: &str) {
+        let message =
+            format!("{why}; run `rehook rollout approve {0}` or `rehook rollout abort {0}`", self.request.plugin);
+        self.enter(Phase::Held, Some(Problem::new(reason::NEEDS_APPROVAL, message)));
+    }
+
+    pub fn enter(&mut self, phase: Phase, problem: Option<Problem>) {
+        self.explain(problem);
+        let Some(rollout) = &mut self.state.status.rollout else { return };
+        rollout.phase = phase;
+        self.transitions.push(Transition { number: rollout.number, phase, problem: rollout.problem.clone() });
+    }
+
+    /// Says what the rollout waits for, or why it failed.
+    pub fn explain(&mut self, problem: Option<Problem>) {
+        let Some(rollout) = &mut self.state.status.rollout else { return };
+        rollout.problem = problem.map(|problem| Problem { message: truncate(&problem.message, 4096), ..problem });
+    }
+
+    pub fn end(&mut self, phase: Phase, problem: Option<Problem>) {
+        self.enter(phase, problem);
+        let Some(ended) = self.state.status.rollout.clone() else { return };
+        self.state.is_candidate_loaded = false;
+        if phase == Phase::Promoted {
+            // Failed rollouts may have pushed it out of the history while it served.
+            let replaced = self.state.status.active.replace(ended.candidate.clone());
+            self.released.extend(replaced.map(|old| old.module.digest));
+        }
+        self.released.extend(self.state.record(ended, self.request.policy.history_limit, self.now.time));
+    }
+}
+
+/// Whether a refusal may lift with no change to the Plugin, as when its RBAC is applied a moment after it.
+pub fn may_pass(problem: &Problem) -> bool {
+    use reason::*;
+    [
+        MODULE_UNAVAILABLE,
+        UNAVAILABLE,
+        NOT_FOUND,
+        LOGIN_REFUSED,
+        SIGNATURE_REFUSED,
+        NOT_GRANTED,
+        MISSING_RIGHTS,
+        MISSING_KINDS,
+        KIND_TAKEN,
+    ]
+    .contains(&&*problem.reason)
+}

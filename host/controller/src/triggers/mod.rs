@@ -1,0 +1,3 @@
+//! The ways in which a hook comes to be called.
+
+pub mod reconcile;

@@ -1,0 +1,287 @@
+//! One pass over one parent: observe, call the hook, apply its ChangeSet, report.
+
+mod apply;
+mod canary;
+mod events;
+mod handover;
+mod notes;
+mod parent;
+mod settle;
+mod status;
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use rehook_core::{
+    Problem,
+    object::{ObjectId, live::Live},
+    reason,
+    result::{report::Report, status::Progress},
+};
+use rehook_engine::{
+    call::Evaluation, capability::Pending, hooks::Failure, observation::Observation, span, spans::fail,
+};
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+
+use self::{
+    apply::Applier,
+    canary::{Choice, Moved},
+    events::Events,
+    notes::{Halt, Notes, Requeue},
+    parent::Parent,
+    settle::LastCall,
+    status::Reporter,
+};
+use crate::{
+    backoff::backoff,
+    cache::Purpose,
+    call::{Caller, observe_what_can_be_seen},
+    fetches::Pinned,
+    finalizers::Finalizer,
+    meters::PassResult,
+    revisions::{LoadedRevision, Routing},
+    runtime::{Memory, Runtime, Verdict},
+};
+
+const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
+/// Timers stand still while a machine sleeps, so a far-off time is checked against the clock now and then.
+const LONGEST_SLEEP: Duration = Duration::from_secs(6 * 3600);
+
+struct Pass<'a> {
+    runtime: &'a Arc<Runtime>,
+    parent: Parent<'a>,
+    memory: Memory,
+    events: Events,
+    notes: Notes,
+    /// As it was last reported.
+    progress: Option<Progress>,
+}
+
+pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
+    runtime.cache.waker().tracker.clear(&id);
+    let Some(live) = runtime.parent(&id) else {
+        runtime.cache.waker().forget(&id);
+        runtime.memories.forget(&id);
+        return handover::let_go(&runtime, &id).await;
+    };
+    let Routing { active, canary, limits } = runtime.routing();
+    let moved =
+        canary.as_ref().and_then(|route| Some(Moved { route, active: active.as_deref(), at: route.moved_at(&live)? }));
+    let Some(module) = moved.as_ref().map(|moved| &moved.route.candidate).or(active.as_ref()) else { return };
+    let Some(kind) = module.module.parent_kind(&id) else { return };
+    let mut memory = runtime.memories.take(&id, &live.uid);
+    memory.fights.expire();
+    let rollout = moved.as_ref().map_or("", |moved| &moved.route.rollout_id);
+    let Live { generation, deleting, suspended, reconcile_request, .. } = *live;
+    let delay =
+        memory.churn.delay(format!("{generation} {deleting} {suspended} {reconcile_request} {} {rollout}", module.key));
+    let caller = Caller { pinned: memory.pinned.clone(), ..Caller::new(&runtime, limits) };
+    let (parent, events, notes) = (Parent::new(&runtime, kind, live), Events::default(), Notes::default());
+    let mut pass = Pass { runtime: &runtime, parent, memory, events, notes, progress: None };
+    if let Some(left) = delay {
+        pass.set_alarm(Some(Pending::on(tokio::time::sleep(left))));
+        return runtime.memories.put(&id, pass.memory);
+    }
+
+    let began = Instant::now();
+    let span = span!("reconcile", plugin = runtime.plugin, parent = %id, result = tracing::field::Empty);
+    let outcome = pass.reconcile(&caller, module, moved.as_ref()).instrument(span.clone()).await;
+    match (&moved, &outcome) {
+        (_, Err(Halt::Stale | Halt::Pending(_))) => {}
+        (None, _) => runtime.memories.clear_verdict(&id),
+        (Some(moved), Err(Halt::Problem(problem))) => moved.close(&runtime.memories, &id, Some(problem)),
+        (Some(moved), Ok(_)) => moved.close(&runtime.memories, &id, None),
+    }
+    pass.emit_events(outcome.is_ok()).await;
+    let result = pass.result(&outcome);
+    runtime.meters.passed(&result, began.elapsed());
+    span.record("result", result.word());
+    if let PassResult::Failed(problem) = &result {
+        fail(&span, &problem.reason);
+    }
+    pass.schedule(outcome);
+    runtime.memories.put(&id, pass.memory);
+}
+
+impl Pass<'_> {
+    async fn reconcile(
+        &mut self,
+        caller: &Caller<'_>,
+        module: &LoadedRevision,
+        moved: Option<&Moved<'_>>,
+    ) -> Result<Requeue, Halt> {
+        let (mut round, mut previous) = (0, None);
+        let (choice, seen, progress, by_rounds) = loop {
+            if self.parent.deleting && !self.parent.is_held() {
+                return Ok(Requeue::OnChange);
+            }
+            let seen = match self.observe(moved).await {
+                Ok(seen) => seen,
+                Err(problem) => {
+                    self.report(&Report::default(), Progress::Failed { problem, children_ready: true }).await?;
+                    return Ok(Requeue::WithBackoff);
+                }
+            };
+            self.memory.children.observed(&seen.children, &seen.claimant);
+            if self.parent.suspended {
+                return self.report(&Report::default(), status::suspension(&seen)).await.map(|_| Requeue::OnChange);
+            }
+            let choice = match moved {
+                Some(moved) => moved.choose(caller, &seen).await?,
+                None => Choice { chosen: caller.evaluate(module, &seen).await?, verdict: None, serving: None },
+            };
+            let progress = self.apply(&choice.chosen, &seen).await?;
+            self.events.add_states(choice.chosen.report.events.iter().cloned());
+            round += 1;
+            if !(self.notes.wrote_children && choice.chosen.read_children) {
+                break (choice, seen, progress, None);
+            }
+            if let Some(previous) = previous.filter(|previous| self.is_last_round(round, previous, &choice.chosen)) {
+                let by_rounds = Some(settle::compare(&previous, &choice.chosen, &seen));
+                break (choice, seen, progress, by_rounds);
+            }
+            previous = Some(choice.chosen);
+        };
+        let Choice { chosen, verdict, serving } = choice;
+        if self.parent.deleting && matches!(progress, Progress::Applied { .. }) {
+            return self.parent.set_finalizer(Finalizer::Absent).await.map(|()| Requeue::OnChange);
+        }
+        let progress = match (self.notes.contest.take(), progress) {
+            (Some(contest), Progress::Applied { .. }) => Progress::Waiting(contest),
+            (_, progress) => progress,
+        };
+        // In a canary, a verdict that is not a pass means that the serving module's result was applied.
+        let is_overruled = verdict.as_ref().is_some_and(|verdict| *verdict != Verdict::Passed);
+        let module = moved.and_then(|moved| moved.active).filter(|_| is_overruled).unwrap_or(module);
+        let call = LastCall { caller, module, seen: &seen, evaluation: &chosen };
+        let progress = self.report_settling(&call, progress, by_rounds).await?;
+        match moved {
+            Some(moved) => {
+                let verdict = match verdict {
+                    Some(verdict) => verdict,
+                    None => moved.judge(&self.parent, self.memory.was_ready, &progress, serving.as_ref(), &seen).await,
+                };
+                self.runtime.memories.judge(&self.parent.id, &moved.route.rollout_id, verdict);
+            }
+            None => self.memory.was_ready = Some(progress == Progress::Applied { unready: None }),
+        }
+        if let Some(delay) = chosen.run_again {
+            self.notes.run_again_in(delay);
+        }
+        let mut retries = chosen.reads.has_transient_failure;
+        if let Progress::Failed { problem, .. } = progress {
+            if self.wrote_anything() {
+                tracing::warn!(plugin = self.runtime.plugin, parent = %self.parent.id, reason = problem.reason, cause = ?problem.message, "not synced");
+            }
+            retries |= !matches!(chosen.outcome, Err(Failure::Permanent(_)));
+        }
+        Ok(if retries { Requeue::WithBackoff } else { Requeue::OnChange })
+    }
+
+    /// A kind that cannot be seen holds up only what depends on it. But a candidate is judged by what it would
+    /// delete, and clean-up must miss nothing.
+    async fn observe(&mut self, moved: Option<&Moved<'_>>) -> Result<Observation, Problem> {
+        let is_orphaning = self.runtime.cache.waker().saw_orphaning(&self.parent);
+        if !is_orphaning {
+            self.find_unanswered().await?;
+        }
+        let seen = observe_what_can_be_seen(self.runtime, self.parent.live.clone()).await;
+        if moved.is_some() || (self.parent.deleting && !is_orphaning) {
+            seen.check_complete()?;
+        }
+        Ok(seen)
+    }
+
+    /// Asks the server about each creation whose reply was lost, since the watch may be slow to tell of it.
+    async fn find_unanswered(&mut self) -> Result<(), Problem> {
+        for (id, kind) in self.memory.unanswered.clone() {
+            match self.runtime.api.get_live(&kind, &id).await {
+                Ok(Some(child)) => drop(self.runtime.cache.wrote(Purpose::Children, child, &self.parent.id)),
+                Ok(None) => {}
+                Err(error) if self.parent.deleting => {
+                    return Err(error.problem(format_args!("reading {id}"), reason::UNAVAILABLE));
+                }
+                Err(_) => continue,
+            }
+            self.memory.unanswered.remove(&id);
+        }
+        Ok(())
+    }
+
+    async fn apply(&mut self, evaluation: &Evaluation, seen: &Observation) -> Result<Progress, Halt> {
+        self.notes.wrote_children = false;
+        let Self { runtime, parent, memory, events, notes, .. } = self;
+        let applied = match &evaluation.outcome {
+            Ok(changes) => {
+                Applier { runtime, seen, parent, memory, events, notes }.apply(changes, &evaluation.reads.objects).await
+            }
+            Err(failure) => Err(failure.problem().clone().into()),
+        };
+        match applied {
+            Err(Halt::Problem(problem)) => Ok(Progress::Failed { problem, children_ready: seen.are_children_ready() }),
+            applied => applied,
+        }
+    }
+
+    async fn report(&mut self, report: &Report, progress: Progress) -> Result<Progress, Halt> {
+        let Self { parent, memory, events, .. } = self;
+        let reported = Reporter { parent, memory, events }.report(report, progress).await?;
+        Ok(self.progress.insert(reported).clone())
+    }
+
+    fn wrote_anything(&self) -> bool {
+        self.notes.wrote_anything || self.parent.was_written
+    }
+
+    /// Only a pass that ran to its end has found all the states that there are.
+    async fn emit_events(&mut self, ran_to_end: bool) {
+        let (events, wrote_anything) = (std::mem::take(&mut self.events), self.wrote_anything());
+        let states = events.emit(&self.parent, self.memory.events.as_ref(), wrote_anything).await;
+        if ran_to_end {
+            self.memory.events = Some(states);
+        } else if self.memory.events.is_some() || wrote_anything {
+            self.memory.events.get_or_insert_default().extend(states);
+        }
+    }
+
+    fn result(&mut self, outcome: &Result<Requeue, Halt>) -> PassResult {
+        match (outcome, self.progress.take()) {
+            (Err(Halt::Stale | Halt::Pending(_)), _) => PassResult::Unfinished,
+            (Err(Halt::Problem(problem)), _) => PassResult::Failed(problem.clone()),
+            (_, Some(Progress::Waiting(_))) => PassResult::Waiting,
+            (_, Some(Progress::Failed { problem, .. })) if problem.reason == reason::SUSPENDED => PassResult::Waiting,
+            (_, Some(Progress::Failed { problem, .. })) => PassResult::Failed(problem),
+            (_, Some(Progress::Applied { .. }) | None) => PassResult::Synced,
+        }
+    }
+
+    fn schedule(&mut self, outcome: Result<Requeue, Halt>) {
+        let (plugin, parent) = (&self.runtime.plugin, &self.parent.id);
+        match outcome {
+            Err(Halt::Pending(answer)) => return self.set_alarm(Some(answer)),
+            Err(Halt::Problem(ref problem)) => tracing::warn!(plugin, %parent, %problem, "cannot report"),
+            Err(Halt::Stale) => {}
+            Ok(_) => tracing::debug!(plugin, %parent, "reconciled"),
+        }
+        self.memory.pinned = Pinned::default();
+        self.memory.failures = if matches!(outcome, Ok(Requeue::OnChange)) { 0 } else { self.memory.failures + 1 };
+        if self.memory.failures > 0 {
+            self.notes.run_again_in(backoff(self.memory.failures, LONGEST_BACKOFF));
+        }
+        self.set_alarm(self.notes.run_again.map(|delay| Pending::on(tokio::time::sleep(delay.min(LONGEST_SLEEP)))));
+    }
+
+    /// Queues the parent again once `wait` has ended.
+    fn set_alarm(&mut self, wait: Option<Pending>) {
+        let (waker, id) = (self.runtime.cache.waker().clone(), self.parent.id.clone());
+        self.memory.alarm = wait.map(|Pending(wait)| {
+            AbortOnDropHandle::new(tokio::spawn(async move {
+                wait.await;
+                waker.wake([id]);
+            }))
+        });
+    }
+}

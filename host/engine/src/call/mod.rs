@@ -1,0 +1,209 @@
+//! Chooses the hook, builds its input, calls it and validates its result. Nothing here writes.
+
+#[cfg(test)]
+mod tests;
+
+use std::{cell::RefCell, sync::Arc, time::Duration};
+
+use futures::future::{BoxFuture, join_all};
+use rehook_core::{
+    Problem,
+    object::{ApiKind, ObjectId, live::Live},
+    ownership::removal::Occasion,
+    policy::{description::ParentKind, grants::Grants},
+    reason,
+    result::{
+        desired::Desired,
+        report,
+        report::Report,
+        validate::{Context, Valid},
+    },
+};
+
+use crate::{
+    capability::{Pending, ReadLog, Reader},
+    changeset::ChangeSet,
+    hooks::{Call, Ending, Failure, Hook, Input, ObservedChild},
+    module::Loaded,
+    observation::Observation,
+};
+
+/// A result of this size takes well under a millisecond to check, which is not worth a change of threads.
+const SMALL_RESULT_BYTES: usize = 32 << 10;
+
+/// All that differs between a call in the host and one on files.
+pub trait Environment: Sync {
+    fn plugin(&self) -> &str;
+
+    fn server_version(&self) -> Arc<str>;
+
+    /// What the result is checked against.
+    fn grants(&self) -> &Grants;
+
+    /// A reader for one call.
+    fn reader(&self, parent: &ObjectId) -> Reader;
+
+    /// The parent in another version of its kind.
+    fn convert<'a>(&'a self, parent: &'a ObjectId, kind: &'a ApiKind) -> BoxFuture<'a, Result<Live, Problem>>;
+
+    /// Runs a call where it may block the thread.
+    fn run(&self, hook: Hook, call: Box<dyn FnOnce() -> Call + Send>) -> BoxFuture<'_, Result<Call, Problem>>;
+}
+
+/// What one call came to.
+pub struct Evaluation {
+    pub outcome: Result<ChangeSet, Failure>,
+    /// Is written also after a failure.
+    pub report: Report,
+    pub read_children: bool,
+    pub run_again: Option<Duration>,
+    pub reads: ReadLog,
+}
+
+impl Evaluation {
+    /// For when no hook had its say.
+    pub fn of(outcome: Result<ChangeSet, Problem>) -> Self {
+        let outcome = outcome.map_err(Failure::from);
+        Self { outcome, report: Report::default(), read_children: false, run_again: None, reads: ReadLog::default() }
+    }
+
+    pub fn problem(&self) -> Option<&Problem> {
+        self.outcome.as_ref().err().map(Failure::problem)
+    }
+
+    /// Whether acting on either would leave the cluster the same.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.outcome == other.outcome
+            && self.report.fields == other.report.fields
+            && self.report.conditions == other.report.conditions
+    }
+}
+
+/// Ends early if a read has no answer yet, so that a slow read holds no instance.
+pub async fn evaluate(env: &dyn Environment, module: &Loaded, seen: &Observation) -> Result<Evaluation, Pending> {
+    let Some(kind) = module.parent_kind(&seen.parent.id) else {
+        let message = format!("the module does not serve {}", seen.parent.id);
+        return Ok(Evaluation::of(Err(Problem::new(reason::NOT_FOUND, message))));
+    };
+    let Some(hook) = choose_hook(kind, seen.occasion) else {
+        return Ok(Evaluation::of(ChangeSet::plan(Valid::default(), Vec::new(), kind, seen)));
+    };
+    let reader = Arc::new(env.reader(&seen.parent.id));
+    let called = async {
+        let input = Arc::new(input(env, module, kind, seen, &reader.grants).await?);
+        let (hooks, reader) = (module.hooks.clone(), reader.clone());
+        let call = env.run(hook, Box::new(move || hooks.call(hook, input, reader.clone(), &reader.limits))).await?;
+        // Whatever it made of children that were not all there is void.
+        if call.read_children {
+            seen.check_complete()?;
+        }
+        Ok(call)
+    };
+    let Call { desired, effects, ending, read_children, output_bytes } = match called.await {
+        Ok(call) => call,
+        Err(problem) => return Ok(Evaluation::of(Err(problem))),
+    };
+    let report = Report::of(&desired, &seen.parent.id, env.grants());
+    let outcome = match (ending, &report) {
+        (Ending::Pending, _) => return Err(reader.take_pending()),
+        (Ending::Fault(problem), _) => Err(problem.into()),
+        (Ending::Failure(failure), _) => Err(failure.map(report::presentable)),
+        (Ending::Success, Err(problem)) => Err(problem.clone().into()),
+        (Ending::Success, Ok(_)) => {
+            let planned = async {
+                let result = validate(&desired, output_bytes, module, env.grants(), &reader).await?;
+                effects.iter().try_for_each(|effect| effect.check(env.grants(), &seen.parent.id))?;
+                ChangeSet::plan(result, effects, kind, seen)
+            };
+            planned.await.map_err(Failure::from)
+        }
+    };
+    Ok(Evaluation {
+        outcome,
+        report: report.unwrap_or_default(),
+        read_children,
+        run_again: desired.run_again_seconds.map(|seconds| Duration::from_secs(seconds.max(1).into())),
+        reads: reader.take_log(),
+    })
+}
+
+/// As [`evaluate`], but waits for slow reads.
+pub async fn evaluate_patiently(env: &dyn Environment, module: &Loaded, seen: &Observation) -> Evaluation {
+    loop {
+        match evaluate(env, module, seen).await {
+            Ok(evaluation) => return evaluation,
+            Err(pending) => pending.wait().await,
+        }
+    }
+}
+
+/// Clean-up needs no hook, so it goes on when the hook's inputs are gone.
+fn choose_hook(kind: &ParentKind, occasion: Occasion) -> Option<Hook> {
+    match occasion {
+        Occasion::Prune => Some(Hook::Reconcile),
+        Occasion::Finalize if kind.finalize => Some(Hook::Finalize),
+        Occasion::Finalize | Occasion::Orphan => None,
+    }
+}
+
+async fn input(
+    env: &dyn Environment,
+    module: &Loaded,
+    kind: &ParentKind,
+    seen: &Observation,
+    grants: &Grants,
+) -> Result<Input, Problem> {
+    // A candidate may want its parents in another version than the one that is watched.
+    let parent = match kind.kind.api_version == seen.parent.api_version {
+        true => seen.parent.clone(),
+        false => Arc::new(env.convert(&seen.parent.id, &kind.kind).await?),
+    };
+    let observed = |child: &Arc<Live>| ObservedChild {
+        id: child.id.clone(),
+        api_version: child.api_version.to_string(),
+        object: grants.show(child),
+        readiness: child.readiness.clone(),
+        created_at_generation: child.claim_of(&seen.claimant).and_then(|claim| claim.created_at_generation),
+    };
+    Ok(Input {
+        plugin: env.plugin().to_owned(),
+        parent_id: seen.parent.id.clone(),
+        parent_uid: seen.parent.uid.clone(),
+        parent: grants.show(&parent).text(),
+        children: seen.children.iter().map(observed).collect(),
+        config: module.config.clone(),
+        server_version: env.server_version(),
+        now: seen.now,
+    })
+}
+
+/// Checks the result again whenever discovery has answered for more of its kinds.
+async fn validate(
+    desired: &Desired,
+    bytes: usize,
+    module: &Loaded,
+    grants: &Grants,
+    reader: &Reader,
+) -> Result<Valid, Problem> {
+    loop {
+        let check = || {
+            let unanswered = RefCell::new(Vec::new());
+            let kinds = |api_version: &str, kind: &str| {
+                reader.kind(api_version, kind).unwrap_or_else(|why| {
+                    unanswered.borrow_mut().push(why);
+                    None
+                })
+            };
+            let context = Context { parent: &reader.parent, grants, declared: &module.description, kinds: &kinds };
+            (rehook_core::result::validate::validate(desired, &context), unanswered.into_inner())
+        };
+        // A large result takes long to parse, and other plugins' tasks share this thread.
+        let (valid, unanswered) = if bytes > SMALL_RESULT_BYTES { tokio::task::block_in_place(check) } else { check() };
+        if unanswered.is_empty() {
+            return valid;
+        }
+        let awaited: Result<Vec<_>, _> =
+            unanswered.into_iter().map(|why| why.into_pending("the kind of a child")).collect();
+        join_all(awaited?.into_iter().map(Pending::wait)).await;
+    }
+}

@@ -1,0 +1,187 @@
+//! The one path of every read: check, trace, replay or ask, and record.
+
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rehook_core::{
+    Problem,
+    object::{ApiKind, ObjectId, ServedKind, live::Live},
+    policy::{grants::Grants, limits::Limits},
+    problem::truncate,
+    reason,
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+use tracing::Span;
+
+use super::{
+    AnyFetch, Exchange, Fetch, FindKind, KindInfo, Pending, Query, Read, Source, Unanswered, exchange::Transcript,
+    parse,
+};
+use crate::{span, spans::fail};
+
+/// A hook may read in a loop for as long as its call lasts.
+const MOST_TRACES: usize = 1000;
+
+/// Answers the reads of one call.
+pub struct Reader {
+    pub parent: ObjectId,
+    pub grants: Arc<Grants>,
+    pub limits: Limits,
+    pub(super) source: Box<dyn Source>,
+    given: Vec<Exchange>,
+    /// Where in `given` the exchanges of a real call begin.
+    first_recorded: usize,
+    transcript: Option<Mutex<Transcript>>,
+    log: Mutex<ReadLog>,
+    pending: Mutex<Option<Pending>>,
+}
+
+/// What a call read.
+#[derive(Default)]
+pub struct ReadLog {
+    pub traces: Vec<Trace>,
+    /// The objects that it looked up.
+    pub objects: Vec<Arc<Live>>,
+    /// What the source answered, if the reader was recording.
+    pub exchanges: Vec<Exchange>,
+    /// See [`Unanswered::Transient`].
+    pub has_transient_failure: bool,
+}
+
+/// A read in words.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Trace {
+    pub question: String,
+    /// Never the content.
+    pub answer: String,
+}
+
+/// Unwinds the guest when a read has no answer yet.
+#[derive(Debug, thiserror::Error)]
+#[error("a read has no answer yet")]
+pub struct AnswerPending;
+
+impl Reader {
+    pub fn new(parent: ObjectId, grants: Arc<Grants>, limits: Limits, source: impl Source + 'static) -> Self {
+        let (log, pending) = Default::default();
+        Self {
+            parent,
+            grants,
+            limits,
+            source: Box::new(source),
+            given: Vec::new(),
+            first_recorded: 0,
+            transcript: None,
+            log,
+            pending,
+        }
+    }
+
+    /// Also notes each answer of the source, in [`ReadLog::exchanges`].
+    pub fn recording(self) -> Self {
+        Self { transcript: Some(Mutex::default()), ..self }
+    }
+
+    /// Answers from these before it asks the source. A `canned` answer is given only to a read that passes its check. A
+    /// `recorded` one has been through the check, by a host that knew the cluster's kinds.
+    pub fn replaying(self, canned: &[Exchange], recorded: &[Exchange]) -> Self {
+        Self { given: [canned, recorded].concat(), first_recorded: canned.len(), ..self }
+    }
+
+    /// The inner result goes to the hook.
+    pub fn read<R: Read>(&self, request: &R) -> Result<Result<R::Answer, Problem>, AnswerPending> {
+        let question = truncate(&request.describe(), 300);
+        let is_traced = self.log.lock().traces.len() < MOST_TRACES;
+        let span = if is_traced { span!("lookup", question, answer = tracing::field::Empty) } else { Span::none() };
+        let found =
+            span.in_scope(|| self.exchange(request, || request.check(self), |checked| request.ask(checked, self)));
+        self.log.lock().has_transient_failure |= matches!(found, Err(Unanswered::Transient(_)));
+        let (answer, outcome) = match found.map_err(|why| why.into_pending(&question)) {
+            Ok(found) => (request.summarize(&found), Ok(Ok(found))),
+            Err(Ok(pending)) => {
+                *self.pending.lock() = Some(pending);
+                ("no answer yet".to_owned(), Err(AnswerPending))
+            }
+            Err(Err(problem)) => {
+                fail(&span, &problem.reason);
+                (problem.reason.clone(), Ok(Err(problem)))
+            }
+        };
+        span.record("answer", &answer);
+        self.log.lock().traces.extend(is_traced.then_some(Trace { question, answer }));
+        outcome
+    }
+
+    /// Discovery for a check. It is recorded and replayed, but is no read of the hook's.
+    pub fn kind(&self, api_version: &str, kind: &str) -> Result<Option<ServedKind>, Unanswered> {
+        let request = FindKind { api_version, kind };
+        let found = self.exchange(&request, || Ok(()), |()| request.discover(self))?;
+        Ok(found.map(|KindInfo { plural, namespaced }| ServedKind {
+            api: ApiKind { api_version: api_version.into(), kind: kind.into(), plural },
+            namespaced,
+        }))
+    }
+
+    /// The objects that match, as the hook may see them.
+    pub fn objects(&self, kind: &ApiKind, query: &Query) -> Result<Vec<Arc<str>>, Unanswered> {
+        let found = self.source.objects(kind, query)?;
+        let texts = found.iter().map(|object| self.grants.show(object).cached_text()).collect();
+        self.log.lock().objects.extend(found);
+        Ok(texts)
+    }
+
+    /// See [`Source::secret_version`].
+    pub fn secret_version(&self, id: &ObjectId) -> Result<Option<String>, Unanswered> {
+        self.source.secret_version(id)
+    }
+
+    /// See [`Source::fetch`].
+    pub fn fetch<F: Fetch>(&self, request: F, refresh_seconds: Option<u32>) -> Result<Arc<F::Output>, Unanswered> {
+        self.source.fetch(AnyFetch::new(request), refresh_seconds)?.downcast().ok_or(Unanswered::Unknown)
+    }
+
+    pub(crate) fn take_pending(&self) -> Pending {
+        self.pending.lock().take().unwrap_or_else(|| Pending::on(async {}))
+    }
+
+    pub fn take_log(&self) -> ReadLog {
+        let transcript = self.transcript.as_ref().map(|transcript| std::mem::take(&mut *transcript.lock()));
+        let exchanges = transcript.unwrap_or_default().into_exchanges();
+        ReadLog { exchanges, ..std::mem::take(&mut *self.log.lock()) }
+    }
+
+    fn exchange<R: Read, C>(
+        &self,
+        request: &R,
+        check: impl FnOnce() -> Result<C, Unanswered>,
+        ask: impl FnOnce(C) -> Result<R::Answer, Unanswered>,
+    ) -> Result<R::Answer, Unanswered> {
+        if self.given.is_empty() && self.transcript.is_none() {
+            return ask(check()?);
+        }
+        let arguments = request.arguments(&self.parent);
+        if let Some(index) = self.given.iter().position(|given| given.fits(request.name(), &arguments)) {
+            if index < self.first_recorded {
+                check()?;
+            }
+            let Exchange { answer, problem, .. } = self.given[index].clone();
+            let misfit = |error| Problem::new(reason::INVALID_REQUEST, format!("reads[{index}].answer: {error:#}"));
+            return Ok(problem.map_or_else(|| parse(answer).map_err(misfit), Err)?);
+        }
+        let outcome = check().and_then(ask);
+        let Some(transcript) = &self.transcript else { return outcome };
+        let (answer, problem) = match &outcome {
+            Ok(answer) => (json!(answer), None),
+            Err(Unanswered::Pending(_)) => return outcome,
+            Err(Unanswered::Problem(problem) | Unanswered::Transient(problem)) => (Value::Null, Some(problem.clone())),
+            Err(Unanswered::Unknown) => (Value::Null, Unanswered::Unknown.into_pending(&request.describe()).err()),
+        };
+        let of = arguments.as_object().cloned().unwrap_or_default();
+        transcript.lock().add(Exchange { read: request.name().into(), of, answer, problem }, R::OPTIONS);
+        outcome
+    }
+}

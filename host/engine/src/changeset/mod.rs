@@ -1,0 +1,124 @@
+//! What a result changes, worked out with no I/O. A pass applies it, a rehearsal tries it, and the CLI prints it.
+
+mod child;
+mod loss;
+#[cfg(test)]
+mod tests;
+
+use std::{collections::HashSet, sync::Arc};
+
+use rehook_core::{
+    Problem,
+    object::{ObjectId, live::Live},
+    ownership::{
+        removal,
+        removal::{Occasion, Removal},
+        target,
+    },
+    policy::description::ParentKind,
+    result::validate::{Valid, Wanted},
+};
+use serde_json::Value;
+
+pub use self::{
+    child::{Blocker, Planner, Step, Title, Write},
+    loss::Loss,
+};
+use crate::{capability::Effect, observation::Observation};
+
+/// The parts come in the order in which a pass acts on them.
+pub struct ChangeSet {
+    pub occasion: Occasion,
+    /// Whether the parent needs the plugin's finalizer before anything is made for it.
+    pub needs_finalizer: bool,
+    pub effects: Vec<Box<dyn Effect>>,
+    /// The children that another parent may take over.
+    pub offered: Vec<Arc<Live>>,
+    /// The result as the hook gave it. [`Self::writes`] says whether its children and labels are written.
+    pub result: Valid,
+    pub pruning: Pruning,
+    /// Whether another controller has the parent's status.
+    is_attached: bool,
+}
+
+pub enum Pruning {
+    /// These leave once all is applied, last stage first.
+    Due(Vec<Removal>),
+    /// The hook waits, so its result may not be complete.
+    Deferred,
+    /// Not all children could be seen, so the order of removal is not known.
+    Blocked(Problem),
+}
+
+impl ChangeSet {
+    /// Fails if the result cannot be acted on at all.
+    pub fn plan(
+        result: Valid,
+        effects: Vec<Box<dyn Effect>>,
+        kind: &ParentKind,
+        seen: &Observation,
+    ) -> Result<Self, Problem> {
+        seen.check_covers(&result)?;
+        let occasion = seen.occasion;
+        let pruning = match occasion {
+            Occasion::Orphan => Pruning::Due(Vec::new()),
+            _ if result.wait.is_some() => Pruning::Deferred,
+            _ => {
+                let leaving = removal::leaving(&result, &seen.claimant, &seen.children, occasion)?;
+                seen.check_complete().map_or_else(Pruning::Blocked, |()| Pruning::Due(leaving))
+            }
+        };
+        let namespace = &seen.parent.id.namespace;
+        let offers: HashSet<ObjectId> = result.offers.iter().flat_map(|offer| offer.candidates(namespace)).collect();
+        Ok(Self {
+            occasion,
+            needs_finalizer: occasion == Occasion::Prune
+                && (kind.finalize || target::needs_finalizer(&result, &seen.claimant)),
+            effects,
+            offered: seen.children.iter().filter(|child| offers.contains(&child.id)).cloned().collect(),
+            result,
+            pruning,
+            is_attached: kind.attach,
+        })
+    }
+
+    /// A parent that is being deleted gets writes only while its `finalize` hook waits.
+    pub fn writes(&self) -> bool {
+        self.occasion == Occasion::Prune || self.result.wait.is_some()
+    }
+
+    /// The children to write or keep, in order.
+    pub fn children(&self) -> &[Wanted] {
+        if self.writes() { &self.result.children } else { &[] }
+    }
+
+    /// The children that the parent gives up, whether they are deleted or retained.
+    pub fn removals(&self) -> &[Removal] {
+        match &self.pruning {
+            Pruning::Due(removals) => removals,
+            Pruning::Deferred | Pruning::Blocked(_) => &[],
+        }
+    }
+
+    /// Adds each effect, in the given form, to the list of its sort in a written result.
+    pub fn add_effects_to(&self, written: &mut Value, form: impl Fn(&dyn Effect) -> Value) {
+        for effect in &self.effects {
+            match &mut written[effect.field()] {
+                Value::Array(list) => list.push(form(&**effect)),
+                absent => *absent = vec![form(&**effect)].into(),
+            }
+        }
+    }
+
+    /// Plans [`Self::children`] one by one, since each write may depend on what the server made of the earlier ones.
+    pub fn planner<'a>(&self, seen: &'a Observation, looked_up: &'a [Arc<Live>]) -> Planner<'a> {
+        Planner::new(seen, looked_up, self.is_attached)
+    }
+}
+
+/// Of two that were planned on one observation, the rest follows from these.
+impl PartialEq for ChangeSet {
+    fn eq(&self, other: &Self) -> bool {
+        self.result == other.result && self.effects == other.effects
+    }
+}

@@ -1,0 +1,15 @@
+//! The one way from an observed parent to what is to change, live and offline alike. It knows neither kube nor wasmtime.
+//!
+//! [`call::evaluate`] runs a hook on an [`observation`], answers its reads through a [`capability`], and turns its
+//! result into a [`changeset`].
+
+pub mod call;
+pub mod capability;
+pub mod changeset;
+mod generate;
+pub mod hooks;
+pub mod module;
+pub mod observation;
+pub mod spans;
+#[cfg(test)]
+mod testing;

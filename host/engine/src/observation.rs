@@ -1,0 +1,58 @@
+//! A parent and its children at one moment.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use rehook_core::{
+    Problem,
+    object::{ApiKind, ObjectId, Readiness, claim::Claimant, live::Live},
+    ownership::{removal, removal::Occasion},
+    result::validate::Valid,
+};
+
+#[derive(Clone)]
+pub struct Observation {
+    pub parent: Arc<Live>,
+    pub claimant: Claimant,
+    /// Sorted by id. Each has a claim of the parent.
+    pub children: Vec<Arc<Live>>,
+    /// The kinds of which it may have more children, and why that cannot be told.
+    pub unseen: Vec<(ApiKind, Problem)>,
+    pub occasion: Occasion,
+    pub now: Timestamp,
+}
+
+impl Observation {
+    /// Takes it that these are all of the parent's children.
+    pub fn new(claimant: Claimant, parent: Arc<Live>, mut children: Vec<Arc<Live>>, now: Timestamp) -> Self {
+        children.sort_by(|a, b| a.id.cmp(&b.id));
+        children.dedup_by(|a, b| a.id == b.id);
+        // The garbage collector may be done with `--cascade=orphan` before anyone looks, leaving only severed children.
+        let is_orphaned = |child: &Arc<Live>| child.claim_of(&claimant).is_some_and(|claim| claim.is_orphaned(child));
+        let occasion = match parent.deleting {
+            false => Occasion::Prune,
+            true if removal::is_orphaning(&parent) || children.iter().any(is_orphaned) => Occasion::Orphan,
+            true => Occasion::Finalize,
+        };
+        Self { parent, claimant, children, unseen: Vec::new(), occasion, now }
+    }
+
+    pub fn child(&self, id: &ObjectId) -> Option<&Arc<Live>> {
+        self.children.binary_search_by(|child| child.id.cmp(id)).ok().map(|at| &self.children[at])
+    }
+
+    pub fn are_children_ready(&self) -> bool {
+        self.children.iter().all(|child| child.readiness == Readiness::Ready)
+    }
+
+    /// Fails unless `children` is known to be all of them.
+    pub fn check_complete(&self) -> Result<(), Problem> {
+        self.unseen.first().map_or(Ok(()), |(_, problem)| Err(problem.clone()))
+    }
+
+    /// Fails if the result has a child of a kind that cannot be seen.
+    pub fn check_covers(&self, result: &Valid) -> Result<(), Problem> {
+        let is_wanted = |kind: &ApiKind| result.children.iter().any(|child| child.id.is(kind.group(), &kind.kind));
+        self.unseen.iter().find(|(kind, _)| is_wanted(kind)).map_or(Ok(()), |(_, problem)| Err(problem.clone()))
+    }
+}
