@@ -9,7 +9,7 @@ mod scalar;
 mod tests;
 mod write;
 
-use std::{fs::File, io::Read, path::Path};
+use std::{borrow::Cow, fs::File, io::Read, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail};
 use rehook_core::object::text_at;
@@ -105,14 +105,13 @@ fn line_after(bytes: &[u8]) -> usize {
 }
 
 fn documents(bytes: &[u8]) -> Result<Vec<Document>, Fault> {
-    let text = decode(bytes)?;
-    let text = text.trim_start_matches('\u{feff}');
+    let text = &*decode(bytes)?;
     let mut documents = parse::yaml(text).or_else(|fault| json_stream(text).ok_or_else(|| with_hint(fault, text)))?;
     documents.retain(|document| !document.value.is_null());
     Ok(documents)
 }
 
-/// Text that was copied from a web page often has spaces that are none, and no editor shows them.
+/// Text that was copied from a web page often has no-break spaces, which no editor shows.
 fn with_hint(mut fault: Fault, text: &str) -> Fault {
     if let Some(index) = text.lines().take(fault.line).position(|line| line.contains('\u{a0}')) {
         fault.message += &format!(" (line {} has a no-break space; retype it as a plain one)", index + 1);
@@ -137,20 +136,19 @@ fn json_stream(text: &str) -> Option<Vec<Document>> {
     }
 }
 
-fn decode(bytes: &[u8]) -> Result<String, Fault> {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xff, 0xfe, ..] | [1..=127, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..=127, ..] => u16::from_be_bytes,
-        _ => {
-            return str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
-                Fault::new(line_after(&bytes[..error.valid_up_to()]), "this is not UTF-8; save the file as UTF-8")
-            });
-        }
-    };
-    let (pairs, rest) = bytes.as_chunks();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok();
-    text.filter(|text| rest.is_empty() && !text.contains('\0'))
-        .ok_or_else(|| Fault::new(1, "this is neither UTF-8 nor UTF-16; save the file as UTF-8"))
+/// UTF-8, or the UTF-16 that a byte order mark announces. The mark is dropped.
+fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fault> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed {
+        let valid = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+        let message = format!("this is not {}; save the file as UTF-8", encoding.name());
+        return Err(Fault::new(line_after(valid.as_bytes()), message));
+    }
+    // Neither YAML nor JSON may have a NUL, and a syntax error would not point at the encoding.
+    if let Some((before, _)) = text.split_once('\0') {
+        return Err(Fault::new(line_after(before.as_bytes()), "this has a NUL character; save the file as UTF-8"));
+    }
+    Ok(text)
 }
 
 fn objects(documents: Vec<Document>) -> Result<Vec<Document>, Fault> {

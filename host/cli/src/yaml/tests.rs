@@ -42,11 +42,10 @@ fn encodings_and_line_ends_do_not_matter() {
     let text = "# note\r\na: é\r\nb: |\r\n  x\r\n  y\r\n";
     let marked = format!("\u{feff}{text}");
     let expected = [json!({"a": "é", "b": "x\ny\n"})];
-    for text in [text, &marked] {
-        assert_eq!(values(text), expected);
-        assert_eq!(values(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()), expected);
-        assert_eq!(values(text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>()), expected);
-    }
+    assert_eq!(values(text), expected);
+    assert_eq!(values(&marked), expected);
+    assert_eq!(values(marked.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()), expected);
+    assert_eq!(values(marked.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>()), expected);
 }
 
 #[test]
@@ -75,6 +74,9 @@ fn faults_name_their_line() {
         (&b"a: 1\nb: 2\na: 3\n"[..], 3, "twice"),
         (b"a: 1\nb: c: d\n", 2, "invalid YAML"),
         (b"a: 1\nb: caf\xe9\n", 2, "UTF-8"),
+        (b"\xff\xfea\0\n\0\0\xd8b\0", 2, "not UTF-16LE; save the file as UTF-8"),
+        (b"a\0:\0 \x001\0\n\0", 1, "save the file as UTF-8"),
+        (b"\0a\0:\0 \x001\0\n", 1, "save the file as UTF-8"),
         (b"a: 1\nb: .inf\n", 2, "quotes"),
         (b"a: 1\nb: {{ c }}\n", 2, "template"),
         ("a:\u{a0}1\nb: 2\n".as_bytes(), 2, "line 1 has a no-break space"),
