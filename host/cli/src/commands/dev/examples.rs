@@ -19,7 +19,7 @@ use rehook_core::{
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::venue::Venue;
+use super::dev_cluster::DevCluster;
 use crate::{
     cluster::{POLL, kinds},
     console::{self, Console},
@@ -40,14 +40,14 @@ struct Applied {
 
 pub struct Examples<'a> {
     folder: PathBuf,
-    venue: &'a Venue,
+    dev_cluster: &'a DevCluster,
     console: Console,
     applied: Vec<Applied>,
 }
 
 impl<'a> Examples<'a> {
-    pub fn new(project: &Path, venue: &'a Venue, console: Console) -> Self {
-        Self { folder: project.join("examples"), venue, console, applied: Vec::new() }
+    pub fn new(project: &Path, dev_cluster: &'a DevCluster, console: Console) -> Self {
+        Self { folder: project.join("examples"), dev_cluster, console, applied: Vec::new() }
     }
 
     /// Applies those that changed, and deletes those that went. A fault in one is shown, and stops no other.
@@ -122,7 +122,8 @@ impl<'a> Examples<'a> {
             live.metadata.managed_fields.iter().flatten().any(|entry| entry.manager.as_deref() == Some(&*manager))
                 || self.applied.iter().any(|applied| applied.uid == live.metadata.uid)
         };
-        if !self.venue.is_disposable() && api.get_opt(&id.name).await.map_err(words)?.is_some_and(|it| !is_example(&it))
+        if !self.dev_cluster.is_disposable()
+            && api.get_opt(&id.name).await.map_err(words)?.is_some_and(|it| !is_example(&it))
         {
             bail!("it exists, and `rehook dev` did not make it; rename the example, or choose a namespace with -n");
         }
@@ -135,7 +136,7 @@ impl<'a> Examples<'a> {
     }
 
     async fn api_for(&self, manifest: &Value) -> Result<Api<DynamicObject>> {
-        let (api_version, client) = (text_at(manifest, "/apiVersion"), self.venue.cluster.client());
+        let (api_version, client) = (text_at(manifest, "/apiVersion"), self.dev_cluster.cluster.client());
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         let kind = GroupVersionKind::gvk(group, version, text_at(manifest, "/kind"));
         let found = pinned_kind(&client, &kind).await.map_err(words);
@@ -143,14 +144,14 @@ impl<'a> Examples<'a> {
             found.with_context(|| format!("cannot find the kind {} in {api_version}", kind.kind))?;
         Ok(match (served.scope, text_at(manifest, "/metadata/namespace")) {
             (Scope::Cluster, _) => Api::all_with(client, &resource),
-            (Scope::Namespaced, "") => Api::namespaced_with(client, &self.venue.namespace, &resource),
+            (Scope::Namespaced, "") => Api::namespaced_with(client, &self.dev_cluster.namespace, &resource),
             (Scope::Namespaced, namespace) => Api::namespaced_with(client, namespace, &resource),
         })
     }
 
     /// What others have put in it would go with it.
     fn keeps(&self, id: &ObjectId) -> bool {
-        id.holds_data() && !self.venue.is_disposable()
+        id.holds_data() && !self.dev_cluster.is_disposable()
     }
 
     async fn delete(&self, Applied { id, api, uid, .. }: &Applied) -> Result<()> {

@@ -14,7 +14,7 @@ use serde_json::Value;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::venue::Venue;
+use super::dev_cluster::DevCluster;
 use crate::{
     cluster::{Cluster, kinds},
     commands::run::new_identity,
@@ -53,13 +53,13 @@ pub struct DevHost {
 
 impl DevHost {
     /// It shares the loader's sandbox, so that each module is compiled once.
-    pub async fn start(venue: &Venue, loader: &Loader<'_>, plugin: &str) -> Result<Self> {
+    pub async fn start(dev_cluster: &DevCluster, loader: &Loader<'_>, plugin: &str) -> Result<Self> {
         for namespace in host_namespaces() {
-            venue.cluster.apply_if_missing(&namespace).await?;
+            dev_cluster.cluster.apply_if_missing(&namespace).await?;
         }
         let host = Host {
-            config: venue.config.clone(),
             backends: loader.backends()?,
+            config: dev_cluster.config.clone(),
             shard: Some(shard(plugin)),
             workers: WORKERS,
             candidacy: Candidacy { identity: new_identity(), lease_time: LEASE_TIME },

@@ -1,19 +1,19 @@
 //! `rehook dev`
 
+mod dev_cluster;
 mod examples;
 mod host;
 mod saves;
 mod session;
 mod silent;
-mod venue;
 mod workshop;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use dev_cluster::DevCluster;
 use session::Session;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use venue::Venue;
 use workshop::Workshop;
 
 use super::Global;
@@ -53,11 +53,11 @@ impl Dev {
         );
         let mut signals = Signals::listen()?;
         let (workshop, loader) = (Workshop::open(&self.folder)?, self.loading.open()?);
-        let venue = tokio::select! {
-            venue = Venue::open(global, &workshop) => venue?,
+        let dev_cluster = tokio::select! {
+            dev_cluster = DevCluster::open(global, &workshop) => dev_cluster?,
             () = signals.next() => return Ok(()),
         };
-        let mut session = Session::new(&self, &workshop, &loader, &venue, global.console());
+        let mut session = Session::new(&self, &workshop, &loader, &dev_cluster, global.console());
         let ended = tokio::select! {
             // A Ctrl-C also ends the compiler, which is no failure.
             biased;

@@ -9,11 +9,11 @@ use serde_json::Map;
 
 use super::{
     Dev,
+    dev_cluster::DevCluster,
     examples::Examples,
     host::{self, DevHost},
     saves::{Saved, Saves},
     silent::silence,
-    venue::Venue,
     workshop::Workshop,
 };
 use crate::{
@@ -30,10 +30,10 @@ pub struct Session<'a> {
     flags: &'a Dev,
     workshop: &'a Workshop,
     loader: &'a Loader<'a>,
-    venue: &'a Venue,
+    dev_cluster: &'a DevCluster,
     console: Console,
     examples: Examples<'a>,
-    /// The Plugin's name and its host, once a module was admitted to the cluster.
+    /// The Plugin's name and its host, once a module has passed the checks.
     running: Option<(String, DevHost)>,
 }
 
@@ -52,9 +52,15 @@ fn fatal(error: anyhow::Error) -> anyhow::Error {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(flags: &'a Dev, workshop: &'a Workshop, loader: &'a Loader, venue: &'a Venue, console: Console) -> Self {
-        let examples = Examples::new(&workshop.folder, venue, console);
-        Self { flags, workshop, loader, venue, console, examples, running: None }
+    pub fn new(
+        flags: &'a Dev,
+        workshop: &'a Workshop,
+        loader: &'a Loader,
+        dev_cluster: &'a DevCluster,
+        console: Console,
+    ) -> Self {
+        let examples = Examples::new(&workshop.folder, dev_cluster, console);
+        Self { flags, workshop, loader, dev_cluster, console, examples, running: None }
     }
 
     /// Goes on until something is wrong that no save can mend.
@@ -62,7 +68,7 @@ impl<'a> Session<'a> {
         if let Err(error) = self.provide_plugin_crd().await {
             return error;
         }
-        self.console.say(&self.venue.directions);
+        self.console.say(&self.dev_cluster.directions);
         let (mut saves, mut saved) = (Saves::from_now(&self.workshop.folder), Saved::Sources);
         loop {
             let (start, mut swapped) = (Instant::now(), false);
@@ -91,10 +97,10 @@ impl<'a> Session<'a> {
     /// With no host, the Plugin would strand its parents' finalizers. So it goes, as do the examples.
     pub async fn close(self) -> Result<()> {
         let Some((name, host)) = self.running else { return Ok(()) };
-        if self.venue.is_disposable() {
+        if self.dev_cluster.is_disposable() {
             return host.stop().await;
         }
-        let cluster = &self.venue.cluster;
+        let cluster = &self.dev_cluster.cluster;
         self.console.say("Cleaning up; another Ctrl-C skips that");
         let cleared = self.examples.clear().await;
         let removed = match cluster.plugin(&name).await {
@@ -111,7 +117,7 @@ impl<'a> Session<'a> {
     }
 
     async fn provide_plugin_crd(&self) -> Result<()> {
-        let (cluster, crd) = (&self.venue.cluster, crds::crd()?);
+        let (cluster, crd) = (&self.dev_cluster.cluster, crds::crd()?);
         if cluster.live(&crd).await?.is_none() {
             self.ask("This cluster has no Plugin CRD. Add it?".into()).await?;
             installation::crds::apply(cluster, &[crd]).await?;
@@ -132,7 +138,7 @@ impl<'a> Session<'a> {
         let mut live = self.own_plugin(&name).await?;
         let spec = PluginSpec { config, ..live.as_ref().map(|live| live.spec.clone()).unwrap_or_default() };
         let new = self.installation(name, spec, &module).await?;
-        if self.venue.is_disposable() && self.start_afresh_if_stranding(&new).await? {
+        if self.dev_cluster.is_disposable() && self.start_afresh_if_stranding(&new).await? {
             live = None;
         }
         self.swap(&new, live.as_ref(), &module).await
@@ -140,7 +146,7 @@ impl<'a> Session<'a> {
 
     /// The live Plugin, which must be this run's, or one that a killed `rehook dev` left.
     async fn own_plugin(&self, name: &str) -> Result<Option<Plugin>> {
-        let live = self.venue.cluster.plugin(name).await?;
+        let live = self.dev_cluster.cluster.plugin(name).await?;
         if live.as_ref().is_some_and(|live| !is_from_dev(live, name)) {
             bail!(fatal(anyhow!(
                 "the Plugin {name} was not installed by `rehook dev`, and is left alone; use another cluster, or run \
@@ -148,7 +154,7 @@ impl<'a> Session<'a> {
             )));
         }
         if self.running.is_none() {
-            host::refuse_rival(&self.venue.cluster, name).await.map_err(fatal)?;
+            host::refuse_rival(&self.dev_cluster.cluster, name).await.map_err(fatal)?;
         }
         Ok(live)
     }
@@ -166,7 +172,7 @@ impl<'a> Session<'a> {
 
     /// No swap may change a field's type, which an author does all the time.
     async fn start_afresh_if_stranding(&mut self, new: &Installation) -> Result<bool> {
-        let cluster = &self.venue.cluster;
+        let cluster = &self.dev_cluster.cluster;
         let own_crds = cluster.list(&kinds::CRD, &owned_by(&new.name)).await?;
         let Err(problem) = crd::compare_all(&own_crds, &new.description.manifests).refuse_stranding() else {
             return Ok(false);
@@ -178,7 +184,7 @@ impl<'a> Session<'a> {
     }
 
     async fn swap(&mut self, new: &Installation, live: Option<&Plugin>, module: &LoadedModule) -> Result<()> {
-        let swap = Swap { cluster: &self.venue.cluster, console: self.console, new };
+        let swap = Swap { cluster: &self.dev_cluster.cluster, console: self.console, new };
         let serving = live.and_then(|live| live.status.as_ref()?.active.as_ref());
         let is_current = live.is_some_and(|live| live.spec == new.spec) && self.running.is_some();
         if is_current && serving.is_some_and(|serving| is_same(serving, &new.spec.revision())) {
@@ -196,7 +202,7 @@ impl<'a> Session<'a> {
             self.review_swap(new, live, module, &statics).await?;
         }
         if self.running.is_none() {
-            let host = DevHost::start(self.venue, self.loader, &new.name).await.map_err(fatal)?;
+            let host = DevHost::start(self.dev_cluster, self.loader, &new.name).await.map_err(fatal)?;
             self.running = Some((new.name.clone(), host));
         }
         swap.apply(live, &statics, SWAP_PATIENCE).await
@@ -209,7 +215,7 @@ impl<'a> Session<'a> {
         module: &LoadedModule,
         statics: &[Static],
     ) -> Result<()> {
-        let cluster = &self.venue.cluster;
+        let cluster = &self.dev_cluster.cluster;
         let mut difference = diff::without_parents(cluster, new, Some(live), statics).await?;
         let rehearsed = diff::rehearse(cluster, self.loader, live, new, module, silence).await;
         let rehearsed = rehearsed.map(|findings| difference.add_parents(findings));
@@ -227,7 +233,7 @@ impl<'a> Session<'a> {
     }
 
     async fn ask(&self, question: String) -> Result<()> {
-        if self.flags.yes || self.venue.is_disposable() {
+        if self.flags.yes || self.dev_cluster.is_disposable() {
             return Ok(());
         }
         // On a thread of its own, so that Ctrl-C is heard.

@@ -9,7 +9,7 @@ use crate::{
     commands::Global,
 };
 
-pub struct Venue {
+pub struct DevCluster {
     pub cluster: Cluster,
     pub config: kube::Config,
     /// For the examples that name none.
@@ -19,7 +19,7 @@ pub struct Venue {
     local: Option<LocalCluster>,
 }
 
-impl Venue {
+impl DevCluster {
     pub async fn open(global: &Global, workshop: &Workshop) -> Result<Self> {
         let (config, directions, local) = match &global.context {
             Some(context) => {
