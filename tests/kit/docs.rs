@@ -35,7 +35,7 @@ fn has_heading(page: &Path, anchor: &str) -> bool {
 fn each_link_leads_to_a_file_and_a_heading() {
     let mut all = pages(&workspace().join("docs"));
     all.retain(|path| path.extension().is_some_and(|extension| extension == "md"));
-    all.extend(["README.md", "ARCHITECTURE.md", "CONTRIBUTING.md"].map(|page| workspace().join(page)));
+    all.extend(["README.md", "ARCHITECTURE.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(|page| workspace().join(page)));
     let (mut count, mut broken) = (0, Vec::new());
     for page in all {
         let text: String = prose(&page).split('`').step_by(2).collect();

@@ -7,11 +7,11 @@ wasmtime::component::bindgen!({
     world: "plugin",
     imports: { default: trappable },
     with: {
-        "rehook:plugin/description.access": crate::host::RequestPosition,
-        "rehook:plugin/description.parent-kind": crate::host::ParentPosition,
-        "rehook:plugin/input.observed-child": crate::host::ObservedPosition,
-        "rehook:plugin/output.child": crate::host::ChildPosition,
-        "rehook:plugin/output.push": crate::host::EffectPosition,
+        "rehook:plugin/description.access": crate::positions::RequestPosition,
+        "rehook:plugin/description.parent-kind": crate::positions::ParentPosition,
+        "rehook:plugin/input.observed-child": crate::positions::ObservedPosition,
+        "rehook:plugin/output.child": crate::positions::ChildPosition,
+        "rehook:plugin/output.push": crate::positions::EffectPosition,
     },
 });
 

@@ -20,13 +20,13 @@ use crate::{
 const EXPORT: &str = "run";
 const REMEDY: &str = "build it for the world rehook:plugin/krm-function";
 
-pub struct WasmFunction {
+pub struct TextFunction {
     runtime: Arc<Runtime>,
     /// Outside the pool, which is sized for hooks.
     pre: InstancePre<State>,
 }
 
-impl Loadable for WasmFunction {
+impl Loadable for TextFunction {
     fn from_compiled(runtime: &Arc<Runtime>, code: &Code) -> Result<Result<Self, Problem>> {
         let component = code.load(runtime.on_demand.engine())?;
         Ok(link(&runtime.on_demand, &component).map(|pre| Self { runtime: runtime.clone(), pre }))
@@ -59,7 +59,7 @@ pub enum Exit {
     Refusal(String),
 }
 
-impl WasmFunction {
+impl TextFunction {
     /// Blocks the thread. Each run has a fresh instance.
     pub fn run(&self, resource_list: &str, limits: &Limits) -> Result<Exit, Problem> {
         let _running = self.runtime.ticker.enter();

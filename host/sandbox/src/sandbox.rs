@@ -18,28 +18,16 @@ use crate::{
     cache::Cache,
     code::{Code, Loadable},
     compile::compile,
-    function::WasmFunction,
+    function::TextFunction,
     host::LinkCapabilities,
     module::Module,
+    options::Options,
     runtime::Runtime,
     wasm,
 };
 
 /// For plugins, and again for functions. A plugin takes one of each at most, so its slow module holds up no other.
 const COMPILES_AT_ONCE: usize = 2;
-
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// Created if missing. If other users can write to it, nothing is cached.
-    pub cache_dir: PathBuf,
-    /// A program, with its arguments, that runs [`compile_worker`](crate::compile_worker).
-    pub compile_command: Vec<OsString>,
-    pub compile_timeout: Duration,
-    pub compile_memory_mib: u32,
-    /// How many calls the instance pool holds. More still run, a little slower.
-    pub concurrency: usize,
-    pub capabilities: LinkCapabilities,
-}
 
 /// Code that was only checked to fit this engine.
 struct Unlinked;
@@ -78,7 +66,7 @@ impl Sandbox {
     }
 
     /// As [`Compiler::load`], for a module that is one function from text to text.
-    pub async fn load_function(&self, wasm: Vec<u8>) -> Result<WasmFunction, Problem> {
+    pub async fn load_function(&self, wasm: Vec<u8>) -> Result<TextFunction, Problem> {
         let (digest, wasm) = identify(wasm).await?;
         self.load_as(digest, wasm, &self.function_compiles).await
     }

@@ -178,7 +178,7 @@ pub fn location(response: &Response) -> Option<Url> {
     response.url().join(response.headers().get(LOCATION)?.to_str().ok()?).ok()
 }
 
-/// KeyedSemaphore a failure status into a problem. The body is left out: it may hold request ids or repeat a login.
+/// Turns a failure status into a problem. The body is left out: it may hold request ids or repeat a login.
 pub fn successful(response: Response) -> Result<Response, Problem> {
     let status = response.status();
     let (reason, remedy) = match status {

@@ -20,15 +20,15 @@ pub enum Reach {
     /// The operator chose the URL.
     Anywhere,
     /// A hook chose it. `mirror` is the host that the operator put in its place.
-    Granted { registries: Vec<String>, mirror: Option<String> },
+    Granted { hosts: Vec<String>, mirror: Option<String> },
 }
 
 impl Reach {
     /// Judges `host[:port]` by name. For [`Addresses::Public`], [`PublicOnly`] has the last word.
     pub fn judge(&self, authority: &str) -> Result<Addresses, Problem> {
-        let Self::Granted { registries, mirror } = self else { return Ok(Addresses::Any) };
+        let Self::Granted { hosts, mirror } = self else { return Ok(Addresses::Any) };
         let name = registry_name(authority).ok_or_else(|| not_granted(authority))?;
-        let grants = || registries.iter().chain(mirror);
+        let grants = || hosts.iter().chain(mirror);
         if name == "auth.docker.io" && coverage(grants(), DOCKER_HUB) == Some(Addresses::Any) {
             return Ok(Addresses::Any);
         }
@@ -125,7 +125,7 @@ mod tests {
     use super::*;
 
     fn judge(grant: &str, authority: &str) -> Option<Addresses> {
-        Reach::Granted { registries: vec![grant.to_owned()], mirror: None }.judge(authority).ok()
+        Reach::Granted { hosts: vec![grant.to_owned()], mirror: None }.judge(authority).ok()
     }
 
     #[test]

@@ -45,9 +45,9 @@ impl<'a> Registry<'a> {
         let mirror = mirrored(&remote.mirrors, repository);
         let (addresses, reach) = match grant {
             None => (Addresses::Any, Reach::Anywhere),
-            Some(registries) => (
-                Reach::Granted { registries: registries.clone(), mirror: None }.judge(&repository.registry)?,
-                Reach::Granted { registries, mirror: mirror.as_ref().map(|mirror| mirror.registry.clone()) },
+            Some(hosts) => (
+                Reach::Granted { hosts: hosts.clone(), mirror: None }.judge(&repository.registry)?,
+                Reach::Granted { hosts, mirror: mirror.as_ref().map(|mirror| mirror.registry.clone()) },
             ),
         };
         let location = mirror.as_ref().unwrap_or(repository);

@@ -12,6 +12,7 @@ mod machine;
 mod openssh;
 mod packages;
 mod process;
+mod provide;
 #[cfg(test)]
 mod tests;
 

@@ -9,7 +9,7 @@ use std::{
 use rehook_api::{Functions, Module};
 use rehook_core::{Digest, Problem, policy::limits::Limits, reason};
 use rehook_engine::capability::{Capability, Fetch, Lifetime, PluginContext};
-use rehook_sandbox::{Exit, Sandbox, WasmFunction};
+use rehook_sandbox::{Exit, Sandbox, TextFunction};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell, Semaphore};
@@ -89,7 +89,7 @@ struct Chain {
     sandbox: Arc<Sandbox>,
     functions: Functions,
     /// One for each of `functions.wasm`.
-    loaded: Vec<OnceCell<Arc<WasmFunction>>>,
+    loaded: Vec<OnceCell<Arc<TextFunction>>>,
     /// Held during a load, since the compile queue is shared with other plugins.
     loading: Mutex<()>,
     wasm_slots: Semaphore,
@@ -110,13 +110,13 @@ impl Chain {
         outcome.map_err(|problem| problem.about(format_args!("the function {}", call.image)))
     }
 
-    async fn load(&self, module: &Module, plugin: &PluginContext) -> Result<Arc<WasmFunction>, Problem> {
+    async fn load(&self, module: &Module, plugin: &PluginContext) -> Result<Arc<TextFunction>, Problem> {
         let wasm = plugin.account.module(module).await?;
         let _loading = self.loading.lock().await;
         self.sandbox.load_function(wasm).await.map(Arc::new)
     }
 
-    async fn run_wasm(&self, function: Arc<WasmFunction>, call: FunctionCall) -> Result<FunctionOutput, Problem> {
+    async fn run_wasm(&self, function: Arc<TextFunction>, call: FunctionCall) -> Result<FunctionOutput, Problem> {
         let _slot = self.wasm_slots.acquire().await;
         let run = tokio::task::spawn_blocking(move || function.run(&call.input, &call.limits));
         match run.await.map_err(|error| output::failed(&error.to_string()))?? {

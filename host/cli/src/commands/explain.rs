@@ -9,7 +9,7 @@ use rehook_core::{
 };
 use serde_json::{Value, json};
 
-use super::{Global, dry};
+use super::{Global, live_call};
 use crate::{
     cluster::{Parent, ParentArgs},
     console,
@@ -31,7 +31,7 @@ impl Explain {
         let parent = cluster.parent(&self.parent, global.namespace.as_deref()).await?;
         let revision = parent.revision()?;
         let module = loader.installed(&cluster, parent.plugin_name(), &revision.module).await?;
-        let call = dry::call(&cluster, &loader, &parent, module.hooks).await?;
+        let call = live_call::explain_parent(&cluster, &loader, &parent, module.hooks).await?;
 
         let conditions = list_at(&parent.live.value(), "/status/conditions").to_vec();
         let (children, reads) = (call.children(), &call.evaluation.reads.traces);

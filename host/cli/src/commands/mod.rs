@@ -7,7 +7,7 @@ mod componentize;
 mod crds;
 mod dev;
 mod diff;
-mod dry;
+mod live_call;
 mod explain;
 mod help;
 mod inspect;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use rehook_offline::{Origin, Scene, mask_scene};
 
-use super::{Global, dry};
+use super::{Global, live_call};
 use crate::{
     cases::{self, Played},
     cluster::ParentArgs,
@@ -31,7 +31,7 @@ impl Record {
         let (plugin, name, revision) = (&parent.plugin, parent.plugin_name().to_owned(), parent.revision()?);
         let module = loader.installed(&cluster, &name, &revision.module).await?;
 
-        let call = dry::call(&cluster, &loader, &parent, module.hooks.clone()).await?;
+        let call = live_call::explain_parent(&cluster, &loader, &parent, module.hooks.clone()).await?;
 
         let live = call.evaluation.problem();
         let scene = Scene {

@@ -7,13 +7,10 @@ use rehook_engine::capability::{Effect, Read};
 use wasmtime::{Result, component::Resource, format_err};
 
 use super::{State, Task};
-use crate::{abi::types, budget::Weigh};
+use crate::{abi::types, budget::Weigh, positions::EffectPosition};
 
 /// The outer error ends the call, and the inner goes to the guest.
 pub type Answer<T> = Result<Result<T, types::Problem>>;
-
-/// An index into the result's effects.
-pub struct EffectPosition(usize);
 
 impl State {
     /// Counts a value from the guest against the output limit. The host keeps each question, so questions count too.

@@ -12,13 +12,10 @@ use serde_json::Value;
 use wasmtime::{Result, component::Resource, format_err};
 
 use super::{State, Task};
-use crate::abi::description::{self as abi, ApiKind, Descriptor};
-
-/// An index into the description's parents.
-pub struct ParentPosition(usize);
-
-/// An index into the description's requests.
-pub struct RequestPosition(usize);
+use crate::{
+    abi::description::{self as abi, ApiKind, Descriptor},
+    positions::{ParentPosition, RequestPosition},
+};
 
 type This = Resource<Descriptor>;
 

@@ -5,10 +5,10 @@ use rehook_engine::hooks::ObservedChild;
 use wasmtime::{Result, component::Resource};
 
 use super::State;
-use crate::abi::{input as abi, types};
-
-/// An index into the input's children.
-pub struct ObservedPosition(usize);
+use crate::{
+    abi::{input as abi, types},
+    positions::ObservedPosition,
+};
 
 type This = Resource<abi::Observed>;
 type Child = Resource<ObservedPosition>;

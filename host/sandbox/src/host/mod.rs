@@ -22,12 +22,7 @@ use wasmtime::{
     format_err,
 };
 
-pub use self::{
-    capability::{Answer, EffectPosition},
-    description::{ParentPosition, RequestPosition},
-    input::ObservedPosition,
-    output::ChildPosition,
-};
+pub use self::capability::Answer;
 use crate::{abi, budget::Budget, guest_log::GuestLog};
 
 /// Handles that a guest may hold at once, besides those for children.

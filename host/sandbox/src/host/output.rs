@@ -10,13 +10,13 @@ use rehook_core::{
 use wasmtime::{Result, component::Resource, format_err};
 
 use super::{EffectPosition, State};
-use crate::abi::{
-    output as abi,
-    types::{ObjectRef, Problem, Readiness},
+use crate::{
+    abi::{
+        output as abi,
+        types::{ObjectRef, Problem, Readiness},
+    },
+    positions::ChildPosition,
 };
-
-/// An index into the result's children.
-pub struct ChildPosition(usize);
 
 type This = Resource<abi::Desired>;
 type Child = Resource<ChildPosition>;

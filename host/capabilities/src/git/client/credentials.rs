@@ -1,4 +1,4 @@
-//! KeyedSemaphore a Secret into a credential, by a chain of resolvers of which its type chooses one.
+//! Turns a Secret into a credential, by a chain of resolvers of which its type chooses one.
 
 use futures::future::BoxFuture;
 use rehook_core::{Problem, problem::truncate, reason};

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// `hooks` are those of the parent's revision.
-pub async fn call(
+pub async fn explain_parent(
     cluster: &Cluster,
     loader: &Loader<'_>,
     parent: &Parent,
