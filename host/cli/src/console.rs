@@ -6,10 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use rehook_core::{
-    Problem,
-    text::{is_unprintable, one_line},
-};
+use rehook_core::{Problem, text::is_unprintable};
 use serde_json::{Value, json};
 
 use crate::{page::Page, yaml};
@@ -123,9 +120,8 @@ fn printable(text: &str) -> String {
     text.replace(|c: char| is_unprintable(c) && c != '\n' && c != '\t', "\u{fffd}")
 }
 
-/// A problem with its reason, which is what `docs/reasons.md` is ordered by. A hook may have worded it.
 pub fn explain(problem: &Problem) -> String {
-    one_line(&format!("{}: {}", problem.reason, problem.message))
+    problem.explain()
 }
 
 pub fn failure(problem: Problem) -> anyhow::Error {

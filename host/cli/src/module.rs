@@ -158,9 +158,13 @@ impl LoadedModule {
 
     /// The module's description under a config, checked as the host checks it.
     pub fn describe(&self, config: &Map<String, Value>, limits: &Limits) -> Result<Description> {
+        self.describe_as(Vetting::Candidate, config, limits)
+    }
+
+    pub fn describe_as(&self, vetting: Vetting, config: &Map<String, Value>, limits: &Limits) -> Result<Description> {
         let description = self.describe_loosely(config, limits)?;
         description
-            .check(&Value::Object(config.clone()), Vetting::Candidate)
+            .check(&Value::Object(config.clone()), vetting)
             .map_err(|problem| refusal(&self.source, &problem))?;
         Ok(description)
     }

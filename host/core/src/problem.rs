@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::text::one_line;
+
 /// Something that went wrong, or that is being waited for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
 #[error("{message}")]
@@ -16,6 +18,11 @@ pub struct Problem {
 impl Problem {
     pub fn new(reason: impl Into<String>, message: impl Into<String>) -> Self {
         Self { reason: reason.into(), message: message.into() }
+    }
+
+    /// One line that starts with the reason, which is what `docs/reasons.md` is ordered by. A hook may have worded it.
+    pub fn explain(&self) -> String {
+        one_line(&format!("{}: {}", self.reason, self.message))
     }
 
     /// Says what the problem is about, in front of its message.

@@ -80,7 +80,8 @@ impl Cluster {
             None => format!("no plugin serves {called}; check the spelling, or install its plugin"),
         })?;
 
-        let (namespace, mut found) = (namespace.unwrap_or(self.client.default_namespace()), Vec::new());
+        let client = self.client();
+        let (namespace, mut found) = (namespace.unwrap_or(client.default_namespace()), Vec::new());
         for (plugin, kind) in servers {
             found.extend(self.get_any(&kind, namespace, name).await?.map(|live| Parent { plugin, kind, live }));
         }

@@ -10,13 +10,14 @@ use rehook_controller::{
 };
 use rehook_core::{object::ObjectId, policy::preflight::Vetting};
 use rehook_engine::hooks::Hooks;
+use rehook_install::Installation;
 
 use super::Global;
 use crate::{
     cluster::Cluster,
     console,
     difference::Difference,
-    installation::{Installation, Shape, statics},
+    installation::{Shape, driver},
     module::{LoadedModule, Loader},
 };
 
@@ -34,10 +35,10 @@ impl Diff {
         let name = self.shape.name(&module)?;
         let cluster = global.cluster().await?;
         let live = cluster.plugin(&name).await?;
-        let new = Installation::new(name, &self.shape, &module, live.as_ref()).await?;
+        let new = self.shape.installation(name, &module, live.as_ref()).await?;
 
-        let mut difference =
-            without_parents(&cluster, &new, live.as_ref(), &statics::check(&cluster, &new).await?).await?;
+        let plan = driver(&cluster, global.console()).plan(live.as_ref(), &new).await?;
+        let mut difference = Difference::new(&new, live.as_ref(), &plan);
         if let Some(live) = &live {
             difference.add_parents(rehearse(&cluster, &loader, live, &new, &module, |hooks| hooks).await?);
         }
@@ -47,21 +48,6 @@ impl Diff {
         }
         Ok(difference.exists())
     }
-}
-
-pub async fn without_parents(
-    cluster: &Cluster,
-    new: &Installation,
-    live: Option<&Plugin>,
-    statics: &[statics::Static],
-) -> Result<Difference> {
-    let mut difference = Difference::new(new, live, statics);
-    for dropped in statics::dropped(cluster, &new.name, &new.description.manifests).await? {
-        if statics::binder(cluster, &new.name, &ObjectId::of(&dropped)).await?.is_none() {
-            difference.add_dropped(dropped);
-        }
-    }
-    Ok(difference)
 }
 
 /// Both modules are called through `wrap`.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Global, Patience};
-use crate::installation::{Installation, Shape, swap::Swap};
+use crate::installation::{Shape, swap::Swap};
 
 #[derive(clap::Args)]
 pub struct Install {
@@ -22,7 +22,7 @@ impl Install {
         let name = self.shape.name(&module)?;
         let cluster = global.cluster().await?;
         let live = cluster.plugin(&name).await?;
-        let new = Installation::new(name, &self.shape, &module, live.as_ref()).await?;
+        let new = self.shape.installation(name, &module, live.as_ref()).await?;
         let swap = Swap { cluster: &cluster, console: global.console(), new: &new };
         swap.run(live.as_ref(), self.yes, self.patience.duration()).await
     }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Global;
 use crate::{
     console,
-    installation::{Installation, Shape, review},
+    installation::{Shape, review},
 };
 
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ impl Manifest {
     pub async fn execute(self, global: &Global) -> Result<()> {
         let module = self.shape.module.load().await?;
         let name = self.shape.name(&module)?;
-        let installation = Installation::new(name, &self.shape, &module, None).await?;
+        let installation = self.shape.installation(name, &module, None).await?;
         let objects = installation.objects()?;
         review::warnings(&installation.spec.all_grants()).into_iter().for_each(console::note);
         global.console().print_objects(&objects)

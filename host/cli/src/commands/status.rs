@@ -12,13 +12,13 @@ use rehook_core::{
     problem::truncate,
     reason,
 };
+use rehook_install::rollout::wording;
 use serde::Serialize;
 use serde_json::json;
 
 use super::Global;
 use crate::{
     console,
-    installation::outcome,
     page::{Page, Piece, Tone, plain},
     settings::parse_plugin_name,
 };
@@ -118,7 +118,7 @@ impl Summary {
         let status = plugin.status.clone().unwrap_or_default();
         let problem = match status.conditions.iter().find(|condition| condition.type_ == "Ready") {
             Some(ready) => (ready.status != "True").then(|| Problem::new(&ready.reason, &ready.message)),
-            None => Some(Problem::new("NoHost", outcome::no_host(plugin))),
+            None => Some(Problem::new("NoHost", wording::no_host(plugin))),
         };
         Self {
             name: plugin.metadata.name.clone().unwrap_or_default(),
@@ -193,7 +193,7 @@ impl Summary {
         let mut note = |head: Piece, text: &str| notes.push([head, plain(truncate(text, 300))]);
         self.problem.iter().for_each(|problem| note(plain("  "), &console::explain(problem)));
         let unsettled = self.rollout.iter().filter(|rollout| rollout.phase != Phase::Promoted);
-        unsettled.for_each(|rollout| note(plain("  "), &outcome::progress(rollout)));
+        unsettled.for_each(|rollout| note(plain("  "), &wording::progress(rollout)));
         self.unread.iter().for_each(|why| note(plain("  "), why));
         for Error { reason, count, parent, message } in self.errors.iter().take(COMMONEST) {
             note(Tone::Bad.on(format_args!("  {count} × {reason}")), &format!(", such as {parent}: {message}"));

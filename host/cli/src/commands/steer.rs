@@ -11,7 +11,7 @@ use super::Global;
 use crate::{
     cluster::{Cluster, ParentArgs},
     console,
-    installation::{outcome, swap::print_plugin},
+    installation::{driver, swap::print_plugin},
     settings::{parse_parent, parse_plugin_name},
 };
 
@@ -54,7 +54,7 @@ impl Steer {
             Ok(())
         });
         edit.await?;
-        if !outcome::let_host_observe(&cluster, &name, HOST_PATIENCE).await? {
+        if !driver(&cluster, global.console()).wait_until_observed(&name, HOST_PATIENCE).await? {
             console::note("warning: no host has acted on it yet; `rehook status` shows when one has");
         }
         global.console().say(format!("{done} the Plugin {name}"));

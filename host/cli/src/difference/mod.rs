@@ -9,12 +9,13 @@ use parents::Parents;
 use rehook_api::Plugin;
 use rehook_controller::rehearsal::Finding;
 use rehook_core::{object::ObjectId, schema::crd, text::one_line};
+use rehook_install::{
+    Installation,
+    plan::{Action, Plan, StaticManifest},
+};
 use serde_json::{Value, json};
 
-use crate::installation::{
-    Installation, review,
-    statics::{Action, Static},
-};
+use crate::installation::review;
 
 pub struct Difference {
     plugin: String,
@@ -25,22 +26,24 @@ pub struct Difference {
     removed_rights: Vec<String>,
     warnings: Vec<String>,
     crds: crd::Changes,
-    statics: Vec<Edit>,
+    manifests: Vec<Edit>,
     parents: Parents,
 }
 
 impl Difference {
-    pub fn new(new: &Installation, live: Option<&Plugin>, statics: &[Static]) -> Self {
+    pub fn new(new: &Installation, live: Option<&Plugin>, plan: &Plan) -> Self {
         let (held, wanted) = (live.map(|live| live.spec.all_grants()).unwrap_or_default(), new.spec.all_grants());
-        let edit = |Static { manifest, action, .. }: &Static| match action {
+        let edit = |StaticManifest { manifest, action, .. }: &StaticManifest| match action {
             Action::Create => Edit::of_object(ObjectId::of(manifest), None, Some(manifest.clone())),
             Action::Update { live, after } => {
                 Edit::of_object(ObjectId::of(live), Some(live.clone()), Some(after.clone()))
             }
-            Action::Leave(_) => None,
+            Action::Leave { .. } => None,
         };
+        let deleted = plan.delete.iter().filter(|dropped| dropped.bound_by.is_none()).map(|dropped| &dropped.live);
+        let deletions = deleted.filter_map(|live| Edit::of_object(ObjectId::of(live), Some(live.clone()), None));
         let mut crds = crd::Changes::default();
-        for Static { crd_changes, .. } in statics {
+        for StaticManifest { crd_changes, .. } in &plan.static_manifests {
             crds.additive.extend(crd_changes.additive.iter().cloned());
             crds.destructive.extend(crd_changes.destructive.iter().cloned());
         }
@@ -52,13 +55,9 @@ impl Difference {
             removed_rights: review::in_words(&held.beyond(&wanted)),
             warnings: review::warnings(&wanted.beyond(&held)),
             crds,
-            statics: statics.iter().filter_map(edit).collect(),
+            manifests: plan.static_manifests.iter().filter_map(edit).chain(deletions).collect(),
             parents: Parents::default(),
         }
-    }
-
-    pub fn add_dropped(&mut self, live: Value) {
-        self.statics.extend(Edit::of_object(ObjectId::of(&live), Some(live), None));
     }
 
     pub fn add_parents(&mut self, findings: Vec<Finding>) {
@@ -68,12 +67,12 @@ impl Difference {
     /// Another digest alone is none: a module that behaves alike changes nothing.
     pub fn exists(&self) -> bool {
         let are_rights_equal = self.added_rights.is_empty() && self.removed_rights.is_empty();
-        self.from.is_none() || !are_rights_equal || !self.statics.is_empty() || self.parents.differ()
+        self.from.is_none() || !are_rights_equal || !self.manifests.is_empty() || self.parents.differ()
     }
 
     /// Whether it adds a right, changes a static manifest or deletes a child.
     pub fn needs_consent(&self) -> bool {
-        !self.added_rights.is_empty() || !self.statics.is_empty() || self.parents.counts()["destructive"] != 0
+        !self.added_rights.is_empty() || !self.manifests.is_empty() || self.parents.counts()["destructive"] != 0
     }
 
     pub fn to_text(&self) -> String {
@@ -93,7 +92,7 @@ impl Difference {
                 [marked("+", &self.added_rights), marked("-", &self.removed_rights), self.warnings.clone()].concat(),
             ),
             ("CRDs", [marked("+", &self.crds.additive), marked("! destructive:", &self.crds.destructive)].concat()),
-            ("Static manifests", self.statics.iter().map(Edit::unified).collect()),
+            ("Static manifests", self.manifests.iter().map(Edit::unified).collect()),
         ] {
             if !parts.is_empty() {
                 lines.push(format!("\n== {title}"));
@@ -117,7 +116,7 @@ impl Difference {
             "differs": self.exists(),
             "rights": {"added": self.added_rights, "removed": self.removed_rights},
             "crds": {"additive": self.crds.additive, "destructive": self.crds.destructive},
-            "manifests": self.statics.iter().map(Edit::to_json).collect::<Value>(),
+            "manifests": self.manifests.iter().map(Edit::to_json).collect::<Value>(),
             "parents": self.parents.counts(),
             "groups": self.parents.groups(),
         })

@@ -10,15 +10,15 @@ use rehook_core::{
     },
     text::one_line,
 };
+use rehook_install::{
+    Installation, Shard,
+    plan::{Action, Plan, StaticManifest},
+};
 use serde_json::Value;
 
-use super::{
-    Installation,
-    statics::{Action, Static},
-};
 use crate::cluster::kinds;
 
-pub fn summary(new: &Installation, live: Option<&Plugin>, statics: &[Static]) -> String {
+pub fn summary(new: &Installation, live: Option<&Plugin>, plan: &Plan) -> String {
     let grants = new.spec.all_grants();
     let served: Vec<String> = new.description.parents.iter().map(|parent| parent.kind.to_string()).collect();
     let mut lines = vec![
@@ -29,8 +29,10 @@ pub fn summary(new: &Installation, live: Option<&Plugin>, statics: &[Static]) ->
         },
         "Rights:".to_owned(),
     ];
-    if let Some(shard) = new.shard.as_deref() {
-        lines.insert(2, format!("Shard: {}", if shard.is_empty() { "none" } else { shard }));
+    match &new.shard {
+        Shard::Unchanged => {}
+        Shard::Unsharded => lines.insert(2, "Shard: none".to_owned()),
+        Shard::Named(shard) => lines.insert(2, format!("Shard: {shard}")),
     }
     if let Some(url) = &new.spec.module.url {
         lines.insert(1, format!("From: {url}"));
@@ -40,9 +42,9 @@ pub fn summary(new: &Installation, live: Option<&Plugin>, statics: &[Static]) ->
     if let Some(live) = live {
         lines.extend(changes(&live.spec.all_grants(), &grants));
     }
-    if !statics.is_empty() {
+    if !plan.static_manifests.is_empty() {
         lines.push("Static manifests, applied with your credentials:".to_owned());
-        lines.extend(statics.iter().flat_map(static_lines));
+        lines.extend(plan.static_manifests.iter().flat_map(manifest_lines));
     }
     lines.extend(warnings(&grants));
     lines.join("\n")
@@ -82,11 +84,11 @@ pub fn warnings(grants: &Grants) -> Vec<String> {
     risk::assess(grants).into_iter().map(line).collect()
 }
 
-fn static_lines(Static { manifest, action, crd_changes }: &Static) -> Vec<String> {
+fn manifest_lines(StaticManifest { manifest, action, crd_changes }: &StaticManifest) -> Vec<String> {
     let action = match action {
         Action::Create => "create".to_owned(),
         Action::Update { .. } => "update".to_owned(),
-        Action::Leave(owner) => format!("left alone: it exists, and belongs to {owner}"),
+        Action::Leave { owner } => format!("left alone: it exists, and belongs to {owner}"),
     };
     let mut lines = vec![format!("  {} ({action})", ObjectId::of(manifest))];
     lines.extend(crd_changes.additive.iter().map(|change| format!("    + {change}")));

@@ -10,6 +10,7 @@ use rehook_core::{
     names::{self, HOST_NAMESPACE},
     object::text_at,
 };
+use rehook_install::host_namespaces;
 use serde_json::Value;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -18,7 +19,6 @@ use super::dev_cluster::DevCluster;
 use crate::{
     cluster::{Cluster, kinds},
     commands::run::new_identity,
-    installation::host_namespaces,
     module::Loader,
 };
 

@@ -5,6 +5,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail};
 use rehook_api::{Plugin, PluginSpec, RolloutMode};
 use rehook_core::{names::SHARD_LABEL, policy::limits::Limits, schema::crd};
+use rehook_install::{
+    Installation, Shard, owned_by,
+    plan::{Plan, uninstall::Crds},
+    rollout::is_same,
+};
 use serde_json::Map;
 
 use super::{
@@ -17,10 +22,11 @@ use super::{
     workshop::Workshop,
 };
 use crate::{
-    cluster::kinds,
-    commands::{crds, diff, uninstall::Uninstall},
+    cluster::{Cluster, kinds},
+    commands::{crds, diff},
     console::{self, Console},
-    installation::{self, Installation, outcome::is_same, owned_by, review, statics::Static, swap::Swap},
+    difference::Difference,
+    installation::{self, driver, review, swap::Swap},
     module::{LoadedModule, Loader},
 };
 
@@ -37,7 +43,7 @@ pub struct Session<'a> {
     running: Option<(String, DevHost)>,
 }
 
-/// No save can mend this, so it ends `rehook dev`.
+/// No change to the project can fix this, so it ends `rehook dev`.
 #[derive(Debug)]
 struct Fatal;
 
@@ -63,7 +69,7 @@ impl<'a> Session<'a> {
         Self { flags, workshop, loader, dev_cluster, console, examples, running: None }
     }
 
-    /// Goes on until something is wrong that no save can mend.
+    /// Goes on until something is wrong that no change to the project can fix.
     pub async fn run(&mut self) -> anyhow::Error {
         if let Err(error) = self.provide_plugin_crd().await {
             return error;
@@ -105,7 +111,7 @@ impl<'a> Session<'a> {
         let cleared = self.examples.clear().await;
         let removed = match cluster.plugin(&name).await {
             Ok(Some(plugin)) if is_from_dev(&plugin, &name) => {
-                Uninstall::unasked(&name, false).run(cluster, self.console).await
+                uninstall(cluster, self.console, &name, Crds::Keep).await
             }
             other => other.map(drop),
         };
@@ -120,7 +126,7 @@ impl<'a> Session<'a> {
         let (cluster, crd) = (&self.dev_cluster.cluster, crds::crd()?);
         if cluster.live(&crd).await?.is_none() {
             self.ask("This cluster has no Plugin CRD. Add it?".into()).await?;
-            installation::crds::apply(cluster, &[crd]).await?;
+            driver(cluster, self.console).apply_manifests(&[crd]).await?;
         }
         Ok(())
     }
@@ -137,7 +143,7 @@ impl<'a> Session<'a> {
         };
         let mut live = self.own_plugin(&name).await?;
         let spec = PluginSpec { config, ..live.as_ref().map(|live| live.spec.clone()).unwrap_or_default() };
-        let new = self.installation(name, spec, &module).await?;
+        let new = self.installation(name, spec, &module, live.as_ref()).await?;
         if self.dev_cluster.is_disposable() && self.start_afresh_if_stranding(&new).await? {
             live = None;
         }
@@ -159,18 +165,25 @@ impl<'a> Session<'a> {
         Ok(live)
     }
 
-    async fn installation(&self, name: String, mut spec: PluginSpec, module: &LoadedModule) -> Result<Installation> {
+    async fn installation(
+        &self,
+        name: String,
+        mut spec: PluginSpec,
+        module: &LoadedModule,
+        live: Option<&Plugin>,
+    ) -> Result<Installation> {
         let Dev { grants, functions, loading, .. } = self.flags;
         spec.module = module.reference.clone();
         spec.extra_grants = spec.extra_grants.union(&grants.grants());
         spec.rollout.get_or_insert_default().mode = RolloutMode::Immediate;
         let function_pieces = functions.apply(&name, &mut spec.functions, loading).await?;
-        let mut new = Installation { shard: Some(host::shard(&name)), ..Installation::of_spec(name, spec, module)? };
+        let shard = Shard::Named(host::shard(&name));
+        let mut new = Installation { shard, ..installation::of_spec(name, spec, module, live)? };
         new.pieces.extend(function_pieces);
         Ok(new)
     }
 
-    /// No swap may change a field's type, which an author does all the time.
+    /// An author often changes a field's type, which no swap may do. Gives whether the plugin was uninstalled for that.
     async fn start_afresh_if_stranding(&mut self, new: &Installation) -> Result<bool> {
         let cluster = &self.dev_cluster.cluster;
         let own_crds = cluster.list(&kinds::CRD, &owned_by(&new.name)).await?;
@@ -178,7 +191,7 @@ impl<'a> Session<'a> {
             return Ok(false);
         };
         self.console.say(format!("No swap can make this change, so the CRDs are made afresh. {}", problem.message));
-        Uninstall::unasked(&new.name, true).run(cluster, self.console).await?;
+        uninstall(cluster, self.console, &new.name, Crds::Delete).await?;
         self.examples.forget_manifests();
         Ok(true)
     }
@@ -191,32 +204,26 @@ impl<'a> Session<'a> {
             self.console.say("The module is unchanged");
             return Ok(());
         }
-        let statics = swap.check(live).await?;
+        let plan = driver(swap.cluster, self.console).checked_plan(live, new).await?;
         if self.running.is_none() || serving.is_none() {
-            self.console.say(review::summary(new, live, &statics));
+            self.console.say(review::summary(new, live, &plan));
             self.console
                 .say("It will serve the parents that exist in any namespace, and prune what it does not return.");
             self.ask(format!("Install {} with these rights?", new.name)).await.map_err(fatal)?;
         }
         if let Some(live) = live.filter(|_| serving.is_some()) {
-            self.review_swap(new, live, module, &statics).await?;
+            self.review_swap(new, live, module, &plan).await?;
         }
         if self.running.is_none() {
             let host = DevHost::start(self.dev_cluster, self.loader, &new.name).await.map_err(fatal)?;
             self.running = Some((new.name.clone(), host));
         }
-        swap.apply(live, &statics, SWAP_PATIENCE).await
+        swap.apply(live, &plan, SWAP_PATIENCE).await
     }
 
-    async fn review_swap(
-        &self,
-        new: &Installation,
-        live: &Plugin,
-        module: &LoadedModule,
-        statics: &[Static],
-    ) -> Result<()> {
+    async fn review_swap(&self, new: &Installation, live: &Plugin, module: &LoadedModule, plan: &Plan) -> Result<()> {
         let cluster = &self.dev_cluster.cluster;
-        let mut difference = diff::without_parents(cluster, new, Some(live), statics).await?;
+        let mut difference = Difference::new(new, Some(live), plan);
         let rehearsed = diff::rehearse(cluster, self.loader, live, new, module, silence).await;
         let rehearsed = rehearsed.map(|findings| difference.add_parents(findings));
         match self.console.format {
@@ -239,6 +246,11 @@ impl<'a> Session<'a> {
         // On a thread of its own, so that Ctrl-C is heard.
         tokio::task::spawn_blocking(move || console::confirm(&question)).await?
     }
+}
+
+async fn uninstall(cluster: &Cluster, console: Console, name: &str, crds: Crds) -> Result<()> {
+    let driver = driver(cluster, console);
+    driver.uninstall(&driver.plan_removal(name, crds).await?).await
 }
 
 fn is_from_dev(plugin: &Plugin, name: &str) -> bool {

@@ -1,18 +1,20 @@
 //! `rehook rollout approve` and `abort`
 
 use anyhow::{Result, bail};
-use rehook_api::{Phase, Rollout};
-use rehook_core::names::{ABORT_ANNOTATION, APPROVE_ANNOTATION};
+use rehook_api::Rollout;
+use rehook_install::{
+    plan::edits,
+    rollout::{
+        self, Approval, Awaited, Fallback, Outcome,
+        choice::{self, Approvable},
+        wording,
+    },
+};
 
 use super::{Found, Named};
 use crate::{
     commands::{Global, Patience},
-    installation::{
-        Installation,
-        outcome::{self, Awaited, Outcome},
-        review, statics,
-        swap::{self, Swap},
-    },
+    installation::{self, driver, review, swap},
     module::LoaderArgs,
 };
 
@@ -29,69 +31,61 @@ pub struct Answer {
 impl Answer {
     pub async fn approve(self, global: &Global) -> Result<()> {
         let found = self.named.find(global).await?;
-        let Found { cluster, console, name, plugin, status } = &found;
-        // One that is approved already is followed again, so a second run finishes an interrupted one.
-        let awaits = |last: &&Rollout| {
-            last.phase == Phase::Held || (!last.phase.has_ended() && outcome::is_asked(plugin, APPROVE_ANNOTATION))
+        let Found { cluster, console, name, plugin, .. } = &found;
+        let approvable = choice::to_approve(name, plugin)?;
+        let revision = match approvable {
+            Approvable::Rollout(held) => held.candidate.clone(),
+            Approvable::CrdChanges => plugin.spec.revision(),
         };
-        let held = status.rollout.as_ref().filter(awaits);
-        let nothing_held = || format!("no rollout of {name} is held; see `rehook rollout status {name}`");
-        let revision = match held {
-            Some(held) => held.candidate.clone(),
-            None if Awaited::of(plugin).look(plugin) == Ok(Outcome::Serving) => plugin.spec.revision(),
-            None => bail!(nothing_held()),
-        };
-        let new = Installation::of_revision(cluster, &self.loading.open()?, plugin, &revision).await?;
-        let statics = statics::check(cluster, &new).await?;
-        if held.is_none() && statics.iter().all(|item| item.crd_changes.destructive.is_empty()) {
-            bail!(nothing_held());
+        let new = installation::of_revision(cluster, &self.loading.open()?, plugin, &revision).await?;
+        let driver = driver(cluster, *console);
+        let plan = driver.plan(Some(plugin), &new).await?;
+        if approvable == Approvable::CrdChanges
+            && plan.static_manifests.iter().all(|item| item.crd_changes.destructive.is_empty())
+        {
+            return Err(choice::nothing_held(name));
         }
-        console.say(review::summary(&new, Some(plugin), &statics));
+        console.say(review::summary(&new, Some(plugin), &plan));
 
-        if let Some(held) = held {
-            // A swap that began as an edit to the Plugin has not had this done.
-            statics::prepare(cluster, &statics).await?;
-            match self.answer(&found, held, APPROVE_ANNOTATION, "Approved").await? {
+        if let Approvable::Rollout(held) = approvable {
+            // If the swap began as an edit to the Plugin, nobody has applied these yet.
+            driver.apply_manifests(&plan.before.manifests).await?;
+            match self.answer(&found, held, rollout::Answer::Approve).await? {
                 Outcome::Serving => {}
-                Outcome::Held(rollout) => bail!(outcome::explain(name, &rollout, true)),
-                Outcome::Failed { rollout, old_serves } => {
-                    swap::warn_of_rights(found.take_rights_back(&self.loading).await);
-                    bail!(outcome::explain(name, &rollout, old_serves));
+                Outcome::Held(rollout) => bail!(wording::explain(name, &rollout, Fallback::PreviousModule)),
+                Outcome::Failed { rollout, fallback } => {
+                    found.take_rights_back(&self.loading).await;
+                    bail!(wording::explain(name, &rollout, fallback));
                 }
             }
         }
-        Swap { cluster, console: *console, new: &new }.finish(true).await
+        driver.finish(&new, Approval::Given).await?;
+        swap::print_plugin(cluster, *console, name).await
     }
 
     pub async fn abort(self, global: &Global) -> Result<()> {
         let found = self.named.find(global).await?;
-        let Found { cluster, console, name, status, .. } = &found;
-        let Some(rollout) = status.rollout.as_ref().filter(|last| !last.phase.has_ended()) else {
-            bail!("no rollout of {name} is under way; `rehook rollout undo {name}` goes back from one that has ended");
-        };
-        match self.answer(&found, rollout, ABORT_ANNOTATION, "Aborting").await? {
+        let Found { cluster, console, name, plugin, .. } = &found;
+        match self.answer(&found, choice::to_abort(name, plugin)?, rollout::Answer::Abort).await? {
             Outcome::Serving => bail!("the rollout was promoted first; `rehook rollout undo {name}` goes back"),
-            Outcome::Held(rollout) => bail!(outcome::explain(name, &rollout, true)),
-            Outcome::Failed { rollout, old_serves } => {
-                swap::warn_of_rights(found.take_rights_back(&self.loading).await);
-                console.say(outcome::explain(name, &rollout, old_serves));
+            Outcome::Held(rollout) => bail!(wording::explain(name, &rollout, Fallback::PreviousModule)),
+            Outcome::Failed { rollout, fallback } => {
+                found.take_rights_back(&self.loading).await;
+                console.say(wording::explain(name, &rollout, fallback));
             }
         }
         swap::print_plugin(cluster, *console, name).await
     }
 
-    /// Names the rollout in an annotation, and waits for what comes of that.
-    async fn answer(&self, found: &Found, rollout: &Rollout, annotation: &str, verb: &str) -> Result<Outcome> {
+    /// Names the rollout in an annotation, and waits for the outcome.
+    async fn answer(&self, found: &Found, rollout: &Rollout, answer: rollout::Answer) -> Result<Outcome> {
         let Found { cluster, console, name, .. } = found;
-        let edit = cluster.edit_plugin(name, |plugin| {
-            if !outcome::is_same(&plugin.spec.revision(), &rollout.candidate) {
-                bail!("rollout {} has been superseded; see `rehook rollout status {name}`", rollout.number);
-            }
-            plugin.metadata.annotations.get_or_insert_default().insert(annotation.into(), rollout.id.clone());
-            Ok(())
-        });
-        let plugin = edit.await?;
+        let plugin = cluster.edit_plugin(name, |plugin| edits::answer(plugin, rollout, answer)).await?;
+        let verb = match answer {
+            rollout::Answer::Approve => "Approved",
+            rollout::Answer::Abort => "Aborting",
+        };
         console.say(format!("{verb} rollout {} of {name}", rollout.number));
-        outcome::wait(cluster, *console, &Awaited::of(&plugin), self.patience.duration()).await
+        driver(cluster, *console).wait(&Awaited::of(&plugin), self.patience.duration()).await
     }
 }

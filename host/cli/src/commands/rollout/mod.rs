@@ -11,7 +11,7 @@ use super::Global;
 use crate::{
     cluster::Cluster,
     console::Console,
-    installation::{Installation, rights},
+    installation::{self, driver},
     module::LoaderArgs,
     settings::parse_plugin_name,
 };
@@ -68,10 +68,14 @@ impl Named {
 }
 
 impl Found {
-    /// Narrows the rights to those of the module that was serving.
-    async fn take_rights_back(&self, loading: &LoaderArgs) -> Result<()> {
-        let Some(active) = &self.status.active else { return Ok(()) };
-        let serving = Installation::of_revision(&self.cluster, &loading.open()?, &self.plugin, active).await?;
-        rights::settle(&self.cluster, &self.name, &self.plugin.spec, &serving.spec).await
+    /// Narrows the rights to those of the module that was serving, and only warns if that fails.
+    async fn take_rights_back(&self, loading: &LoaderArgs) {
+        let Some(active) = &self.status.active else { return };
+        let driver = driver(&self.cluster, self.console);
+        let narrowed = async {
+            let serving = installation::of_revision(&self.cluster, &loading.open()?, &self.plugin, active).await?;
+            driver.narrow_rights(&self.name, &self.plugin.spec, &serving.spec).await
+        };
+        driver.warn_of_rights(narrowed.await);
     }
 }

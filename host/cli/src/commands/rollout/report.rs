@@ -3,16 +3,14 @@
 use anyhow::{Result, bail};
 use rehook_api::PastRollout;
 use rehook_core::problem::truncate;
+use rehook_install::rollout::{Awaited, Fallback, Outcome, wording};
 use serde_json::json;
 
 use super::{Found, Named};
 use crate::{
     commands::{Global, Patience},
     console,
-    installation::{
-        outcome::{self, Awaited, Outcome},
-        swap,
-    },
+    installation::{driver, swap},
     page::{Page, plain},
 };
 
@@ -33,17 +31,17 @@ impl Status {
         let Found { cluster, console, name, plugin, .. } = self.named.find(global).await?;
         let awaited = Awaited::of(&plugin);
         let state = match self.watch {
-            true => Ok(outcome::wait(&cluster, console, &awaited, self.patience.duration()).await?),
+            true => Ok(driver(&cluster, console).wait(&awaited, self.patience.duration()).await?),
             false => awaited.look(&plugin),
         };
         swap::print_plugin(&cluster, console, &name).await?;
         match state {
             Err(progress) => console.say(progress),
-            Ok(Outcome::Held(rollout)) => bail!(outcome::explain(&name, &rollout, true)),
-            Ok(Outcome::Failed { rollout, old_serves }) => bail!(outcome::explain(&name, &rollout, old_serves)),
+            Ok(Outcome::Held(rollout)) => bail!(wording::explain(&name, &rollout, Fallback::PreviousModule)),
+            Ok(Outcome::Failed { rollout, fallback }) => bail!(wording::explain(&name, &rollout, fallback)),
             Ok(Outcome::Serving) => {
                 let status = cluster.plugin(&name).await?.and_then(|plugin| plugin.status).unwrap_or_default();
-                status.rollout.iter().for_each(|last| console.say(outcome::progress(last)));
+                status.rollout.iter().for_each(|last| console.say(wording::progress(last)));
                 let active = status.active.unwrap_or_default();
                 let version = active.version.unwrap_or_default();
                 console.say(format!("{name} {version} is serving ({})", active.module.digest));

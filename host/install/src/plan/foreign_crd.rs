@@ -1,46 +1,11 @@
-//! A module's CRDs: applying its own, and judging someone else's.
+//! Whether a CRD that someone else installed can stand in for the module's own.
 
-use std::time::Duration;
-
-use anyhow::{Result, bail};
 use rehook_core::{
-    object::{ApiKind, ObjectId, list_at, text_at},
+    object::{ApiKind, list_at, text_at},
     policy::description::Description,
     schema::{field_schema, preserves_unknown},
 };
 use serde_json::Value;
-use tokio::time::{Instant, sleep};
-
-use crate::cluster::{Cluster, POLL};
-
-/// Applies the plugin's own CRDs, and waits until they are served.
-pub async fn apply(cluster: &Cluster, crds: &[Value]) -> Result<()> {
-    for crd in crds {
-        cluster.apply(crd).await?;
-    }
-    for crd in crds {
-        wait_until_established(cluster, crd).await?;
-    }
-    Ok(())
-}
-
-async fn wait_until_established(cluster: &Cluster, crd: &Value) -> Result<()> {
-    const PATIENCE: Duration = Duration::from_secs(60);
-    let (id, deadline) = (ObjectId::of(crd), Instant::now() + PATIENCE);
-    while Instant::now() < deadline {
-        let live = cluster.live(crd).await?.unwrap_or_default();
-        let conditions = list_at(&live, "/status/conditions");
-        let find = |type_: &str, status: &str| conditions.iter().find(|c| c["type"] == type_ && c["status"] == status);
-        if let Some(clash) = find("NamesAccepted", "False") {
-            bail!("{id} clashes with another CRD of its group: {}; remove one of them", text_at(clash, "/message"));
-        }
-        if find("Established", "True").is_some() {
-            return Ok(());
-        }
-        sleep(POLL).await;
-    }
-    bail!("{id} was not established in {} s; see `kubectl describe crd {}`", PATIENCE.as_secs(), id.name)
-}
 
 /// Why a live CRD cannot stand in for the one that the module brings, if it cannot.
 pub fn shortfall(live: &Value, wanted: &Value, description: &Description) -> Option<String> {

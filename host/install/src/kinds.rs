@@ -1,4 +1,4 @@
-//! The kinds that the CLI itself reads and writes.
+//! The kinds that an installation reads and writes.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -69,13 +69,13 @@ impl Kind {
     }
 
     /// Adds the type, which the items of a list lack.
-    pub(super) fn typed(&self, mut object: Value) -> Value {
+    pub(crate) fn typed(&self, mut object: Value) -> Value {
         object["apiVersion"] = self.api_version.into();
         object["kind"] = self.name.into();
         object
     }
 
-    pub(super) fn requests(&self, namespace: &str) -> kube::core::Request {
+    pub(crate) fn requests(&self, namespace: &str) -> kube::core::Request {
         let root = if self.api_version.contains('/') { "apis" } else { "api" };
         let place = if namespace.is_empty() { String::new() } else { format!("namespaces/{namespace}/") };
         kube::core::Request::new(format!("/{root}/{}/{place}{}", self.api_version, self.plural))

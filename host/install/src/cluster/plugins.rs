@@ -6,7 +6,8 @@ use rehook_api::Plugin;
 use rehook_core::names::INSTALL_MANAGER;
 use serde_json::Value;
 
-use super::{Cluster, kinds, status_code};
+use super::{Cluster, status_code};
+use crate::kinds;
 
 fn parse(plugin: Value) -> Result<Plugin> {
     serde_json::from_value(plugin).context("cannot read a Plugin; use the rehook version that the host runs")

@@ -1,0 +1,38 @@
+//! Reads the live state for a plan, and performs the plan.
+
+mod leftovers;
+mod manifests;
+mod read;
+mod rights;
+mod swap;
+mod uninstall;
+mod wait;
+
+use anyhow::Result;
+use rehook_core::object::{ApiKind, ObjectId};
+
+use crate::cluster::Cluster;
+
+/// What the driver needs from the program that uses it: somewhere to report, and three of the controller's requests.
+///
+/// The controller is no dependency of this crate, so that it can use the plan itself.
+pub trait Caller {
+    fn progress(&self, text: String);
+    fn warn(&self, text: String);
+    /// The objects of a kind that are labelled as the plugin's children.
+    fn children(&self, plugin: &str, kind: &ApiKind) -> impl Future<Output = Result<Vec<ObjectId>>>;
+    /// Removes the plugin's finalizer from every parent.
+    fn release_parents(&self, plugin: &str, kinds: &[ApiKind]) -> impl Future<Output = Result<()>>;
+    fn delete_stored_modules(&self, plugin: &str) -> impl Future<Output = Result<()>>;
+}
+
+pub struct Driver<'a, C> {
+    cluster: &'a Cluster,
+    caller: C,
+}
+
+impl<'a, C: Caller> Driver<'a, C> {
+    pub fn new(cluster: &'a Cluster, caller: C) -> Self {
+        Self { cluster, caller }
+    }
+}

@@ -1,0 +1,72 @@
+//! Gathers what a plan needs. Nothing here writes.
+
+use anyhow::{Result, bail};
+use rehook_api::Plugin;
+use rehook_core::object::ObjectId;
+use serde_json::Value;
+
+use super::{Caller, Driver};
+use crate::{
+    cluster::Cluster,
+    installation::Installation,
+    kinds,
+    marks::owned_by,
+    plan::{
+        self, Live, Plan, preflight,
+        pruning::{self, Prunable},
+    },
+    rbac,
+};
+
+impl<C: Caller> Driver<'_, C> {
+    /// Compares the installation with the cluster. `plugin` is the live Plugin, as the caller read it.
+    pub async fn plan(&self, plugin: Option<&Plugin>, wanted: &Installation) -> Result<Plan> {
+        plan::plan(&live(self.cluster, plugin, wanted).await?, wanted)
+    }
+
+    /// As [`Self::plan`], and also checks that the plan can be performed now, with these credentials.
+    pub async fn checked_plan(&self, plugin: Option<&Plugin>, wanted: &Installation) -> Result<Plan> {
+        let cluster = self.cluster;
+        preflight::check_plugin(plugin, wanted)?;
+        preflight::check_overlap(&cluster.other_plugins(&wanted.name).await?, wanted)?;
+        let plan = self.plan(plugin, wanted).await?;
+        for (namespace, rule) in preflight::required_namespaces(plugin, wanted) {
+            if cluster.get(&kinds::NAMESPACE, "", &namespace).await?.is_none() {
+                bail!(
+                    "cannot grant {rule}, as that namespace does not exist; run `kubectl create namespace {namespace}`"
+                );
+            }
+        }
+        let rights = rbac::objects(&wanted.name, &wanted.spec.all_grants());
+        for role in rights.iter().filter(|object| kinds::CLUSTER_ROLE.matches(object)) {
+            cluster.dry_run(role).await?;
+        }
+        Ok(plan)
+    }
+}
+
+async fn live(cluster: &Cluster, plugin: Option<&Plugin>, wanted: &Installation) -> Result<Live> {
+    let own_crds = cluster.list(&kinds::CRD, &owned_by(&wanted.name)).await?;
+    let mut live = Live { plugin: plugin.cloned(), own_crds, ..Live::default() };
+    for manifest in wanted.static_manifests() {
+        let (id, existing) = (ObjectId::of(&manifest), cluster.live(&manifest).await?);
+        if plan::needs_dry_run(&wanted.name, &manifest, existing.as_ref()) {
+            // The plan reports a refusal, unless it has a better reason, such as stranded objects.
+            live.dry_runs.insert(id.clone(), cluster.dry_run(&manifest).await.map_err(|error| format!("{error:#}")));
+        }
+        live.existing.extend(existing.map(|existing| (id, existing)));
+    }
+    live.prunable = prunable(cluster, &wanted.name, &wanted.description.manifests).await?;
+    Ok(live)
+}
+
+pub(super) async fn prunable(cluster: &Cluster, plugin: &str, kept: &[Value]) -> Result<Prunable> {
+    let mut prunable = Prunable::default();
+    for kind in pruning::KINDS {
+        prunable.objects.extend(cluster.list(&kind, &owned_by(plugin)).await?);
+    }
+    if prunable.dropped(plugin, kept).iter().any(|dropped| kinds::CLUSTER_ROLE.matches(&dropped.live)) {
+        prunable.other_plugins = cluster.other_plugins(plugin).await?;
+    }
+    Ok(prunable)
+}

@@ -1,0 +1,101 @@
+//! Removes a plugin. Every step can be repeated, and the account goes last, so a second run finishes the job.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use rehook_core::{
+    names::{ACCOUNTS_NAMESPACE, PLUGIN_FINALIZER},
+    object::{ApiKind, ObjectId},
+};
+use serde_json::Value;
+
+use super::{Caller, Driver, read, rights};
+use crate::{
+    cluster::Cluster,
+    kinds,
+    marks::owned_by,
+    plan::uninstall::{self, Crds, Installed, Removal},
+};
+
+const HOST_PATIENCE: Duration = Duration::from_secs(5);
+const DELETE_PATIENCE: Duration = Duration::from_secs(60);
+
+impl<C: Caller> Driver<'_, C> {
+    pub async fn plan_removal(&self, name: &str, fate: Crds) -> Result<Removal> {
+        let mut installed = Installed {
+            plugin: self.cluster.plugin(name).await?,
+            account: self.cluster.get(&kinds::SERVICE_ACCOUNT, ACCOUNTS_NAMESPACE, name).await?,
+            crds: self.cluster.list(&kinds::CRD, &owned_by(name)).await?,
+            other_plugins: Vec::new(),
+        };
+        if fate == Crds::Delete && !installed.crds.is_empty() {
+            installed.other_plugins = self.cluster.other_plugins(name).await?;
+        }
+        uninstall::plan(name, installed, fate)
+    }
+
+    pub async fn uninstall(&self, removal: &Removal) -> Result<()> {
+        let (Self { cluster, caller }, name) = (self, &removal.name);
+        if let (Some(account), Some(patch)) = (&removal.account, &removal.account_patch) {
+            cluster.merge(account, patch).await?;
+        }
+        delete_plugin(cluster, caller, name, &removal.parent_kinds).await?;
+        rights::revoke(cluster, name).await?;
+        self.prune(&read::prunable(cluster, name, &[]).await?.dropped(name, &[])).await?;
+        caller.delete_stored_modules(name).await.context("cannot delete the stored modules")?;
+        if let Some(account) = &removal.account {
+            cluster.delete(account).await?;
+        }
+        caller.progress(format!("Removed the rights, the account and the stored modules of {name}"));
+
+        if !removal.kept_crds.is_empty() {
+            let kept = uninstall::names(&removal.kept_crds);
+            caller.progress(format!("Kept {kept}, with all parents and children; --delete-crds deletes them"));
+        }
+        delete_crds(cluster, caller, &removal.deleted_crds).await
+    }
+}
+
+async fn delete_plugin(cluster: &Cluster, caller: &impl Caller, name: &str, parents: &[ApiKind]) -> Result<()> {
+    let plugin = cluster.get(&kinds::PLUGIN, "", name).await?;
+    let mut lingering = None;
+    if let Some(plugin) = &plugin {
+        cluster.delete(plugin).await?;
+        lingering = (!cluster.vanishes(plugin, HOST_PATIENCE).await?).then_some(plugin);
+    }
+    // Even if the Plugin is gone: its finalizer may have been removed by hand.
+    caller
+        .release_parents(name, parents)
+        .await
+        .context("cannot release the parents, so the rights were left in place")?;
+    if let Some(plugin) = lingering {
+        caller.progress("No host released the parents, so they were released from here".into());
+        let edit = cluster.edit_plugin(name, |plugin| {
+            plugin.metadata.finalizers.get_or_insert_default().retain(|finalizer| finalizer != PLUGIN_FINALIZER);
+            Ok(())
+        });
+        let edited = edit.await;
+        if !cluster.vanishes(plugin, HOST_PATIENCE).await? {
+            let holders = edited?.metadata.finalizers.unwrap_or_default().join(", ");
+            bail!("the Plugin {name} is still held by {holders}; once that finalizer is gone, uninstall again");
+        }
+    }
+    if plugin.is_some() {
+        caller.progress(format!("Deleted the Plugin {name}"));
+    }
+    Ok(())
+}
+
+async fn delete_crds(cluster: &Cluster, caller: &impl Caller, crds: &[Value]) -> Result<()> {
+    for crd in crds {
+        cluster.delete(crd).await?;
+    }
+    for crd in crds {
+        let id = ObjectId::of(crd);
+        if !cluster.vanishes(crd, DELETE_PATIENCE).await? {
+            bail!("{id} is still being deleted; `kubectl get {} -A` shows the objects that finalizers hold", id.name);
+        }
+        caller.progress(format!("Deleted {id}"));
+    }
+    Ok(())
+}
