@@ -165,21 +165,22 @@ impl Translator<'_> {
             lists.iter().copied().flatten().try_for_each(|item| self.budget.spend(COMPARISONS, deep_steps(item)))?;
             node.set("uniqueItems", true);
         }
-        let mut prefix = Vec::new();
-        for (index, schema) in list_at(schema, "/prefixItems").iter().enumerate() {
+        let items: Vec<&Value> = lists.iter().copied().flatten().collect();
+        if let Some(schema) = schema.get("contains") {
+            node.set("contains", self.subschema(schema, &items, depth)?);
+        }
+        let Some(prefix) = schema["prefixItems"].as_array() else {
+            node.set("items", self.subschema(&schema["items"], &items, depth)?);
+            return Ok(());
+        };
+        // The library misnumbers the items after a prefix, so the prefix is extended to cover them all.
+        let mut by_index = Vec::new();
+        for index in 0..lists.iter().map(|list| list.len()).max().unwrap_or_default() {
             self.budget.spend(lists.len(), 1)?;
             let items: Vec<&Value> = lists.iter().filter_map(|list| list.get(index)).collect();
-            prefix.push(self.subschema(schema, &items, depth)?);
+            by_index.push(self.subschema(prefix.get(index).unwrap_or(&schema["items"]), &items, depth)?);
         }
-        for (keyword, skipped) in [("items", prefix.len()), ("contains", 0)] {
-            if let Some(schema) = schema.get(keyword) {
-                let items: Vec<&Value> = lists.iter().flat_map(|list| list.iter().skip(skipped)).collect();
-                node.set(keyword, self.subschema(schema, &items, depth)?);
-            }
-        }
-        if !prefix.is_empty() {
-            node.set("prefixItems", prefix);
-        }
+        node.set("prefixItems", by_index);
         Ok(())
     }
 

@@ -88,9 +88,8 @@ fn find_faults(schema: &Value, value: &Value, path: &str, root: Root) -> Result<
     compiler.set_default_draft(Draft::V2020_12);
     compiler.enable_format_assertions();
     formats::register(&mut compiler);
-    let compiled =
-        compiler.add_resource(LOCATION, translated.schema).and_then(|()| compiler.compile(LOCATION, &mut schemas));
-    let compiled = compiled.map_err(|error| format!("{error:#}"))?;
+    compiler.add_resource(LOCATION, translated.schema).map_err(|error| format!("{error:#}"))?;
+    let compiled = compiler.compile(LOCATION, &mut schemas).map_err(|error| format!("{error:#}"))?;
 
     let mut faults = structure::check(schema, value, path, root, &mut budget)?;
     if let Err(error) = schemas.validate(value, compiled) {

@@ -190,6 +190,14 @@ fn a_field_is_known_if_any_branch_lists_it() {
 }
 
 #[test]
+fn a_field_may_have_any_name() {
+    for name in ["a/b~0", "%41 #é", "$ref", "$id", ""] {
+        let (schema, fault) = (json!({"properties": {name: {"minimum": 1}}}), format!("x.{name} must be at least 1"));
+        assert_enforced([(schema, json!({name: 1}), json!({name: 0}), &fault)]);
+    }
+}
+
+#[test]
 fn a_resource_is_held_to_the_schema_of_its_name() {
     let schema = json!({"type": "object", "properties": {
         "metadata": {"type": "object", "properties": {"name": {"type": "string", "pattern": "^a"}}}}});
