@@ -16,4 +16,3 @@ pub struct Options {
     pub concurrency: usize,
     pub capabilities: LinkCapabilities,
 }
-

@@ -45,9 +45,6 @@ impl Machine {
     pub fn find(&self, name: &str) -> Option<PathBuf> {
         self.folders.iter().map(|folder| folder.join(name)).find(|path| is_executable(path))
     }
-
-
-
 }
 
 pub fn is_executable(path: &Path) -> bool {

@@ -25,7 +25,8 @@ fn a_capability_is_named_in_few_files_outside_its_folder() {
         let is_named = |path: &Vec<String>| names.iter().any(|name| path.join("::").contains(name));
         let folder = Path::new("capabilities/src").join(capability);
         let outside = files.iter().filter(|file| !file.path.starts_with(&folder));
-        let naming: Vec<_> = outside.filter(|file| paths(&file.tokens).iter().any(is_named)).map(|it| &it.path).collect();
+        let naming: Vec<_> =
+            outside.filter(|file| paths(&file.tokens).iter().any(is_named)).map(|it| &it.path).collect();
         assert!((1..=MOST_FILES).contains(&naming.len()), "{capability} is named in {naming:#?}");
     }
 }

@@ -24,7 +24,8 @@ fn imports(files: &[&File]) -> BTreeMap<String, BTreeSet<String>> {
         let Some(own) = module.first() else { continue };
         for path in paths(&file.tokens) {
             let supers = path.iter().take_while(|part| *part == "super").count();
-            let in_root = if path[0] == "crate" { path.get(1) } else { path.get(supers).filter(|_| supers == module.len()) };
+            let in_root =
+                if path[0] == "crate" { path.get(1) } else { path.get(supers).filter(|_| supers == module.len()) };
             let home = in_root.and_then(|name| homes.get(name)).filter(|home| *home != own);
             imports.entry(own.clone()).or_default().extend(home.cloned());
         }

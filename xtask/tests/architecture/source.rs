@@ -60,7 +60,11 @@ fn without_tests(stream: TokenStream) -> Vec<TokenTree> {
     let (mut kept, mut is_skipping) = (Vec::new(), false);
     for token in stream {
         match &token {
-            TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket && group.to_string().replace(' ', "") == "[cfg(test)]" => is_skipping = true,
+            TokenTree::Group(group)
+                if group.delimiter() == Delimiter::Bracket && group.to_string().replace(' ', "") == "[cfg(test)]" =>
+            {
+                is_skipping = true
+            }
             TokenTree::Group(group) if is_skipping => is_skipping = group.delimiter() != Delimiter::Brace,
             _ if is_skipping => is_skipping = token.to_string() != ";",
             _ => kept.push(token),

@@ -1,7 +1,7 @@
 //! The command line's side of `rehook-install`: flags, loading modules, the review and the prompt.
 
 mod caller;
-pub mod functions;
+pub mod capability_settings;
 pub mod review;
 mod shape;
 pub mod swap;

@@ -38,7 +38,7 @@ pub fn summary(new: &Installation, live: Option<&Plugin>, plan: &Plan) -> String
         lines.insert(1, format!("From: {url}"));
     }
     lines.extend(in_words(&grants).iter().map(|right| format!("  {right}")));
-    lines.extend(super::functions::in_words(&new.spec.functions).map(|right| format!("  {right}")));
+    lines.extend(super::capability_settings::in_words(&new.spec).map(|right| format!("  {right}")));
     if let Some(live) = live {
         lines.extend(changes(&live.spec.all_grants(), &grants));
     }

@@ -6,7 +6,7 @@ use rehook_core::{names::HOST_NAMESPACE, policy::selection::Selection};
 use rehook_install::{Installation, Shard};
 use serde_json::Map;
 
-use super::functions;
+use super::capability_settings::CapabilityArgs;
 use crate::{
     module::{LoadedModule, ModuleArgs},
     settings::{ConfigArgs, GrantArgs, parse_plugin_name, parse_shard},
@@ -22,7 +22,7 @@ pub struct Shape {
     #[command(flatten)]
     grants: GrantArgs,
     #[command(flatten)]
-    functions: functions::FunctionArgs,
+    capabilities: CapabilityArgs,
     /// Have the host of this shard serve it; an empty name means the host with no shard
     #[arg(long, value_name = "NAME", value_parser = parse_shard)]
     shard: Option<String>,
@@ -75,14 +75,14 @@ impl Shape {
         spec.extra_grants = spec.extra_grants.union(&self.grants.grants());
         self.set_policy(&mut spec)?;
         self.select(&mut spec.parents);
-        let function_pieces = self.functions.apply(&name, &mut spec.functions, &self.module.loading).await?;
+        let helper_pieces = self.capabilities.apply(&name, &mut spec, &self.module.loading).await?;
         let shard = match self.shard.as_deref() {
             None => Shard::Unchanged,
             Some("") => Shard::Unsharded,
             Some(shard) => Shard::Named(shard.to_owned()),
         };
         let mut new = Installation { shard, ..super::of_spec(name, spec, module, live)? };
-        new.pieces.extend(function_pieces);
+        new.pieces.extend(helper_pieces);
         Ok(new)
     }
 

@@ -18,7 +18,7 @@ use workshop::Workshop;
 
 use super::Global;
 use crate::{
-    installation::functions::FunctionArgs,
+    installation::capability_settings::CapabilityArgs,
     module::LoaderArgs,
     settings::{ConfigArgs, GrantArgs, parse_plugin_name},
 };
@@ -39,7 +39,7 @@ pub struct Dev {
     #[command(flatten)]
     grants: GrantArgs,
     #[command(flatten)]
-    functions: FunctionArgs,
+    capabilities: CapabilityArgs,
     #[command(flatten)]
     loading: LoaderArgs,
 }

@@ -172,14 +172,14 @@ impl<'a> Session<'a> {
         module: &LoadedModule,
         live: Option<&Plugin>,
     ) -> Result<Installation> {
-        let Dev { grants, functions, loading, .. } = self.flags;
+        let Dev { grants, capabilities, loading, .. } = self.flags;
         spec.module = module.reference.clone();
         spec.extra_grants = spec.extra_grants.union(&grants.grants());
         spec.rollout.get_or_insert_default().mode = RolloutMode::Immediate;
-        let function_pieces = functions.apply(&name, &mut spec.functions, loading).await?;
+        let helper_pieces = capabilities.apply(&name, &mut spec, loading).await?;
         let shard = Shard::Named(host::shard(&name));
         let mut new = Installation { shard, ..installation::of_spec(name, spec, module, live)? };
-        new.pieces.extend(function_pieces);
+        new.pieces.extend(helper_pieces);
         Ok(new)
     }
 

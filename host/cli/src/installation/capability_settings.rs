@@ -1,9 +1,9 @@
-//! The flags that say which KRM functions a plugin may run.
+//! The flags that set up capabilities for one Plugin: which KRM functions it may run.
 
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use rehook_api::{Functions, WasmFunction};
+use rehook_api::{PluginSpec, WasmFunction};
 use rehook_capabilities::krm;
 use rehook_controller::stored;
 use rehook_core::{Digest, policy::module::Module};
@@ -15,7 +15,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-pub struct FunctionArgs {
+pub struct CapabilityArgs {
     /// Run this KRM function from a Wasm file or an oci:// reference; an empty MODULE removes it
     #[arg(long = "function", value_name = "IMAGE=MODULE", value_parser = parse_function)]
     functions: Vec<(String, String)>,
@@ -24,9 +24,10 @@ pub struct FunctionArgs {
     function_runner: Option<String>,
 }
 
-impl FunctionArgs {
+impl CapabilityArgs {
     /// Changes only what the flags mention. Gives the ConfigMaps that store the local modules.
-    pub async fn apply(&self, plugin: &str, functions: &mut Functions, loading: &LoaderArgs) -> Result<Vec<Value>> {
+    pub async fn apply(&self, plugin: &str, spec: &mut PluginSpec, loading: &LoaderArgs) -> Result<Vec<Value>> {
+        let functions = &mut spec.functions;
         if let Some(url) = &self.function_runner {
             functions.runner = Some(url.clone()).filter(|url| !url.is_empty());
         }
@@ -66,7 +67,7 @@ async fn load(loader: &Loader<'_>, source: &str) -> Result<(Module, Vec<u8>)> {
 }
 
 /// One line for each, for the operator to review.
-pub fn in_words(functions: &Functions) -> impl Iterator<Item = String> {
+pub fn in_words(PluginSpec { functions, .. }: &PluginSpec) -> impl Iterator<Item = String> {
     let wasm = functions.wasm.iter().map(|it| format!("run the function {} in Wasm ({})", it.image, it.module.digest));
     wasm.chain(functions.runner.iter().map(|url| format!("run any function on the runner {url}")))
 }
