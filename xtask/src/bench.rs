@@ -12,8 +12,8 @@ use crate::{
 pub fn run(workspace: &Workspace, arguments: &[&str]) -> Result<()> {
     let [rehook, bench] = workspace.build(Profile::Release, ["rehook", "rehook-bench"])?;
     let guests = workspace.guests.iter().filter(|guest| ["webapp", "conformance"].contains(&&*guest.package));
-    plugins::build(workspace, &rehook, &guests.collect::<Vec<_>>())?;
-    let (modules, out) = (plugins::folder(workspace), workspace.target.join("bench"));
+    plugins::build(workspace, Profile::Release, &rehook, &guests.collect::<Vec<_>>())?;
+    let (modules, out) = (plugins::folder(workspace, Profile::Release), workspace.target.join("bench"));
 
     announce("Building the other languages' guests, and the Go operator");
     for language in ["go", "python", "typescript"] {

@@ -17,13 +17,13 @@ use crate::{
 pub fn run(workspace: &Workspace) -> Result<()> {
     let [rehook] = workspace.build(Profile::Release, ["rehook"])?;
     let bundled: Vec<_> = workspace.guests.iter().filter(|guest| guest.is_bundled).collect();
-    plugins::build(workspace, &rehook, &bundled)?;
+    plugins::build(workspace, Profile::Release, &rehook, &bundled)?;
 
     announce("Packing the release");
     let mut files = vec![(rehook, PathBuf::from("rehook"))];
     files.extend(["LICENSE", "README.md"].map(|name| (workspace.root.join(name), name.into())));
     for name in bundled.iter().map(|guest| guest.file_name()) {
-        files.push((plugins::folder(workspace).join(&name), Path::new("plugins").join(name)));
+        files.push((plugins::folder(workspace, Profile::Release).join(&name), Path::new("plugins").join(name)));
     }
     let release = format!("rehook-{}-{OS}-{ARCH}", env!("CARGO_PKG_VERSION"));
     let archive = pack(&files, &workspace.target.join("dist"), &release)?;

@@ -6,22 +6,21 @@ mod dist;
 mod fuzz;
 mod manifests;
 mod plugins;
+mod tests;
 mod workspace;
 
-use std::{
-    env,
-    process::{Command, ExitCode},
-};
+use std::{env, process::ExitCode};
 
 use anyhow::{Result, bail};
 use rehook_tools::{GuestToolchain, Program};
 
-use workspace::{Profile, Workspace, announce, cargo, run};
+use workspace::{Profile, Workspace, announce};
 
 const USAGE: &str = "\
 Usage: cargo xtask TASK
 
   demo [--keep]  Show the main job on a local cluster; --keep leaves it running until Ctrl-C
+  quick          Run the Rust tests that need no cluster and no guest
   test [ARGS]    Run all tests, or with ARGS those that `cargo test ARGS` runs
   faults [NAME]  Run the slow tests: the crash sweep, the soak and those that measure; NAME picks some
   fuzz [TARGET] [SECONDS]
@@ -47,7 +46,7 @@ fn dispatch(arguments: &[&str]) -> Result<()> {
     match arguments {
         ["demo"] => demo::run(&Workspace::load()?, false),
         ["demo", "--keep"] => demo::run(&Workspace::load()?, true),
-        ["test"] => test(&Workspace::load()?, &[]).and(test_sdks()),
+        ["quick"] => tests::quick(&Workspace::load()?),
         ["test", rest @ ..] => test(&Workspace::load()?, rest),
         ["faults", names @ ..] => faults(&Workspace::load()?, names),
         ["fuzz", rest @ ..] if !rest.contains(&"--help") => fuzz::run(&Workspace::load()?, rest),
@@ -83,31 +82,13 @@ fn setup() -> Result<()> {
 
 fn build_all(workspace: &Workspace) -> Result<()> {
     let [rehook] = workspace.build(Profile::Dev, ["rehook"])?;
-    plugins::build(workspace, &rehook, &workspace.guests.iter().collect::<Vec<_>>())
+    plugins::build(workspace, Profile::Dev, &rehook, &workspace.guests.iter().collect::<Vec<_>>())
 }
 
 fn test(workspace: &Workspace, arguments: &[&str]) -> Result<()> {
     setup()?;
     build_all(workspace)?;
-    announce("Running the tests");
-    let mut tests = cargo();
-    // The host looks for ssh on PATH, and the one that was installed is not there.
-    let mut path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-    path.extend(rehook_tools::openssh()?.ssh.parent().map(Into::into));
-    tests.env("PATH", env::join_paths(path)?);
-    if env::var_os("RUST_TEST_THREADS").is_none() {
-        // Cluster tests mostly wait, so their number need not follow the number of cores.
-        tests.env("RUST_TEST_THREADS", "4");
-    }
-    let defaults = ["--workspace", "--no-fail-fast"].into_iter().filter(|flag| !arguments.contains(flag));
-    run(tests.arg("test").args(defaults).args(arguments))
-}
-
-fn test_sdks() -> Result<()> {
-    ["go", "python", "typescript"].into_iter().try_for_each(|language| {
-        announce(&format!("Testing the {language} SDK natively"));
-        run(Command::new(format!("plugins/sdk/{language}/check.sh")).arg("test"))
-    })
+    if arguments.is_empty() { tests::all(workspace) } else { tests::chosen(arguments) }
 }
 
 /// One at a time, as they print what they measure.

@@ -9,28 +9,35 @@ use std::{
 use anyhow::Result;
 use rehook_tools::GUEST_TARGET;
 
-use crate::workspace::{Guest, Workspace, announce, run, without_package_variables};
+use crate::workspace::{Guest, Profile, Workspace, announce, run, without_package_variables};
 
-const PROFILE: &str = "plugin";
-
-pub fn folder(workspace: &Workspace) -> PathBuf {
-    workspace.target.join("plugins")
+/// One for each profile, so that a test's build is never released or measured.
+pub fn folder(workspace: &Workspace, profile: Profile) -> PathBuf {
+    workspace.target.join(match profile {
+        Profile::Dev => "plugins",
+        Profile::Release => "release/plugins",
+    })
 }
 
-pub fn build(workspace: &Workspace, rehook: &Path, guests: &[&Guest]) -> Result<()> {
+pub fn build(workspace: &Workspace, profile: Profile, rehook: &Path, guests: &[&Guest]) -> Result<()> {
+    let folder = folder(workspace, profile);
+    let profile = match profile {
+        Profile::Dev => "plugin-dev",
+        Profile::Release => "plugin",
+    };
     let toolchain = rehook_tools::guest_toolchain()?;
     announce(&format!("Building {} Wasm modules", guests.len()));
     // A folder of their own, because the guests' compiler may not be the host's.
     let target = workspace.target.join("guests");
     run(without_package_variables(toolchain.cargo()?)
         .env("CARGO_TARGET_DIR", &target)
-        .args(["build", "--profile", PROFILE, "--target", GUEST_TARGET])
+        .args(["build", "--profile", profile, "--target", GUEST_TARGET])
         .args(guests.iter().map(|guest| format!("--package={}", guest.package))))?;
 
-    fs::create_dir_all(folder(workspace))?;
+    fs::create_dir_all(&folder)?;
     for guest in guests {
-        let module = target.join(GUEST_TARGET).join(PROFILE).join(format!("{}.wasm", guest.library));
-        let component = folder(workspace).join(guest.file_name());
+        let module = target.join(GUEST_TARGET).join(profile).join(format!("{}.wasm", guest.library));
+        let component = folder.join(guest.file_name());
         if is_newer(&component, &module) && is_newer(&component, rehook) {
             continue;
         }

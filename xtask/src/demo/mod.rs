@@ -44,10 +44,10 @@ pub fn run(workspace: &Workspace, keep: bool) -> Result<()> {
     rehook_tools::guest_toolchain()?;
     let [rehook, local_cluster] = workspace.build(Profile::Dev, ["rehook", "rehook-local-cluster"])?;
     let guests = workspace.guests.iter().filter(|guest| guest.is_bundled || guest.package == rollout::NEVER_READY);
-    plugins::build(workspace, &rehook, &guests.collect::<Vec<_>>())?;
+    plugins::build(workspace, Profile::Dev, &rehook, &guests.collect::<Vec<_>>())?;
 
     announce("Starting etcd, kube-apiserver and kube-controller-manager (no container runs: Pods are marked ready)");
-    let modules = plugins::folder(workspace);
+    let modules = plugins::folder(workspace, Profile::Dev);
     let modules = modules.strip_prefix(&workspace.root).unwrap_or(&modules).to_owned();
     let mut stage = Stage::new(Cluster::start(&local_cluster)?, rehook, modules)?;
     for (number, (title, chapter)) in (1..).zip(CHAPTERS) {
