@@ -2,10 +2,7 @@
 
 use std::{
     collections::HashMap,
-    ffi::OsString,
-    path::PathBuf,
     sync::{Arc, Weak},
-    time::Duration,
 };
 
 use anyhow::{Context, ensure};
@@ -19,7 +16,6 @@ use crate::{
     code::{Code, Loadable},
     compile::compile,
     function::TextFunction,
-    host::LinkCapabilities,
     module::Module,
     options::Options,
     runtime::Runtime,

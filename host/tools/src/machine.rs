@@ -8,12 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use crate::{
-    ControlPlane,
-    cache::Cache,
-    catalog::{self, Package, Tool},
-    download, packages,
-};
+use crate::cache::Cache;
 
 /// All that is read from the environment.
 pub struct Machine {

@@ -112,7 +112,7 @@ impl Read for ArtifactQuery {
             allowed.map_err(|problem| problem.about(format_args!("the pull secret {namespace}/{name}")))?;
         }
         let reference = Reference::image(&self.reference)?;
-        let granted = Reach::Granted { registries: reader.grants.remote.registries.clone(), mirror: None };
+        let granted = Reach::Granted { hosts: reader.grants.remote.registries.clone(), mirror: None };
         granted.judge(&reference.repository.registry).map_err(|problem| problem.about(&reference))?;
         let Self { reference, part, cached_only, .. } = self.clone();
         Ok(Pull { reference, part, pull_secrets, cached_only, limit_mib: reader.limits.artifact_mib })

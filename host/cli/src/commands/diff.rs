@@ -8,7 +8,7 @@ use rehook_controller::{
     Api, LoadedRevision,
     rehearsal::{Finding, preview},
 };
-use rehook_core::{object::ObjectId, policy::preflight::Vetting};
+use rehook_core::policy::preflight::Vetting;
 use rehook_engine::hooks::Hooks;
 use rehook_install::Installation;
 

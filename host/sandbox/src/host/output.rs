@@ -9,13 +9,13 @@ use rehook_core::{
 };
 use wasmtime::{Result, component::Resource, format_err};
 
-use super::{EffectPosition, State};
+use super::State;
 use crate::{
     abi::{
         output as abi,
         types::{ObjectRef, Problem, Readiness},
     },
-    positions::ChildPosition,
+    positions::{ChildPosition, EffectPosition},
 };
 
 type This = Resource<abi::Desired>;
