@@ -21,7 +21,7 @@ use crate::{
 /// Reads, and then sets its status to its mark.
 fn template() -> Vec<u8> {
     Guest::reconciling(
-        "(call $find-kind (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 200))
+        "(call $find-kind (i32.const 100) (i32.const 1) (i32.const 0) (i32.const 0) (i32.const 200))
          (call $set-status (local.get $wanted) (i32.const 100) (i32.const 4))",
     )
     .build()

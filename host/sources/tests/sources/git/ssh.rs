@@ -1,8 +1,7 @@
 use std::fs;
 
-use rehook_capabilities::git::{GitRemote, Login};
+use rehook_capabilities::git::{Git, GitRemote, Login};
 use rehook_core::reason;
-use rehook_sources::Remote;
 use rehook_test_git::SshServer;
 
 use super::{Fixture, secret};
@@ -75,5 +74,5 @@ async fn the_host_key_must_be_known_and_unchanged() {
     f.assert_reads(remote(&f, &server, knowing(known.trim_end()))).await;
 
     fs::remove_file(file).unwrap();
-    assert!(Remote::new(f.host.options.clone()).err().unwrap().to_string().contains("--ssh-known-hosts"));
+    assert!(Git::new(&f.host.options, &f.host.git_options).err().unwrap().to_string().contains("--ssh-known-hosts"));
 }
