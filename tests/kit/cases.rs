@@ -84,7 +84,7 @@ fn a_faulty_case_is_named_and_the_others_still_run() {
         "syntax/children.yaml:",
         "lookups.yaml:1: metadata",
         "write ConfigMap",
-        "reads.yaml:2: [0].read: unknown variant",
+        r#"reads.yaml:2: [0].read: "telepathy" is unknown"#,
         "rehook.dev/v9",
         "there is no parent",
         "typed/parent.yaml:2: spec",

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rehook_core::{problem::truncate, reason};
 use rehook_engine::{
     call::Evaluation,
@@ -138,16 +138,22 @@ pub fn read_reads(path: &Path) -> Result<Vec<Exchange>> {
 /// An answer under a misspelt name would never be given.
 fn check_names(reads: &[Exchange]) -> Result<()> {
     let known = rehook_capabilities::read_names();
-    match reads.iter().find(|exchange| !known.contains(&exchange.read.as_str())) {
-        Some(unknown) => bail!("read: {:?} is unknown; use one of {}", truncate(&unknown.read, 100), known.join(", ")),
-        None => Ok(()),
+    for (index, Exchange { read, .. }) in reads.iter().enumerate() {
+        ensure!(
+            known.contains(&&**read),
+            "[{index}].read: {:?} is unknown; use one of {}",
+            truncate(read, 100),
+            known.join(", ")
+        );
     }
+    Ok(())
 }
 
 pub fn read_recording(path: &Path) -> Result<Scene> {
     let source = yaml::source_name(path);
     let document = yaml::read_one(path)?.with_context(|| format!("{source} is empty, and so no recording"))?;
-    let checked = Scene::from_recording(document.value).and_then(|scene| check_names(&scene.reads).map(|()| scene));
+    let checked = Scene::from_recording(document.value)
+        .and_then(|scene| check_names(&scene.reads).context("reads").map(|()| scene));
     checked.with_context(|| format!("{source}:{}", document.line))
 }
 
