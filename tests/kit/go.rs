@@ -2,9 +2,9 @@ use std::sync::LazyLock;
 
 use rehook_tests::*;
 
-use crate::language::{Language, build, tests_of};
+use crate::language::{Language, build, compiled, tests_of};
 
-static CONFORMANCE: LazyLock<String> = LazyLock::new(|| build("tests/conformance/go"));
+static CONFORMANCE: LazyLock<String> = LazyLock::new(|| compiled("tests/conformance/go"));
 
 tests_of!(Language {
     name: "go",

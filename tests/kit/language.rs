@@ -36,6 +36,13 @@ macro_rules! tests_of {
 }
 pub(crate) use tests_of;
 
+/// As [`build`], and compiles it too, or tests that run side by side would each do so.
+pub fn compiled(project: &str) -> String {
+    let module = build(project);
+    Run::offline(["inspect", &module]).in_project(workspace()).ok();
+    module
+}
+
 /// Builds a project of the checkout with `rehook build`, and gives the path of its component.
 pub fn build(project: &str) -> String {
     let folder = workspace().join(project);

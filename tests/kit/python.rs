@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use rehook_tests::*;
 
-use crate::language::{self, Language, tests_of};
+use crate::language::{self, Language, compiled, tests_of};
 
 static CONFORMANCE: LazyLock<String> = LazyLock::new(|| compiled("tests/conformance/python"));
 
@@ -13,13 +13,6 @@ tests_of!(Language {
     crash_site: "plugin.py:",
     tool: "python3",
 });
-
-/// Compiles it too, or tests that run side by side would each do so.
-fn compiled(project: &str) -> String {
-    let module = language::build(project);
-    Run::offline(["inspect", &module]).in_project(workspace()).ok();
-    module
-}
 
 fn render(module: &str, metadata: Value, spec: Value) -> Run {
     let parent =

@@ -5,7 +5,7 @@ use rehook_tests::*;
 use crate::language::{self, Language, tests_of};
 
 const PROJECT: &str = "tests/conformance/typescript";
-static CONFORMANCE: LazyLock<String> = LazyLock::new(|| language::build(PROJECT));
+static CONFORMANCE: LazyLock<String> = LazyLock::new(|| language::compiled(PROJECT));
 
 tests_of!(Language {
     name: "typescript",

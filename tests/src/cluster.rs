@@ -26,7 +26,7 @@ pub fn cluster() -> &'static Cluster {
 
 fn start() -> Cluster {
     let crds = Run::offline(["crds"]).ok();
-    let local = block_on(LocalCluster::start()).expect("a local cluster");
+    let local = start_local();
     let kubectl = || Run::new(local.kubectl(), local.kubeconfig()).args(["apply", "--server-side", "-f"]);
     kubectl().args(["-"]).stdin(&crds).ok();
     kubectl().args([workspace().join("deploy/rbac.yaml")]).ok();
@@ -38,6 +38,11 @@ fn start() -> Cluster {
         ensure(reply.code == 200, reply.text)
     });
     Cluster { admin: Client::new(local.kubeconfig()), as_host, host_kubeconfig, local }
+}
+
+/// By default a quarter of the API server's time goes to Go's garbage collector. This trades memory for it.
+pub(crate) fn start_local() -> LocalCluster {
+    block_on(LocalCluster::start_with(&[("GOGC", "400"), ("GOMEMLIMIT", "1500MiB")])).expect("a local cluster")
 }
 
 /// The root of the checkout.

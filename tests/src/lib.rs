@@ -13,6 +13,7 @@
 
 mod audit;
 mod background;
+mod clean_up;
 mod client;
 mod cluster;
 mod collector;

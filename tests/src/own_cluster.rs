@@ -9,8 +9,8 @@ use rehook_local_cluster::LocalCluster;
 use serde_json::Value;
 
 use crate::{
-    Client, Run, block_on,
-    cluster::caches,
+    Client, Run,
+    cluster::{caches, start_local},
     command::{Process, read, rehook_binary},
     eventually, helm,
 };
@@ -23,7 +23,7 @@ pub struct OwnCluster {
 
 impl OwnCluster {
     pub fn start() -> Self {
-        let local = block_on(LocalCluster::start()).expect("a local cluster");
+        let local = start_local();
         Self { admin: Client::new(local.kubeconfig()), local }
     }
 

@@ -21,8 +21,8 @@ use credentials::Credentials;
 use folder::Folder;
 pub use pods::PODS_ANNOTATION;
 use pods::PodStandIn;
-pub use servers::AUDITED_USER;
 use servers::Servers;
+pub use servers::{AUDITED_USER, Variables};
 
 const TOKEN_SECONDS: i64 = 30 * 24 * 60 * 60;
 
@@ -41,7 +41,12 @@ pub struct LocalCluster {
 impl LocalCluster {
     /// Installs the programs if need be, and returns once the API server and the controllers work.
     pub async fn start() -> Result<Self> {
-        let mut cluster = Self::without_controllers().await?;
+        Self::start_with(&[]).await
+    }
+
+    /// The same, with these variables in each server's environment.
+    pub async fn start_with(variables: Variables) -> Result<Self> {
+        let mut cluster = Self::start_servers(variables).await?;
         cluster.servers.start_controllers(&cluster.programs, &cluster.folder).await?;
         cluster.pods = Some(PodStandIn::start(cluster.servers.admin.clone())?);
         Ok(cluster)
@@ -49,10 +54,14 @@ impl LocalCluster {
 
     /// Only etcd and the API server.
     pub async fn without_controllers() -> Result<Self> {
+        Self::start_servers(&[]).await
+    }
+
+    async fn start_servers(variables: Variables) -> Result<Self> {
         let programs = tokio::task::spawn_blocking(rehook_tools::control_plane).await??;
         let folder = Folder::create()?;
         let credentials = Credentials::generate(folder.path())?;
-        let servers = Servers::start(&programs, &folder, &credentials).await?;
+        let servers = Servers::start(&programs, &folder, &credentials, variables).await?;
         Ok(Self { pods: None, servers, folder, credentials, programs })
     }
 

@@ -34,21 +34,30 @@ const AUDIT_POLICY: &str = "audit-policy.json";
 const ATTEMPTS: u32 = 5;
 const PATIENCE: Duration = Duration::from_secs(180);
 
+/// Names and values of environment variables.
+pub type Variables = &'static [(&'static str, &'static str)];
+
 pub struct Servers {
     pub port: u16,
     pub etcd_port: u16,
     pub admin: Config,
     pub kubeconfig: PathBuf,
     pub audit_log: PathBuf,
+    variables: Variables,
     running: Mutex<Vec<Server>>,
     group: ProcessGroup,
 }
 
 impl Servers {
-    pub async fn start(programs: &ControlPlane, folder: &Folder, credentials: &Credentials) -> Result<Self> {
+    pub async fn start(
+        programs: &ControlPlane,
+        folder: &Folder,
+        credentials: &Credentials,
+        variables: Variables,
+    ) -> Result<Self> {
         let mut attempt = 1;
         loop {
-            match Self::start_on_free_ports(programs, folder, credentials).await {
+            match Self::start_on_free_ports(programs, folder, credentials, variables).await {
                 // A port is free when it is chosen, but anyone may take it before the server binds it.
                 Err(error) if attempt < ATTEMPTS && error.to_string().contains("address already in use") => {
                     attempt += 1
@@ -58,7 +67,12 @@ impl Servers {
         }
     }
 
-    async fn start_on_free_ports(programs: &ControlPlane, folder: &Folder, credentials: &Credentials) -> Result<Self> {
+    async fn start_on_free_ports(
+        programs: &ControlPlane,
+        folder: &Folder,
+        credentials: &Credentials,
+        variables: Variables,
+    ) -> Result<Self> {
         let [port, etcd_port, peer_port] = free_ports()?;
         let kubeconfig = folder.path().join("kubeconfig");
         fs::write(&kubeconfig, credentials.kubeconfig(port, &credentials.admin_token))?;
@@ -74,6 +88,7 @@ impl Servers {
             admin,
             kubeconfig,
             audit_log,
+            variables,
             running: Mutex::default(),
             group: ProcessGroup::new()?,
         };
@@ -112,7 +127,7 @@ impl Servers {
         let log = folder.path().join(format!("{name}.log"));
         let output = File::create(&log)?;
         command.current_dir(folder.path()).stdin(folder.lease()?).stdout(output.try_clone()?).stderr(output);
-        let process = self.group.spawn(&mut command)?;
+        let process = self.group.spawn(command.envs(self.variables.iter().copied()))?;
         self.running.lock().push(Server { name, log, command, process });
         Ok(())
     }
