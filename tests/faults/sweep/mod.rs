@@ -6,6 +6,8 @@ mod rollout;
 mod scripted;
 mod snapshot;
 
+use std::os::unix::process::ExitStatusExt;
+
 use rehook_tests::*;
 use snapshot::Snapshot;
 
@@ -56,8 +58,8 @@ fn sweep(name: &str, operation: &dyn Operation, points: Points) {
         fastrand::Rng::with_seed(seed).shuffle(&mut chosen);
         chosen.truncate(SAMPLE);
     }
-    let mut crashes = 0;
-    for &point in &chosen {
+    // Gives whether the host died with the operation unfinished.
+    let interrupts = |point: usize| {
         operation.clear();
         operation.arrange();
         let before = operation.objects();
@@ -65,20 +67,27 @@ fn sweep(name: &str, operation: &dyn Operation, points: Points) {
         operation.begin();
         // A run may need fewer writes than the clean one did.
         eventually("the host has stopped", || if stop.hits() > 0 { Ok(()) } else { operation.is_done() });
-        assert!(stop.hits() > 0 || point > 1, "{name} was done before its first write, so nothing crashed");
-        crashes += usize::from(stop.hits() > 0);
-        t.host.kill();
+        assert_eq!(t.host.stop_with(libc::SIGKILL).signal(), Some(libc::SIGKILL));
         t.proxy().wait_writes_done();
+        let is_interrupted = stop.hits() > 0 && operation.is_done().is_err();
         drop(stop);
         t.host.start();
         settle();
         eventually(&format!("{name}, with a crash after write {point}, ends as a clean run does"), || {
             Snapshot::of(&operation.objects(), &before).equals(&clean)
         });
+        is_interrupted
+    };
+    let mut crashes = chosen.iter().filter(|&&point| interrupts(point)).count();
+    if crashes == 0 {
+        // A late point may fall after the end. The first never does, as each operation takes several writes.
+        chosen.push(1);
+        crashes += usize::from(interrupts(1));
     }
+    assert!(crashes > 0, "no crash interrupted {name}, at any of the writes {chosen:?}");
     operation.clear();
     println!(
-        "{name}: {count} writes, {} runs, {crashes} crashes on the spot, {} objects compared",
+        "{name}: {count} writes, {} runs, {crashes} crashes midway, {} objects compared",
         chosen.len(),
         clean.len()
     );
