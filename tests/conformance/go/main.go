@@ -31,7 +31,8 @@ func describe(plugin *rehook.Descriptor) error {
 		return rehook.Permanent("InvalidConfig", "refuse: the config asks for that")
 	}
 	plugin.Name, plugin.Version = "conformance", "1.2.3"
-	plugin.ConfigSchema = rehook.Schema{"type": "object", "properties": object{"colour": object{"type": "string"}}}
+	settings := object{"colour": object{"type": "string"}, "confined": object{"type": "boolean"}}
+	plugin.ConfigSchema = rehook.Schema{"type": "object", "properties": settings}
 	plugin.Manifests = []any{object{"apiVersion": "v1", "kind": "Namespace", "metadata": object{"name": "conformance"}}}
 	plugin.Serves(rehook.Kind{APIVersion: "conformance.rehook.dev/v1", Kind: "Trial", Plural: "trials"}).Finalize = true
 	plugin.Serves(rehook.Kind{APIVersion: "apps/v1", Kind: "StatefulSet", Plural: "statefulsets"}).Attach = true
@@ -50,7 +51,8 @@ func describe(plugin *rehook.Descriptor) error {
 	if _, ok := config["colour"]; ok {
 		plugin.Secrets = rehook.ReadSecrets
 	}
-	plugin.CrossNamespace = true
+	_, confined := config["confined"]
+	plugin.CrossNamespace = !confined
 	plugin.Registries = []string{"registry.example"}
 	plugin.GitHosts, plugin.GitPush = []string{"git.example"}, true
 	return nil
@@ -69,6 +71,10 @@ func reconcile(seen *rehook.Observed, wanted *rehook.Desired) error {
 		git(seen, wanted)
 	case "functions":
 		functions(seen, wanted)
+	case "everywhere":
+		return everywhere(seen, wanted)
+	case "refusals":
+		refusals(seen, wanted)
 	case "refused":
 		_, err := seen.Get(pods.Named("a"), new(object))
 		return err
@@ -110,6 +116,13 @@ func finalize(seen *rehook.Observed, wanted *rehook.Desired) error {
 		wanted.Wait("SayingFarewell", "it is not said yet")
 	}
 	return nil
+}
+
+// gitURL is the repository that the parent names.
+func gitURL(seen *rehook.Observed) string {
+	var parent rehook.Object[map[string]string, struct{}]
+	check(seen.Parent(&parent))
+	return parent.Spec["url"]
 }
 
 func explode() {

@@ -115,19 +115,20 @@ func artifacts(seen *rehook.Observed, wanted *rehook.Desired) {
 	uncached.CachedOnly = true
 	var manifest object
 	check(image.Manifest(&manifest))
+	layer := func(index int) string { return manifest["layers"].([]any)[index].(object)["digest"].(string) }
 	wanted.Status = object{
 		"digest":      must(image.Digest()),
 		"manifest":    manifest,
-		"layer":       each(must(image.Layer("sha256:1")), func(b byte) any { return b }),
+		"layer":       each(must(image.Layer(layer(0))), func(b byte) any { return b }),
 		"file":        text(image.File("a.txt")),
-		"fileInLayer": text(image.FileInLayer("sha256:1", "a.txt")),
+		"fileInLayer": text(image.FileInLayer(layer(1), "a.txt")),
 		"absent":      text(image.File("absent")) == nil,
 		"uncached":    reason(uncached.Digest()),
 	}
 }
 
 func git(seen *rehook.Observed, wanted *rehook.Desired) {
-	repository := seen.Repository("https://git.example/app.git")
+	repository := seen.Repository(gitURL(seen))
 	repository.Secret, repository.RefreshEvery = "login", 30*time.Second
 	commit := must(repository.Resolve("main"))
 	summary := func(c rehook.Commit) any { return []any{c.ID, c.Parents, c.Name, c.Email, c.Time.Unix(), c.Message} }
@@ -148,4 +149,42 @@ func functions(seen *rehook.Observed, wanted *rehook.Desired) {
 	output := must(seen.RunFunction("functions.example/known:v1", "kind: ResourceList"))
 	unknown := reason(seen.RunFunction("functions.example/unknown:v1", ""))
 	wanted.Status = object{"resourceList": output.ResourceList, "log": output.Log, "unknown": unknown}
+}
+
+func everywhere(seen *rehook.Observed, wanted *rehook.Desired) error {
+	type named = rehook.Object[struct{}, struct{}]
+	var found []named
+	if err := seen.List(configMaps.Matching("tier=web").In("*"), &found); err != nil {
+		return err
+	}
+	wanted.Status = object{"names": each(found, func(one named) any { return one.Name })}
+	return nil
+}
+
+func refusals(seen *rehook.Observed, wanted *rehook.Desired) {
+	get := func(target rehook.Ref) string { return reason(seen.Get(target, new(object))) }
+	list := func(namespace string) string {
+		return rehook.ReasonOf(seen.List(configMaps.All().In(namespace), new([]object)))
+	}
+	pull := func(namespace, name string) string {
+		image := seen.Artifact("registry.example/app:v1")
+		image.PullSecrets = []rehook.PullSecret{{Namespace: namespace, Name: name}}
+		return reason(image.Digest())
+	}
+	wanted.Status = object{
+		"badApiVersion":       get(rehook.Kind{APIVersion: "a/b/c", Kind: "ConfigMap"}.Named("a")),
+		"badApiVersionOfKind": reason(seen.FindKind("a/b/c", "ConfigMap")),
+		"badName":             get(configMaps.Named("a/b")),
+		"badNamespace":        get(configMaps.Named("a").In("A B")),
+		"badNamespaceOfList":  list("A B"),
+		"hostsNamespace":      list("rehook-system"),
+		"badImage":            reason(seen.Artifact("A B").Digest()),
+		"otherRegistry":       reason(seen.Artifact("127.0.0.1:1/app:v1").Digest()),
+		"badPullSecret":       pull("default", "A B"),
+		"otherPullSecret":     pull("third", "login"),
+		"badUrl":              reason(seen.Repository("app.git").Refs()),
+		"otherGitHost":        reason(seen.Repository("https://127.0.0.1:1/app.git").Refs()),
+		"badCommit":           reason(seen.Repository(gitURL(seen)).Tree("main", "")),
+		"badFunction":         reason(seen.RunFunction("A B", "")),
+	}
 }

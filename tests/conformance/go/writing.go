@@ -3,7 +3,6 @@ package main
 // Each function returns one family of results.
 
 import (
-	"strings"
 	"time"
 
 	rehook "rehook.dev/sdk"
@@ -84,7 +83,7 @@ func reports(seen *rehook.Observed, wanted *rehook.Desired) {
 }
 
 func push(seen *rehook.Observed, wanted *rehook.Desired) {
-	repository := seen.Repository("https://git.example/app.git")
+	repository := seen.Repository(gitURL(seen))
 	repository.Secret = "login"
 	by := func(message string) rehook.Authorship {
 		return rehook.Authorship{Name: "A", Email: "a@example.com", Time: time.Unix(1_700_000_000, 0), Message: message}
@@ -100,5 +99,5 @@ func push(seen *rehook.Observed, wanted *rehook.Desired) {
 		Changes:    []rehook.FileChange{{Path: "a.txt", Remove: true}},
 	})
 	push.SetRef(rehook.RefUpdate{Name: "refs/heads/new", Target: next})
-	push.SetRef(rehook.RefUpdate{Name: "refs/tags/old", Expected: strings.Repeat("1", 40)})
+	push.SetRef(rehook.RefUpdate{Name: "refs/tags/old", Expected: "fc0a33fe1dba39227fe1ac7a3675643be26957f5"})
 }

@@ -17,7 +17,8 @@ def describe(plugin: Descriptor) -> None:
     if "refuse" in config:
         raise PermanentError("InvalidConfig", "refuse: the config asks for that")
     plugin.identify("conformance", "1.2.3")
-    plugin.set_config_schema({"type": "object", "properties": {"colour": {"type": "string"}}})
+    settings = {"colour": {"type": "string"}, "confined": {"type": "boolean"}}
+    plugin.set_config_schema({"type": "object", "properties": settings})
     plugin.add_manifest({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "conformance"}})
     plugin.serves(ApiKind("conformance.rehook.dev/v1", "Trial", "trials"), finalize=True)
     plugin.serves(ApiKind("apps/v1", "StatefulSet", "statefulsets"), attach=True)
@@ -28,7 +29,8 @@ def describe(plugin: Descriptor) -> None:
     plugin.reads(SECRET, names=["open"], reveal_data=True)
     plugin.request_rule(["apps"], ["deployments"], ["get", "list", "watch"])
     plugin.request_secrets("read" if "colour" in config else "use-only")
-    plugin.request_cross_namespace()
+    if "confined" not in config:
+        plugin.request_cross_namespace()
     plugin.request_registry("registry.example")
     plugin.request_git_host("git.example")
     plugin.request_git_push()
@@ -37,7 +39,7 @@ def describe(plugin: Descriptor) -> None:
 def reconcile(seen: Observed, wanted: Desired) -> None:
     """The parent's name chooses what it does."""
     match name := seen.parent().name:
-        case "observed" | "lookups" | "artifacts" | "git" | "functions":
+        case "observed" | "lookups" | "artifacts" | "git" | "functions" | "everywhere" | "refusals":
             getattr(reading, name)(seen, wanted)
         case "children" | "secrets" | "reports" | "push":
             getattr(writing, name)(seen, wanted)

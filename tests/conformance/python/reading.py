@@ -81,13 +81,14 @@ def lookups(seen: Observed, wanted: Desired) -> None:
 def artifacts(seen: Observed, wanted: Desired) -> None:
     logins = ["first", "other/second"]
     image = seen.artifact("registry.example/app:v1", pull_secrets=logins, refresh_every=timedelta(minutes=1))
+    layers = [layer["digest"] for layer in image.manifest()["layers"]]
     wanted.set_status(
         {
             "digest": image.digest(),
             "manifest": image.manifest(),
-            "layer": list(image.layer("sha256:1")),
+            "layer": list(image.layer(layers[0])),
             "file": text(image.file("a.txt")),
-            "fileInLayer": text(image.file("a.txt", layer="sha256:1")),
+            "fileInLayer": text(image.file("a.txt", layer=layers[1])),
             "absent": image.file("absent") is None,
             "uncached": reason(seen.artifact("registry.example/app:v2", cached_only=True).digest),
         }
@@ -95,7 +96,7 @@ def artifacts(seen: Observed, wanted: Desired) -> None:
 
 
 def git(seen: Observed, wanted: Desired) -> None:
-    repository = seen.repository("https://git.example/app.git", secret="login", refresh_every=timedelta(seconds=30))
+    repository = seen.repository(seen.parent().spec["url"], secret="login", refresh_every=timedelta(seconds=30))
     commit = repository.resolve("main")
 
     def history(path: str | None) -> list[object]:
@@ -122,6 +123,32 @@ def functions(seen: Observed, wanted: Desired) -> None:
     output = seen.run_function("functions.example/known:v1", yaml.safe_dump({"kind": "ResourceList"}).strip())
     unknown = reason(lambda: seen.run_function("functions.example/unknown:v1", ""))
     wanted.set_status({"resourceList": output.resource_list, "log": output.log, "unknown": unknown})
+
+
+def everywhere(seen: Observed, wanted: Desired) -> None:
+    found = seen.list_objects("v1", "ConfigMap", namespace="*", selector="tier=web")
+    wanted.set_status({"names": [it["metadata"]["name"] for it in found]})
+
+
+def refusals(seen: Observed, wanted: Desired) -> None:
+    image = "registry.example/app:v1"
+    reads: dict[str, Callable[[], object]] = {
+        "badApiVersion": lambda: seen.get_object(ObjectRef("a/b/c", "ConfigMap", "a")),
+        "badApiVersionOfKind": lambda: seen.find_kind("a/b/c", "ConfigMap"),
+        "badName": lambda: seen.get_object(CONFIG_MAP.ref("a/b")),
+        "badNamespace": lambda: seen.get_object(ObjectRef("v1", "ConfigMap", "a", "A B")),
+        "badNamespaceOfList": lambda: seen.list_objects("v1", "ConfigMap", namespace="A B"),
+        "hostsNamespace": lambda: seen.list_objects("v1", "ConfigMap", namespace="rehook-system"),
+        "badImage": seen.artifact("A B").digest,
+        "otherRegistry": seen.artifact("127.0.0.1:1/app:v1").digest,
+        "badPullSecret": seen.artifact(image, pull_secrets=["default/A B"]).digest,
+        "otherPullSecret": seen.artifact(image, pull_secrets=["third/login"]).digest,
+        "badUrl": seen.repository("app.git").refs,
+        "otherGitHost": seen.repository("https://127.0.0.1:1/app.git").refs,
+        "badCommit": lambda: seen.repository(seen.parent().spec["url"]).tree("main"),
+        "badFunction": lambda: seen.run_function("A B", ""),
+    }
+    wanted.set_status({name: reason(read) for name, read in reads.items()})
 
 
 def snapshot(wanted: Desired) -> None:

@@ -71,8 +71,8 @@ def push(seen: Observed, wanted: Desired) -> None:
     def by(message: str) -> Authorship:
         return Authorship("A", "a@example.com", datetime.fromtimestamp(1_700_000_000, UTC), message)
 
-    push = wanted.push(seen.repository("https://git.example/app.git", secret="login"))
+    push = wanted.push(seen.repository(seen.parent().spec["url"], secret="login"))
     root = push.add_commit(by("first"), {"a.txt": b"text", "a.bin": bytes([0, 255])}, parent=None)
     second = push.add_commit(by("second"), {"a.txt": None}, parent=root)
     push.set_ref("refs/heads/new", expected=None, target=second)
-    push.set_ref("refs/tags/old", expected="1" * 40, target=None)
+    push.set_ref("refs/tags/old", expected="fc0a33fe1dba39227fe1ac7a3675643be26957f5", target=None)

@@ -21,7 +21,7 @@ pushes:
   refs:
   - name: refs/heads/new
     target: new:1
-  - expected: "1111111111111111111111111111111111111111"
+  - expected: fc0a33fe1dba39227fe1ac7a3675643be26957f5
     name: refs/tags/old
   secret: login
   url: https://git.example/app.git

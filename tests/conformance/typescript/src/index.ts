@@ -2,7 +2,7 @@
 
 import { definePlugin, Failure, type Hook, kinds, log, ref } from "@rehook/sdk";
 
-import { artifacts, functions, git, lookups, observed } from "./reading.js";
+import { artifacts, everywhere, functions, git, lookups, observed, refusals } from "./reading.js";
 import { children, configMap, push, reports, secrets } from "./writing.js";
 
 /** By the parent's name. */
@@ -12,6 +12,8 @@ const cases: Record<string, Hook> = {
   artifacts,
   git,
   functions,
+  everywhere,
+  refusals,
   children,
   secrets,
   reports,
@@ -54,7 +56,8 @@ export default definePlugin({
     const config = plugin.config();
     if ("refuse" in config) throw Failure.permanent("InvalidConfig", "refuse: the config asks for that");
     plugin.identify("conformance", "1.2.3");
-    plugin.setConfigSchema({ type: "object", properties: { colour: { type: "string" } } });
+    const properties = { colour: { type: "string" }, confined: { type: "boolean" } } as const;
+    plugin.setConfigSchema({ type: "object", properties });
     plugin.addManifest({ apiVersion: "v1", kind: "Namespace", metadata: { name: "conformance" } });
     plugin.serves({ apiVersion: "conformance.rehook.dev/v1", kind: "Trial", plural: "trials" }, { finalize: true });
     plugin.serves(kinds.StatefulSet, { attach: true });
@@ -65,7 +68,7 @@ export default definePlugin({
     plugin.reads(kinds.Secret, { names: ["open"], revealData: true });
     plugin.requestRule({ apiGroups: ["apps"], resources: ["deployments"], verbs: ["get", "list", "watch"] });
     plugin.requestSecrets("colour" in config ? "read" : "use-only");
-    plugin.requestCrossNamespace();
+    if (!("confined" in config)) plugin.requestCrossNamespace();
     plugin.requestRegistry("registry.example");
     plugin.requestGitHost("git.example");
     plugin.requestGitPush();

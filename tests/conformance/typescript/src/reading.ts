@@ -3,6 +3,8 @@
 import { type Commit, Failure, type Hook, kinds, type ListOptions, ref, shortHash } from "@rehook/sdk";
 import type { ObjectRef, ObservedChild, TreeEntry } from "@rehook/sdk";
 
+import { gitUrl } from "./writing.js";
+
 function reason(read: () => unknown): string | undefined {
   try {
     read();
@@ -63,19 +65,20 @@ export const lookups: Hook = (seen, wanted) => {
 export const artifacts: Hook = (seen, wanted) => {
   const pullSecrets = [{ name: "first" }, { name: "second", namespace: "other" }];
   const image = seen.artifact("registry.example/app:v1", { pullSecrets, refreshSeconds: 60 });
+  const manifest = image.manifest() as { layers: [{ digest: string }, { digest: string }] };
   wanted.setStatus({
     digest: image.digest(),
-    manifest: image.manifest(),
-    layer: [...image.layer("sha256:1")],
+    manifest,
+    layer: [...image.layer(manifest.layers[0].digest)],
     file: text(image.file("a.txt")),
-    fileInLayer: text(image.file("a.txt", "sha256:1")),
+    fileInLayer: text(image.file("a.txt", manifest.layers[1].digest)),
     absent: image.file("absent") === undefined,
     uncached: reason(() => seen.artifact("registry.example/app:v2", { cachedOnly: true }).digest()),
   });
 };
 
 export const git: Hook = (seen, wanted) => {
-  const repository = seen.repository("https://git.example/app.git", { secret: "login", refreshSeconds: 30 });
+  const repository = seen.repository(gitUrl(seen), { secret: "login", refreshSeconds: 30 });
   const commit = repository.resolve("main");
   const summary = ({ id, parents, authorship: by }: Commit) => [
     id,
@@ -100,4 +103,31 @@ export const git: Hook = (seen, wanted) => {
 export const functions: Hook = (seen, wanted) => {
   const output = seen.runFunction("functions.example/known:v1", "kind: ResourceList");
   wanted.setStatus({ ...output, unknown: reason(() => seen.runFunction("functions.example/unknown:v1", "")) });
+};
+
+export const everywhere: Hook = (seen, wanted) => {
+  const found = seen.list(kinds.ConfigMap, { namespace: "*", selector: "tier=web" });
+  wanted.setStatus({ names: found.map(({ metadata }) => metadata.name) });
+};
+
+export const refusals: Hook = (seen, wanted) => {
+  const malformed = { apiVersion: "a/b/c", kind: "ConfigMap" };
+  const pull = (namespace: string, name: string) =>
+    seen.artifact("registry.example/app:v1", { pullSecrets: [{ namespace, name }] }).digest();
+  wanted.setStatus({
+    badApiVersion: reason(() => seen.get({ ...malformed, name: "a" })),
+    badApiVersionOfKind: reason(() => seen.findKind(malformed)),
+    badName: reason(() => seen.get(ref(kinds.ConfigMap, "a/b"))),
+    badNamespace: reason(() => seen.get(ref(kinds.ConfigMap, "a", "A B"))),
+    badNamespaceOfList: reason(() => seen.list(kinds.ConfigMap, { namespace: "A B" })),
+    hostsNamespace: reason(() => seen.list(kinds.ConfigMap, { namespace: "rehook-system" })),
+    badImage: reason(() => seen.artifact("A B").digest()),
+    otherRegistry: reason(() => seen.artifact("127.0.0.1:1/app:v1").digest()),
+    badPullSecret: reason(() => pull("default", "A B")),
+    otherPullSecret: reason(() => pull("third", "login")),
+    badUrl: reason(() => seen.repository("app.git").refs()),
+    otherGitHost: reason(() => seen.repository("https://127.0.0.1:1/app.git").refs()),
+    badCommit: reason(() => seen.repository(gitUrl(seen)).tree("main")),
+    badFunction: reason(() => seen.runFunction("A B", "")),
+  });
 };

@@ -65,20 +65,23 @@ export const reports: Hook = (seen, wanted) => {
   wanted.runAgainAfter({ seconds: 90 });
 };
 
+/** The repository that the parent names. */
+export const gitUrl = (seen: Parameters<Hook>[0]) => seen.parent<{ spec: { url: string } }>().spec.url;
+
 export const push: Hook = (seen, wanted) => {
   const by = (message: string) => ({ name: "A", email: "a@example.com", time: new Date(1_700_000_000_000), message });
   const changes = [
     { path: "a.txt", content: "text" },
     { path: "a.bin", content: Uint8Array.of(0, 255) },
   ];
-  wanted.push(seen.repository("https://git.example/app.git", { secret: "login" }), {
+  wanted.push(seen.repository(gitUrl(seen), { secret: "login" }), {
     commits: [
       { authorship: by("first"), changes },
       { parent: 0, authorship: by("second"), changes: [{ path: "a.txt", content: null }] },
     ],
     refs: [
       { name: "refs/heads/new", expected: null, target: 1 },
-      { name: "refs/tags/old", expected: "1".repeat(40), target: null },
+      { name: "refs/tags/old", expected: "fc0a33fe1dba39227fe1ac7a3675643be26957f5", target: null },
     ],
   });
 };

@@ -20,7 +20,8 @@ impl Plugin for Conformance {
             return Err(Failure::permanent("InvalidConfig", "refuse: the config asks for that"));
         }
         plugin.identify("conformance", "1.2.3");
-        plugin.set_config_schema(json!({ "type": "object", "properties": { "colour": { "type": "string" } } }));
+        let settings = json!({ "colour": { "type": "string" }, "confined": { "type": "boolean" } });
+        plugin.set_config_schema(json!({ "type": "object", "properties": settings }));
         plugin.add_manifest(json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": "conformance" } }));
         plugin.serves(ApiKind::new(API_VERSION, "Trial", "trials")).finalize();
         plugin.serves(ApiKind::new("apps/v1", "StatefulSet", "statefulsets")).attach();
@@ -31,7 +32,9 @@ impl Plugin for Conformance {
         plugin.reads(ApiKind::new("v1", "Secret", "secrets")).named(["open"]).reveal_data();
         plugin.request_rule(&["apps"], &["deployments"], &["get", "list", "watch"]);
         plugin.request_secrets(if config.contains_key("colour") { SecretAccess::Read } else { SecretAccess::UseOnly });
-        plugin.request_cross_namespace();
+        if !config.contains_key("confined") {
+            plugin.request_cross_namespace();
+        }
         plugin.request_registry("registry.example");
         plugin.request_git_host("git.example");
         plugin.request_git_push();
@@ -46,6 +49,8 @@ impl Plugin for Conformance {
             "artifacts" => reading::artifacts(seen, wanted),
             "git" => reading::git(seen, wanted),
             "functions" => reading::functions(seen, wanted),
+            "everywhere" => reading::everywhere(seen, wanted),
+            "refusals" => reading::refusals(seen, wanted),
             "refused" => seen.get_object::<Value>(&ObjectRef::new("v1", "Pod", "a")).map(drop).map_err(Into::into),
             "children" => writing::children(wanted),
             "secrets" => writing::secrets(wanted),
@@ -86,6 +91,11 @@ impl Plugin for Conformance {
         }
         Ok(())
     }
+}
+
+/// The repository that the parent names.
+fn git_url(seen: &Observed) -> Result<String> {
+    Ok(seen.parent::<Value>()?["spec"]["url"].as_str().unwrap_or_default().to_owned())
 }
 
 #[inline(never)]

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use rehook_sdk::{Commit, ObservedChild, TreeEntry, prelude::*};
 
+use crate::git_url;
+
 fn reason<T>(answer: Result<T, Problem>) -> Option<String> {
     answer.err().map(|problem| problem.reason)
 }
@@ -71,12 +73,14 @@ pub fn lookups(seen: &Observed, wanted: &mut Desired) -> Result {
 pub fn artifacts(seen: &Observed, wanted: &mut Desired) -> Result {
     let image = seen.artifact("registry.example/app:v1");
     image.log_in_with(None, "first").log_in_with(Some("other"), "second").refresh_every(Duration::from_secs(60));
+    let manifest: Value = image.manifest()?;
+    let layer = |index: usize| manifest["layers"][index]["digest"].as_str().unwrap_or_default();
     wanted.set_status(json!({
         "digest": image.digest()?,
-        "manifest": image.manifest::<Value>()?,
-        "layer": image.layer("sha256:1")?,
+        "manifest": manifest,
+        "layer": image.layer(layer(0))?,
         "file": text(image.file("a.txt")?),
-        "fileInLayer": text(image.file_in_layer("sha256:1", "a.txt")?),
+        "fileInLayer": text(image.file_in_layer(layer(1), "a.txt")?),
         "absent": image.file("absent")?.is_none(),
         "uncached": reason(seen.artifact("registry.example/app:v2").cached_only().digest()),
     }));
@@ -84,7 +88,7 @@ pub fn artifacts(seen: &Observed, wanted: &mut Desired) -> Result {
 }
 
 pub fn git(seen: &Observed, wanted: &mut Desired) -> Result {
-    let repository = seen.repository("https://git.example/app.git");
+    let repository = seen.repository(&git_url(seen)?);
     repository.log_in_with("login").refresh_every(Duration::from_secs(30));
     let commit = repository.resolve("main")?;
     let summary = |Commit { id, parents, authorship: by }| json!([id, parents, by.name, by.email, by.time, by.message]);
@@ -108,5 +112,35 @@ pub fn functions(seen: &Observed, wanted: &mut Desired) -> Result {
     let output = seen.run_function("functions.example/known:v1", "kind: ResourceList")?;
     let unknown = reason(seen.run_function("functions.example/unknown:v1", ""));
     wanted.set_status(json!({ "resourceList": output.resource_list, "log": output.log, "unknown": unknown }));
+    Ok(())
+}
+
+pub fn everywhere(seen: &Observed, wanted: &mut Desired) -> Result {
+    let found = seen.list_objects::<Value>("v1", "ConfigMap", Some("*"), "tier=web")?;
+    wanted.set_status(json!({ "names": found.iter().map(|it| it["metadata"]["name"].clone()).collect::<Value>() }));
+    Ok(())
+}
+
+pub fn refusals(seen: &Observed, wanted: &mut Desired) -> Result {
+    let get = |target: ObjectRef| reason(seen.get_object::<Value>(&target));
+    let list = |namespace| reason(seen.list_objects::<Value>("v1", "ConfigMap", Some(namespace), ""));
+    let pull =
+        |namespace, name| reason(seen.artifact("registry.example/app:v1").log_in_with(Some(namespace), name).digest());
+    wanted.set_status(json!({
+        "badApiVersion": get(ObjectRef::new("a/b/c", "ConfigMap", "a")),
+        "badApiVersionOfKind": reason(seen.find_kind("a/b/c", "ConfigMap")),
+        "badName": get(ObjectRef::new("v1", "ConfigMap", "a/b")),
+        "badNamespace": get(ObjectRef::new("v1", "ConfigMap", "a").in_namespace("A B")),
+        "badNamespaceOfList": list("A B"),
+        "hostsNamespace": list("rehook-system"),
+        "badImage": reason(seen.artifact("A B").digest()),
+        "otherRegistry": reason(seen.artifact("127.0.0.1:1/app:v1").digest()),
+        "badPullSecret": pull("default", "A B"),
+        "otherPullSecret": pull("third", "login"),
+        "badUrl": reason(seen.repository("app.git").refs()),
+        "otherGitHost": reason(seen.repository("https://127.0.0.1:1/app.git").refs()),
+        "badCommit": reason(seen.repository(&git_url(seen)?).tree("main", "")),
+        "badFunction": reason(seen.run_function("A B", "")),
+    }));
     Ok(())
 }

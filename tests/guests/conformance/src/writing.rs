@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use rehook_sdk::{Authorship, Certificate, CertificateUsage, KeyAlgorithm, NewCommit, WriteOutcome, prelude::*};
 
+use crate::git_url;
+
 pub fn config_map(name: &str) -> Value {
     json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name }, "data": { "name": name } })
 }
@@ -83,8 +85,8 @@ pub fn reports(seen: &Observed, wanted: &mut Desired) -> Result {
 }
 
 pub fn push(seen: &Observed, wanted: &mut Desired) -> Result {
-    const OLD: &str = "1111111111111111111111111111111111111111";
-    let repository = seen.repository("https://git.example/app.git");
+    const OLD: &str = "fc0a33fe1dba39227fe1ac7a3675643be26957f5";
+    let repository = seen.repository(&git_url(seen)?);
     repository.log_in_with("login");
     let by = |message: &str| Authorship {
         name: "A".into(),
