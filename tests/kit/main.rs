@@ -6,6 +6,7 @@ mod dev;
 mod docs;
 mod folder;
 mod go;
+mod grants;
 mod language;
 mod python;
 mod recipes;

@@ -108,19 +108,14 @@ fn a_read_with_no_answer_is_shown_in_the_form_that_answers_it() {
     let git =
         json!({ "from": { "git": { "url": "https://git.example/a.git", "reference": "main" } }, "required": true });
     let parent = script("p", json!({ "reads": { "head": git } }));
-    let unanswered = render_script(&folder, &parent).output();
+    let render = || render_script(&folder, &parent).args(["--set", "gitHosts=[git.example]"]);
+    let unanswered = render().output();
     assert_eq!(documents(&unanswered.stdout)[0]["failure"]["reason"], "Unavailable");
 
     let note =
         unanswered.fails().lines().find_map(|line| Some(line.split_once("no answer for {")?.1.to_owned())).unwrap();
     let reads =
         |answer: &str| ["--reads".to_owned(), folder.write("reads.yaml", format!("{{answer: {answer}, {note}"))];
-    assert_eq!(
-        documents(&render_script(&folder, &parent).args(reads("abc")).ok())[0]["status"]["answers"]["head"],
-        "abc"
-    );
-    assert_mentions(
-        &render_script(&folder, &parent).args(reads("[1]")).fails(),
-        &["reads[0].answer", "expected a string"],
-    );
+    assert_eq!(documents(&render().args(reads("abc")).ok())[0]["status"]["answers"]["head"], "abc");
+    assert_mentions(&render().args(reads("[1]")).fails(), &["reads[0].answer", "expected a string"]);
 }

@@ -4,6 +4,7 @@ mod bad_modules;
 mod crd_changes;
 mod diff;
 mod distribution;
+mod inherited;
 mod rollout;
 mod swap;
 mod undo;

@@ -1,0 +1,3 @@
+failure:
+  message: a parent in default reaches only that namespace; stay there, or grant spec.grants.crossNamespace
+  reason: NotGranted

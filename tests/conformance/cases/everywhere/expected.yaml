@@ -1,0 +1,4 @@
+status:
+  names:
+  - here
+  - elsewhere

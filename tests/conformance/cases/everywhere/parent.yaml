@@ -1,0 +1,4 @@
+apiVersion: conformance.rehook.dev/v1
+kind: Trial
+metadata:
+  name: everywhere

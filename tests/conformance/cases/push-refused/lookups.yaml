@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: Secret
+metadata: {name: login}
+type: kubernetes.io/basic-auth
+stringData: {username: tester, password: open-sesame}
