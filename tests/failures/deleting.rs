@@ -191,6 +191,29 @@ fn a_namespace_goes_with_its_parent_and_the_hooks_input_and_clean_up_needs_no_ho
 }
 
 #[test]
+fn a_child_that_finalize_makes_is_removed_even_if_the_wait_for_it_ends_at_once() {
+    let t = Test::behind_proxy(&[]);
+    t.install_scripted(json!({ "finalize": true, "crossNamespace": true }));
+    // It has no owner reference, so the garbage collector would never remove it.
+    let (child, object) = abroad(&t);
+    let reads = json!({ "made": { "from": { "child": {
+        "apiVersion": "v1", "kind": "ConfigMap", "namespace": child["apply"]["metadata"]["namespace"], "name": "abroad",
+    } }, "pick": "/name" } });
+    let finalize = json!({ "reads": reads, "children": [child], "wait": { "reason": "Making" }, "until": "made" });
+    let parent = t.script("p", json!({ "finalize": finalize }));
+    parent.wait_ready();
+
+    parent.delete();
+
+    parent.wait_gone();
+    assert!(!object.exists());
+    let requests = t.proxy().requests().into_iter().filter(|request| request.resource == "configmaps");
+    let writes: Vec<_> =
+        requests.map(|request| request.verb).filter(|verb| verb == "patch" || verb == "delete").collect();
+    assert_eq!(writes, ["patch", "delete"]);
+}
+
+#[test]
 fn a_request_to_orphan_stops_a_clean_up_that_the_host_has_decided_on() {
     let t = Test::behind_proxy(&[]);
     t.install_scripted(json!({ "finalize": true }));

@@ -26,6 +26,8 @@ pub struct Script {
     /// Files that a repository's branches are to hold.
     git: Option<crate::git::Branches>,
     wait: Option<terms::Problem>,
+    /// Names a read. The wait ends once that finds something.
+    until: Option<String>,
     allow_empty: bool,
     status: Option<Value>,
     conditions: Vec<terms::Condition>,
@@ -69,7 +71,8 @@ impl Script {
         self.offer.into_iter().for_each(|target| wanted.offer(target.into()));
         self.dispose.into_iter().for_each(|(target, how)| wanted.dispose(target.into(), how.into()));
         self.git.map_or(Ok(()), |branches| branches.push(seen, wanted))?;
-        if let Some(cause) = self.wait {
+        let is_over = self.until.is_some_and(|name| !answers.0[&name].is_null());
+        if let Some(cause) = self.wait.filter(|_| !is_over) {
             wanted.wait(cause.reason, cause.message);
         }
         if self.allow_empty {

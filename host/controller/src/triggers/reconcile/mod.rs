@@ -136,7 +136,9 @@ impl Pass<'_> {
             let progress = self.apply(&choice.chosen, &seen).await?;
             self.events.add_states(choice.chosen.report.events.iter().cloned());
             round += 1;
-            if !(self.notes.wrote_children && choice.chosen.read_children) {
+            // Shown that its children have gone, a `finalize` hook would make them again.
+            let is_finalized = self.parent.deleting && matches!(progress, Progress::Applied { .. });
+            if is_finalized || !(self.notes.wrote_children && choice.chosen.read_children) {
                 break (choice, seen, progress, None);
             }
             if let Some(previous) = previous.filter(|previous| self.is_last_round(round, previous, &choice.chosen)) {
@@ -213,6 +215,7 @@ impl Pass<'_> {
 
     async fn apply(&mut self, evaluation: &Evaluation, seen: &Observation) -> Result<Progress, Halt> {
         self.notes.wrote_children = false;
+        self.notes.wanted_uids.clear();
         let Self { runtime, parent, memory, events, notes, .. } = self;
         let applied = match &evaluation.outcome {
             Ok(changes) => {

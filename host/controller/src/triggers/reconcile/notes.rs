@@ -39,7 +39,7 @@ pub struct Notes {
     /// To a child, or through an effect, in any round.
     pub wrote_anything: bool,
     pub run_again: Option<Duration>,
-    /// Of the children that a result was last applied to. One of them may be on record in another API group too.
+    /// Of the children that were applied in the present round. One of them may be on record in another API group too.
     pub wanted_uids: HashSet<String>,
     /// The first fight over a child that the pass met.
     pub contest: Option<Problem>,
