@@ -2,16 +2,19 @@
 //!
 //! Neither engine backtracks. But in Go `\d`, `\w`, `\s` and `\b` are ASCII, and more punctuation is literal.
 
-use regex_syntax::hir::{Class, Hir, HirKind};
+use std::collections::BTreeSet;
+
+use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
 
 use super::budget::Budget;
+use crate::digest::fingerprint;
 
 /// The steps for compiling one byte of a pattern, or one range of a character class.
 const COMPILING: usize = 20;
 /// The steps for looking up a class such as `\pL` in the Unicode tables.
 const UNICODE_CLASS: usize = 20_000;
 
-/// Also pays for compiling the pattern, and for matching it against `texts`.
+/// Gives a pattern that is right for `texts` alone. Also pays for compiling it, and for matching it against them.
 pub fn translate(source: &str, texts: &[&str], budget: &mut Budget) -> Result<String, String> {
     budget.spend(source.len(), COMPILING * COMPILING)?;
     budget.spend(source.matches(r"\p").count() + source.matches(r"\P").count(), UNICODE_CLASS)?;
@@ -21,10 +24,41 @@ pub fn translate(source: &str, texts: &[&str], budget: &mut Budget) -> Result<St
         let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
         format!("the pattern {source} is not RE2: {cause}")
     })?;
-    budget.spend(unrolled_size(&parsed, |ranges| ranges), COMPILING)?;
     let bytes: usize = texts.iter().map(|text| text.len() + 1).sum();
-    budget.spend(unrolled_size(&parsed, |_| 1), bytes.div_ceil(4))?;
+    let too_large = |_| format!("the pattern {source} is too complex for a text of this length; simplify it");
+    budget.spend(unrolled_size(&parsed, |_| 1), bytes.div_ceil(4)).map_err(too_large)?;
+    let alphabet: BTreeSet<char> = texts.iter().flat_map(|text| text.chars()).collect();
+    let narrowed = narrow(&parsed, &Vec::from_iter(alphabet));
+    budget.spend(unrolled_size(&narrowed, |ranges| ranges), COMPILING).map_err(too_large)?;
+    // The empty group keeps apart two patterns that have been narrowed to the same.
+    let text = format!("(?P<p{}>)(?:{narrowed})", fingerprint(source));
+    // The schema library panics on a pattern that does not compile.
+    regex::Regex::new(&text).map_err(|error| too_large(error.to_string()))?;
     Ok(text)
+}
+
+/// Gives each class the fewest ranges that sort these characters as before. Whole, `\pL{255}` compiles to over 10 MB.
+fn narrow(pattern: &Hir, alphabet: &[char]) -> Hir {
+    let each = |subs: &[Hir]| subs.iter().map(|sub| narrow(sub, alphabet)).collect();
+    match pattern.kind() {
+        HirKind::Class(Class::Unicode(class)) => {
+            let is_member = |c: &char| {
+                let next = class.ranges().partition_point(|range| range.end() < *c);
+                class.ranges().get(next).is_some_and(|range| range.start() <= *c)
+            };
+            let runs = alphabet.chunk_by(|a, b| is_member(a) == is_member(b)).filter(|run| is_member(&run[0]));
+            Hir::class(Class::Unicode(ClassUnicode::new(
+                runs.map(|run| ClassUnicodeRange::new(run[0], run[run.len() - 1])),
+            )))
+        }
+        HirKind::Repetition(repeat) => {
+            Hir::repetition(Repetition { sub: narrow(&repeat.sub, alphabet).into(), ..*repeat })
+        }
+        HirKind::Capture(group) => narrow(&group.sub, alphabet),
+        HirKind::Concat(subs) => Hir::concat(each(subs)),
+        HirKind::Alternation(subs) => Hir::alternation(each(subs)),
+        _ => pattern.clone(),
+    }
 }
 
 /// The size of a pattern with each counted repetition written out. `class_size` is given a class's number of ranges.

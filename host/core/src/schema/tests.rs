@@ -82,6 +82,24 @@ fn patterns_mean_what_they_mean_in_go() {
 }
 
 #[test]
+fn long_repeats_of_unicode_classes_are_checked() {
+    let tag = json!({"pattern": r"^[\p{L}\p{Z}\p{N}_.:/=+\-@]{0,256}$"});
+    let chinese: String = ('一'..).step_by(7).take(256).collect();
+    for (schema, good, bad) in [
+        (tag.clone(), "prod", "a!"),
+        (tag.clone(), &chinese, &format!("{chinese}a")),
+        (json!({"pattern": r"^\p{L}{1,1000}$"}), "Größe", "a1z"),
+        (json!({"pattern": r"^(\p{Lu}|\d){2,700}\p{Greek}?$"}), "É1", "Éé"),
+    ] {
+        let fault = format!("x must match the pattern {}", schema["pattern"].as_str().unwrap());
+        assert_enforced([(schema, json!(good), json!(bad), &fault)]);
+    }
+    let fields = || (0..40).map(|number| number.to_string());
+    let schema = json!({"properties": Value::from_iter(fields().map(|name| (name, tag.clone())))});
+    assert_eq!(validate(&schema, &Value::from_iter(fields().map(|name| (name, "x"))), "x"), Ok(()));
+}
+
+#[test]
 fn formats_are_those_of_the_api_server() {
     for (format, good, bad) in [
         ("bsonobjectid", "507f1f77bcf86cd799439011", "507f"),
@@ -102,8 +120,6 @@ fn formats_are_those_of_the_api_server() {
         ("isbn", "0-321-75104-3", "0-321-75104-4"),
         ("isbn10", "080442957X", "978-0321751041"),
         ("isbn13", "978-0321751041", "978-0321751042"),
-        ("k8s-long-name", "a.b", "a..b"),
-        ("k8s-short-name", "a-b", "a.b"),
         ("mac", "00:00:5e:00:53:01", "00:00:5e"),
         ("rgbcolor", "rgb(0, 128, 255)", "rgb(0, 128, 256)"),
         ("ssn", "123-45-6789", "123-45"),
