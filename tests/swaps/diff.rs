@@ -83,6 +83,25 @@ fn secrets_show_only_whether_each_value_changes() {
 }
 
 #[test]
+fn a_copy_of_a_secret_that_was_looked_up_is_masked() {
+    let t = Test::start();
+    t.install_scripted(json!({ "secrets": "read", "reads": [kind("v1", "Secret", "secrets")] }));
+    t.apply(json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "login" }, "stringData": { "password": "hunter2" } }));
+    let login = json!({ "apiVersion": "v1", "kind": "Secret", "name": "login" });
+    let reads = json!({ "password": { "from": { "get": login }, "pick": "/data/password", "required": true } });
+    let copying = json!({ "reads": reads, "children": [{ "apply": config_map("copy", "$password") }] });
+    t.script("p", json!({ "variants": { "next": copying } })).wait_ready();
+
+    let text = differences(diff(
+        &t,
+        json!({ "secrets": "read", "reads": [kind("v1", "Secret", "secrets")], "variant": "next" }),
+    ));
+
+    assert_mentions(&text, &["+  value: \"***\""]);
+    assert!(!text.contains("aHVudGVy"), "{text}");
+}
+
+#[test]
 fn a_plugin_that_is_not_installed_is_all_new_and_an_error_is_no_difference() {
     let t = Test::without_host();
     let crd = t.object("apiextensions.k8s.io/v1", "CustomResourceDefinition", &format!("scripts.{}", t.group()));

@@ -46,7 +46,7 @@ pub struct Parents {
 }
 
 impl Parents {
-    pub fn add(&mut self, Finding { parent, parent_uid, impact, changes, unchecked, .. }: Finding) {
+    pub fn add(&mut self, Finding { parent, parent_uid, impact, changes, unchecked, secrets, .. }: Finding) {
         let (verdict, causes) = match impact {
             Impact::Unchanged => return self.unchanged += 1,
             Impact::Changed => (Verdict::Changed, Vec::new()),
@@ -55,8 +55,9 @@ impl Parents {
             }
             Impact::NewlyFailing(problem) => (Verdict::NewlyFailing, vec![console::explain(&problem)]),
         };
-        let secrets = changes.iter().filter(|change| change.id.is_secret());
-        let secrets = Secrets::among(secrets.flat_map(|change| change.before.iter().chain(&change.after)));
+        let seen: Vec<Value> = secrets.iter().map(|secret| secret.value()).collect();
+        let changed = changes.iter().filter(|change| change.id.is_secret());
+        let secrets = Secrets::among(changed.flat_map(|change| change.before.iter().chain(&change.after)).chain(&seen));
         let edit = |Change { id, before, after }| match id == parent {
             true => Edit::of_parent(id, before, after),
             false => Edit::of_object(id, before, after),

@@ -1,6 +1,12 @@
 //! What a swap would do to one parent.
 
-use rehook_core::{Problem, object::ObjectId, problem::truncate};
+use std::sync::Arc;
+
+use rehook_core::{
+    Problem,
+    object::{ObjectId, live::Live},
+    problem::truncate,
+};
 use rehook_engine::changeset::Loss;
 use serde_json::Value;
 
@@ -13,6 +19,8 @@ pub struct Finding {
     pub changes: Vec<Change>,
     /// Why some children could not be tried on the server.
     pub unchecked: Vec<String>,
+    /// The Secrets that either module could have copied into the changes.
+    pub secrets: Vec<Arc<Live>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -46,6 +46,7 @@ impl Rehearsal<'_> {
             impact: Impact::Unchanged,
             changes: Vec::new(),
             unchecked: Vec::new(),
+            secrets: Vec::new(),
         };
         if serving.as_ref().is_some_and(|serving| serving.is_like(&candidate)) {
             if self.writes_more_to(&finding.parent) {
@@ -54,6 +55,8 @@ impl Rehearsal<'_> {
             return Ok(finding);
         }
 
+        let looked_up = serving.iter().chain([&candidate]).flat_map(|evaluation| &evaluation.reads.objects);
+        finding.secrets = looked_up.chain(&seen.children).filter(|object| object.id.is_secret()).cloned().collect();
         let server = ServerDryRun::new(self.runtime, &seen);
         let tried = server.under(self.grants).run(&candidate).await;
         let lost = server.new_losses(&candidate, serving.as_ref()).await;
