@@ -196,5 +196,12 @@ impl Played {
         for read in self.evaluation.reads.exchanges.iter().filter(is_unanswered) {
             console::note(format!("note: there is no answer for {}", truncate(&read.question(), 500)));
         }
+        let is_refused = self.evaluation.reads.traces.iter().any(|trace| trace.answer == reason::NOT_GRANTED);
+        if is_refused || self.evaluation.problem().is_some_and(|problem| problem.reason == reason::NOT_GRANTED) {
+            console::note(
+                "note: a right is missing; have the module ask for it in `describe`, or grant it here as an operator \
+                 would, with `grants` in a case's recording.yaml or the flags of `render`",
+            );
+        }
     }
 }

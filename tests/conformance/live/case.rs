@@ -60,7 +60,7 @@ impl Case {
     pub fn expected_recorded(&self) -> Value {
         let mut expected = self.expected_live();
         if self.name == "lookups" {
-            expected["status"]["revealed"]["key"] = rehook_core::secret::encode("masked-1");
+            expected["status"]["revealed"]["key"] = rehook_core::object::secret::encode("masked-1");
         }
         expected
     }
