@@ -26,7 +26,7 @@ fn the_hook_follows_from_the_parents_state_and_from_what_the_module_declared() {
         let mut plugin = Plugin::new();
         plugin.kind.finalize = finalize;
         let evaluation = plugin.evaluate(&observing(metadata, &[]), |hook, _, _| Call {
-            ending: Ending::Fault(Problem::new(&format!("{hook:?}"), "was called")),
+            ending: Ending::Fault(Problem::new(format!("{hook:?}"), "was called")),
             ..returning(Desired::default())
         });
         assert_eq!(reason_of(&evaluation), expected);

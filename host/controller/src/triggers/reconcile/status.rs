@@ -66,7 +66,7 @@ impl Reporter<'_, '_> {
     }
 
     async fn set_status(&mut self, report: &Report, progress: &Progress, basis: Basis) -> Result<(), Halt> {
-        let before = status::applied(&self.parent);
+        let before = status::applied(self.parent);
         let kept = if basis == Basis::Reported { &before } else { &Value::Null };
         let next = status::compose(&self.parent.value(), kept, report, progress, Timestamp::now());
         if status::is_unchanged(&before, &next) {

@@ -197,7 +197,7 @@ impl Applier<'_, '_> {
             Some(known) => known,
             None => runtime.child_kinds.remember([kind]).await.map(|()| kind.clone())?,
         };
-        child_watches(runtime, &self.parent, &watched).await.map(drop)
+        child_watches(runtime, self.parent, &watched).await.map(drop)
     }
 
     /// The object to contribute to. If it is absent, its creation will run the parent again.

@@ -72,7 +72,7 @@ impl Applier<'_, '_> {
                 return Ok(Some(child));
             }
             self.parent.confirm().await?;
-            if runtime.cache.waker().saw_orphaning(&self.parent) {
+            if runtime.cache.waker().saw_orphaning(self.parent) {
                 return Err(Halt::Stale);
             }
             let outcome = if deletes {
