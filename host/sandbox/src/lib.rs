@@ -2,7 +2,7 @@
 //!
 //! Make calls from a thread that may block, never from an async task: WASI's streams enter the tokio runtime.
 
-mod abi;
+pub mod abi;
 mod budget;
 mod cache;
 mod code;
@@ -13,12 +13,18 @@ mod function;
 mod guest_log;
 mod host;
 mod module;
+mod options;
+mod positions;
 mod runtime;
 mod sandbox;
 mod ticker;
 mod wasm;
 mod worker;
 
-pub use sandbox::{Options, Sandbox};
+pub use function::{Exit, TextFunction};
+pub use host::{Answer, State};
+pub use options::Options;
+pub use positions::EffectPosition;
+pub use sandbox::Sandbox;
 pub use wasm::componentize;
 pub use worker::compile_worker;

@@ -5,17 +5,19 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use rehook_api::Plugin;
 use rehook_controller::{
-    Api, Loaded,
-    preview::{Finding, preview},
+    Api, LoadedRevision,
+    rehearsal::{Finding, preview},
 };
-use rehook_core::{object::ObjectId, ports::Hooks};
+use rehook_core::policy::preflight::Vetting;
+use rehook_engine::hooks::Hooks;
+use rehook_install::Installation;
 
 use super::Global;
 use crate::{
     cluster::Cluster,
     console,
     difference::Difference,
-    installation::{Installation, Shape, statics},
+    installation::{Shape, driver},
     module::{LoadedModule, Loader},
 };
 
@@ -33,10 +35,10 @@ impl Diff {
         let name = self.shape.name(&module)?;
         let cluster = global.cluster().await?;
         let live = cluster.plugin(&name).await?;
-        let new = Installation::new(name, &self.shape, &module, live.as_ref()).await?;
+        let new = self.shape.installation(name, &module, live.as_ref()).await?;
 
-        let mut difference =
-            without_parents(&cluster, &new, live.as_ref(), &statics::check(&cluster, &new).await?).await?;
+        let plan = driver(&cluster, global.console()).plan(live.as_ref(), &new).await?;
+        let mut difference = Difference::new(&new, live.as_ref(), &plan);
         if let Some(live) = &live {
             difference.add_parents(rehearse(&cluster, &loader, live, &new, &module, |hooks| hooks).await?);
         }
@@ -46,21 +48,6 @@ impl Diff {
         }
         Ok(difference.exists())
     }
-}
-
-pub async fn without_parents(
-    cluster: &Cluster,
-    new: &Installation,
-    live: Option<&Plugin>,
-    statics: &[statics::Static],
-) -> Result<Difference> {
-    let mut difference = Difference::new(new, live, statics);
-    for dropped in statics::dropped(cluster, &new.name, &new.description.manifests).await? {
-        if statics::binder(cluster, &new.name, &ObjectId::of(&dropped)).await?.is_none() {
-            difference.add_dropped(dropped);
-        }
-    }
-    Ok(difference)
 }
 
 /// Both modules are called through `wrap`.
@@ -75,12 +62,13 @@ pub async fn rehearse(
     let Some(serving) = live.status.as_ref().and_then(|status| status.active.as_ref()) else { return Ok(Vec::new()) };
     let limits = live.spec.limits.unwrap_or_default();
     let old = loader.installed(cluster, &new.name, &serving.module).await?;
-    let active = Loaded::new(wrap(old.hooks), serving, limits).await.map_err(console::failure)?;
-    let candidate =
-        Loaded::new(wrap(module.hooks.clone()), &new.spec.revision(), limits).await.map_err(console::failure)?;
-    let (api, sources) = (Api::new(cluster.client()), Arc::new(loader.remote()?));
-    let findings =
-        preview(&api, loader.sandbox.clone(), sources, live, &active, &candidate, &new.spec.all_grants()).await;
+    let active =
+        LoadedRevision::new(wrap(old.hooks), serving, limits, Vetting::Accepted).await.map_err(console::failure)?;
+    let candidate = LoadedRevision::new(wrap(module.hooks.clone()), &new.spec.revision(), limits, Vetting::Candidate)
+        .await
+        .map_err(console::failure)?;
+    let (api, backends) = (Api::new(cluster.client()), loader.backends()?);
+    let findings = preview(&api, &backends, live, &active, &candidate, &new.spec.all_grants()).await;
     findings
         .map_err(console::failure)
         .context("cannot rehearse as the plugin, whose account you must be able to impersonate")

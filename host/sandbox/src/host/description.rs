@@ -12,13 +12,10 @@ use serde_json::Value;
 use wasmtime::{Result, component::Resource, format_err};
 
 use super::{State, Task};
-use crate::abi::description::{self as abi, ApiKind, Descriptor};
-
-/// An index into the description's parents.
-pub struct ParentPosition(usize);
-
-/// An index into the description's requests.
-pub struct RequestPosition(usize);
+use crate::{
+    abi::description::{self as abi, ApiKind, Descriptor},
+    positions::{ParentPosition, RequestPosition},
+};
 
 type This = Resource<Descriptor>;
 
@@ -121,17 +118,17 @@ impl abi::HostDescriptor for State {
     }
 
     fn request_git_host(&mut self, _: This, host: String) -> Result<()> {
-        self.description.git_hosts.push(self.budget.accept(host)?);
+        self.description.remote.git_hosts.push(self.budget.accept(host)?);
         Ok(())
     }
 
     fn request_git_push(&mut self, _: This) -> Result<()> {
-        self.description.git_push = true;
+        self.description.remote.git_push = true;
         Ok(())
     }
 
     fn request_registry(&mut self, _: This, host: String) -> Result<()> {
-        self.description.registries.push(self.budget.accept(host)?);
+        self.description.remote.registries.push(self.budget.accept(host)?);
         Ok(())
     }
 

@@ -1,13 +1,14 @@
 //! `rehook:plugin/input`.
 
-use rehook_core::{object::ObjectRef, ports::ObservedChild};
+use rehook_core::object::ObjectRef;
+use rehook_engine::hooks::ObservedChild;
 use wasmtime::{Result, component::Resource};
 
 use super::State;
-use crate::abi::{input as abi, types};
-
-/// An index into the input's children.
-pub struct ObservedPosition(usize);
+use crate::{
+    abi::{input as abi, types},
+    positions::ObservedPosition,
+};
 
 type This = Resource<abi::Observed>;
 type Child = Resource<ObservedPosition>;

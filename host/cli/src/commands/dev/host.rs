@@ -1,6 +1,6 @@
 //! The host inside `dev`. It has a shard of its own, so it never meets the cluster's hosts or their plugins.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use jiff::{SignedDuration, Timestamp};
@@ -10,15 +10,15 @@ use rehook_core::{
     names::{self, HOST_NAMESPACE},
     object::text_at,
 };
+use rehook_install::host_namespaces;
 use serde_json::Value;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::venue::Venue;
+use super::dev_cluster::DevCluster;
 use crate::{
     cluster::{Cluster, kinds},
     commands::run::new_identity,
-    installation::host_namespaces,
     module::Loader,
 };
 
@@ -53,14 +53,13 @@ pub struct DevHost {
 
 impl DevHost {
     /// It shares the loader's sandbox, so that each module is compiled once.
-    pub async fn start(venue: &Venue, loader: &Loader<'_>, plugin: &str) -> Result<Self> {
+    pub async fn start(dev_cluster: &DevCluster, loader: &Loader<'_>, plugin: &str) -> Result<Self> {
         for namespace in host_namespaces() {
-            venue.cluster.apply_if_missing(&namespace).await?;
+            dev_cluster.cluster.apply_if_missing(&namespace).await?;
         }
         let host = Host {
-            config: venue.config.clone(),
-            compiler: loader.sandbox.clone(),
-            sources: Arc::new(loader.remote()?),
+            backends: loader.backends()?,
+            config: dev_cluster.config.clone(),
             shard: Some(shard(plugin)),
             workers: WORKERS,
             candidacy: Candidacy { identity: new_identity(), lease_time: LEASE_TIME },

@@ -5,22 +5,28 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail};
 use rehook_api::{Plugin, PluginSpec, RolloutMode};
 use rehook_core::{names::SHARD_LABEL, policy::limits::Limits, schema::crd};
+use rehook_install::{
+    Installation, Shard, owned_by,
+    plan::{Plan, uninstall::Crds},
+    rollout::is_same,
+};
 use serde_json::Map;
 
 use super::{
     Dev,
+    dev_cluster::DevCluster,
     examples::Examples,
     host::{self, DevHost},
     saves::{Saved, Saves},
     silent::silence,
-    venue::Venue,
     workshop::Workshop,
 };
 use crate::{
-    cluster::kinds,
-    commands::{crds, diff, uninstall::Uninstall},
+    cluster::{Cluster, kinds},
+    commands::{crds, diff},
     console::{self, Console},
-    installation::{self, Installation, outcome::is_same, owned_by, review, statics::Static, swap::Swap},
+    difference::Difference,
+    installation::{self, driver, review, swap::Swap},
     module::{LoadedModule, Loader},
 };
 
@@ -30,14 +36,14 @@ pub struct Session<'a> {
     flags: &'a Dev,
     workshop: &'a Workshop,
     loader: &'a Loader<'a>,
-    venue: &'a Venue,
+    dev_cluster: &'a DevCluster,
     console: Console,
     examples: Examples<'a>,
-    /// The Plugin's name and its host, once a module was admitted to the cluster.
+    /// The Plugin's name and its host, once a module has passed the checks.
     running: Option<(String, DevHost)>,
 }
 
-/// No save can mend this, so it ends `rehook dev`.
+/// No change to the project can fix this, so it ends `rehook dev`.
 #[derive(Debug)]
 struct Fatal;
 
@@ -52,17 +58,23 @@ fn fatal(error: anyhow::Error) -> anyhow::Error {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(flags: &'a Dev, workshop: &'a Workshop, loader: &'a Loader, venue: &'a Venue, console: Console) -> Self {
-        let examples = Examples::new(&workshop.folder, venue, console);
-        Self { flags, workshop, loader, venue, console, examples, running: None }
+    pub fn new(
+        flags: &'a Dev,
+        workshop: &'a Workshop,
+        loader: &'a Loader,
+        dev_cluster: &'a DevCluster,
+        console: Console,
+    ) -> Self {
+        let examples = Examples::new(&workshop.folder, dev_cluster, console);
+        Self { flags, workshop, loader, dev_cluster, console, examples, running: None }
     }
 
-    /// Goes on until something is wrong that no save can mend.
+    /// Goes on until something is wrong that no change to the project can fix.
     pub async fn run(&mut self) -> anyhow::Error {
         if let Err(error) = self.provide_plugin_crd().await {
             return error;
         }
-        self.console.say(&self.venue.directions);
+        self.console.say(&self.dev_cluster.directions);
         let (mut saves, mut saved) = (Saves::from_now(&self.workshop.folder), Saved::Sources);
         loop {
             let (start, mut swapped) = (Instant::now(), false);
@@ -91,15 +103,15 @@ impl<'a> Session<'a> {
     /// With no host, the Plugin would strand its parents' finalizers. So it goes, as do the examples.
     pub async fn close(self) -> Result<()> {
         let Some((name, host)) = self.running else { return Ok(()) };
-        if self.venue.is_disposable() {
+        if self.dev_cluster.is_disposable() {
             return host.stop().await;
         }
-        let cluster = &self.venue.cluster;
+        let cluster = &self.dev_cluster.cluster;
         self.console.say("Cleaning up; another Ctrl-C skips that");
         let cleared = self.examples.clear().await;
         let removed = match cluster.plugin(&name).await {
             Ok(Some(plugin)) if is_from_dev(&plugin, &name) => {
-                Uninstall::unasked(&name, false).run(cluster, self.console).await
+                uninstall(cluster, self.console, &name, Crds::Keep).await
             }
             other => other.map(drop),
         };
@@ -111,10 +123,10 @@ impl<'a> Session<'a> {
     }
 
     async fn provide_plugin_crd(&self) -> Result<()> {
-        let (cluster, crd) = (&self.venue.cluster, crds::crd()?);
+        let (cluster, crd) = (&self.dev_cluster.cluster, crds::crd()?);
         if cluster.live(&crd).await?.is_none() {
             self.ask("This cluster has no Plugin CRD. Add it?".into()).await?;
-            installation::crds::apply(cluster, &[crd]).await?;
+            driver(cluster, self.console).apply_manifests(&[crd]).await?;
         }
         Ok(())
     }
@@ -131,8 +143,8 @@ impl<'a> Session<'a> {
         };
         let mut live = self.own_plugin(&name).await?;
         let spec = PluginSpec { config, ..live.as_ref().map(|live| live.spec.clone()).unwrap_or_default() };
-        let new = self.installation(name, spec, &module).await?;
-        if self.venue.is_disposable() && self.start_afresh_if_stranding(&new).await? {
+        let new = self.installation(name, spec, &module, live.as_ref()).await?;
+        if self.dev_cluster.is_disposable() && self.start_afresh_if_stranding(&new).await? {
             live = None;
         }
         self.swap(&new, live.as_ref(), &module).await
@@ -140,7 +152,7 @@ impl<'a> Session<'a> {
 
     /// The live Plugin, which must be this run's, or one that a killed `rehook dev` left.
     async fn own_plugin(&self, name: &str) -> Result<Option<Plugin>> {
-        let live = self.venue.cluster.plugin(name).await?;
+        let live = self.dev_cluster.cluster.plugin(name).await?;
         if live.as_ref().is_some_and(|live| !is_from_dev(live, name)) {
             bail!(fatal(anyhow!(
                 "the Plugin {name} was not installed by `rehook dev`, and is left alone; use another cluster, or run \
@@ -148,69 +160,70 @@ impl<'a> Session<'a> {
             )));
         }
         if self.running.is_none() {
-            host::refuse_rival(&self.venue.cluster, name).await.map_err(fatal)?;
+            host::refuse_rival(&self.dev_cluster.cluster, name).await.map_err(fatal)?;
         }
         Ok(live)
     }
 
-    async fn installation(&self, name: String, mut spec: PluginSpec, module: &LoadedModule) -> Result<Installation> {
-        let Dev { grants, functions, loading, .. } = self.flags;
+    async fn installation(
+        &self,
+        name: String,
+        mut spec: PluginSpec,
+        module: &LoadedModule,
+        live: Option<&Plugin>,
+    ) -> Result<Installation> {
+        let Dev { grants, capabilities, loading, .. } = self.flags;
         spec.module = module.reference.clone();
         spec.extra_grants = spec.extra_grants.union(&grants.grants());
         spec.rollout.get_or_insert_default().mode = RolloutMode::Immediate;
-        let function_pieces = functions.apply(&name, &mut spec.functions, loading).await?;
-        let mut new = Installation { shard: Some(host::shard(&name)), ..Installation::of_spec(name, spec, module)? };
-        new.pieces.extend(function_pieces);
+        let helper_pieces = capabilities.apply(&name, &mut spec, loading).await?;
+        let shard = Shard::Named(host::shard(&name));
+        let mut new = Installation { shard, ..installation::of_spec(name, spec, module, live)? };
+        new.pieces.extend(helper_pieces);
         Ok(new)
     }
 
-    /// No swap may change a field's type, which an author does all the time.
+    /// An author often changes a field's type, which no swap may do. Gives whether the plugin was uninstalled for that.
     async fn start_afresh_if_stranding(&mut self, new: &Installation) -> Result<bool> {
-        let cluster = &self.venue.cluster;
+        let cluster = &self.dev_cluster.cluster;
         let own_crds = cluster.list(&kinds::CRD, &owned_by(&new.name)).await?;
         let Err(problem) = crd::compare_all(&own_crds, &new.description.manifests).refuse_stranding() else {
             return Ok(false);
         };
         self.console.say(format!("No swap can make this change, so the CRDs are made afresh. {}", problem.message));
-        Uninstall::unasked(&new.name, true).run(cluster, self.console).await?;
+        uninstall(cluster, self.console, &new.name, Crds::Delete).await?;
         self.examples.forget_manifests();
         Ok(true)
     }
 
     async fn swap(&mut self, new: &Installation, live: Option<&Plugin>, module: &LoadedModule) -> Result<()> {
-        let swap = Swap { cluster: &self.venue.cluster, console: self.console, new };
+        let swap = Swap { cluster: &self.dev_cluster.cluster, console: self.console, new };
         let serving = live.and_then(|live| live.status.as_ref()?.active.as_ref());
         let is_current = live.is_some_and(|live| live.spec == new.spec) && self.running.is_some();
         if is_current && serving.is_some_and(|serving| is_same(serving, &new.spec.revision())) {
             self.console.say("The module is unchanged");
             return Ok(());
         }
-        let statics = swap.check(live).await?;
+        let plan = driver(swap.cluster, self.console).checked_plan(live, new).await?;
         if self.running.is_none() || serving.is_none() {
-            self.console.say(review::summary(new, live, &statics));
+            self.console.say(review::summary(new, live, &plan));
             self.console
                 .say("It will serve the parents that exist in any namespace, and prune what it does not return.");
             self.ask(format!("Install {} with these rights?", new.name)).await.map_err(fatal)?;
         }
         if let Some(live) = live.filter(|_| serving.is_some()) {
-            self.review_swap(new, live, module, &statics).await?;
+            self.review_swap(new, live, module, &plan).await?;
         }
         if self.running.is_none() {
-            let host = DevHost::start(self.venue, self.loader, &new.name).await.map_err(fatal)?;
+            let host = DevHost::start(self.dev_cluster, self.loader, &new.name).await.map_err(fatal)?;
             self.running = Some((new.name.clone(), host));
         }
-        swap.apply(live, &statics, SWAP_PATIENCE).await
+        swap.apply(live, &plan, SWAP_PATIENCE).await
     }
 
-    async fn review_swap(
-        &self,
-        new: &Installation,
-        live: &Plugin,
-        module: &LoadedModule,
-        statics: &[Static],
-    ) -> Result<()> {
-        let cluster = &self.venue.cluster;
-        let mut difference = diff::without_parents(cluster, new, Some(live), statics).await?;
+    async fn review_swap(&self, new: &Installation, live: &Plugin, module: &LoadedModule, plan: &Plan) -> Result<()> {
+        let cluster = &self.dev_cluster.cluster;
+        let mut difference = Difference::new(new, Some(live), plan);
         let rehearsed = diff::rehearse(cluster, self.loader, live, new, module, silence).await;
         let rehearsed = rehearsed.map(|findings| difference.add_parents(findings));
         match self.console.format {
@@ -227,12 +240,17 @@ impl<'a> Session<'a> {
     }
 
     async fn ask(&self, question: String) -> Result<()> {
-        if self.flags.yes || self.venue.is_disposable() {
+        if self.flags.yes || self.dev_cluster.is_disposable() {
             return Ok(());
         }
         // On a thread of its own, so that Ctrl-C is heard.
         tokio::task::spawn_blocking(move || console::confirm(&question)).await?
     }
+}
+
+async fn uninstall(cluster: &Cluster, console: Console, name: &str, crds: Crds) -> Result<()> {
+    let driver = driver(cluster, console);
+    driver.uninstall(&driver.plan_removal(name, crds).await?).await
 }
 
 fn is_from_dev(plugin: &Plugin, name: &str) -> bool {
