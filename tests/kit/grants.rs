@@ -82,3 +82,23 @@ fn a_push_needs_its_host_granted() {
     assert_mentions(&push(HOST).fails(), &["NotGranted", HOST]);
     assert_mentions(&push("git.example").ok(), &["refs/heads/new"]);
 }
+
+#[test]
+fn a_case_can_grant_what_an_operator_would_and_is_told_how() {
+    let folder = Folder::new();
+    let spec = reading(json!({ "git": { "url": format!("https://{HOST}/a.git"), "reference": "main" } }));
+    folder.write("tests/a/parent.json", script("p", spec));
+    folder.write("tests/a/reads.json", json!([{ "read": "gitCommit", "answer": "a".repeat(40) }]).to_string());
+    let granting = |field: &str| {
+        let recording =
+            json!({ "apiVersion": "rehook.dev/v1alpha1", "kind": "Recording", "grants": { field: [HOST] } });
+        folder.write("tests/a/recording.json", recording.to_string());
+        folder.test().args(["--update"]).output()
+    };
+
+    assert_mentions(&granting("registries").stderr, &["a right is missing", "`grants`"]);
+    assert_mentions(&folder.read("tests/a/expected.yaml"), &["NotGranted"]);
+    assert_eq!(granting("gitHosts").code, Some(0));
+    assert_eq!(documents(&folder.read("tests/a/expected.yaml"))[0]["status"]["answers"]["it"], "a".repeat(40));
+    assert_mentions(&granting("gitHost").stdout, &["FAILED", "grants.gitHost is", "gitHosts"]);
+}

@@ -1,6 +1,6 @@
 //! All that one call of a hook can see. Written out with its origin and its result, it is a recording.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use rehook_core::policy::{grants::Grants, limits::Limits};
 use rehook_engine::{
@@ -110,6 +110,13 @@ impl Scene {
         let (api_version, kind) = (take("apiVersion"), take("kind"));
         ensure!(kind == KIND, "it lacks `kind: {KIND}`; make a recording with `rehook record`");
         ensure!(api_version == API_VERSION, "its apiVersion is {api_version}, and this rehook reads {API_VERSION}");
+        // A Plugin's grants tolerate unknown fields, which the API server has pruned. In a file, one is a typo.
+        let known = schemars::schema_for!(Grants).to_value()["properties"].take();
+        let mut given = recording["grants"].as_object().into_iter().flat_map(Map::keys);
+        if let Some(unknown) = given.find(|field| known.get(field).is_none()) {
+            let fields: Vec<&str> = known.as_object().into_iter().flat_map(Map::keys).map(String::as_str).collect();
+            bail!("grants.{unknown} is an unknown field; use one of {}", fields.join(", "));
+        }
         parse(recording)
     }
 
