@@ -50,7 +50,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               extraGrants:
-                description: What the operator granted on top. `rehook install` keeps this.
+                description: What the operator granted on top. `rehook install` keeps this. A change starts a rollout.
                 properties:
                   crossNamespace:
                     default: false
@@ -117,7 +117,7 @@ spec:
                     type: string
                 type: object
               functions:
-                description: The KRM functions that its hooks may run. `rehook install` keeps this.
+                description: The KRM functions that its hooks may run. `rehook install` keeps this. A change starts a rollout.
                 properties:
                   runner:
                     description: A gRPC function runner, as `http://host:port`. TLS is not supported.
@@ -165,7 +165,7 @@ spec:
                 default:
                   crossNamespace: false
                   secrets: none
-                description: What the module asked for and was granted. `rehook install` rewrites this.
+                description: What the module asked for and was granted. `rehook install` rewrites this. A change starts a rollout.
                 properties:
                   crossNamespace:
                     default: false
@@ -324,6 +324,15 @@ spec:
                     - Rehearsed
                     - Immediate
                     type: string
+                  pause:
+                    description: Whether the rollout waits after each step but the last, for `rehook rollout resume`.
+                    type: boolean
+                  soakSeconds:
+                    description: How long the parents of a step that changed a workload must stay ready. Without this, 30 seconds.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   stepTimeoutSeconds:
                     default: 300
                     description: How long a step may take before the rollout is rolled back.
@@ -351,6 +360,8 @@ spec:
             - module
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the host reports.
             nullable: true
             properties:
@@ -362,6 +373,186 @@ spec:
                     description: Its settings.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  extraGrants:
+                    description: What the operator granted on top.
+                    properties:
+                      crossNamespace:
+                        default: false
+                        description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
+                        type: boolean
+                      gitHosts:
+                        description: Git hosts that hooks may reach, named as registries are.
+                        items:
+                          type: string
+                        type: array
+                      gitPush:
+                        description: Whether hooks may also push to those hosts.
+                        type: boolean
+                      registries:
+                        description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
+                        items:
+                          type: string
+                        type: array
+                      rules:
+                        description: RBAC rules. The plugin's ServiceAccount must be bound to the same.
+                        items:
+                          description: An RBAC rule, and where it holds.
+                          properties:
+                            apiGroups:
+                              default: []
+                              description: API groups; `""` is the core group.
+                              items:
+                                type: string
+                              type: array
+                            namespaces:
+                              description: If any, only in these namespaces.
+                              items:
+                                type: string
+                              type: array
+                            resourceNames:
+                              description: If any, only objects with these names.
+                              items:
+                                type: string
+                              type: array
+                            resources:
+                              default: []
+                              description: Plurals, or `plural/subresource`.
+                              items:
+                                type: string
+                              type: array
+                            revealData:
+                              description: "Only for Secrets: the hook sees the data of those that this rule covers, even if `secrets` is `use`."
+                              type: boolean
+                            verbs:
+                              default: []
+                              description: What may be done to them.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        type: array
+                      secrets:
+                        default: none
+                        description: With `use`, the host generates Secrets and logs in with them. With `read`, the hook also sees their data.
+                        enum:
+                        - none
+                        - use
+                        - read
+                        type: string
+                    type: object
+                  functions:
+                    description: The KRM functions that it may run.
+                    properties:
+                      runner:
+                        description: A gRPC function runner, as `http://host:port`. TLS is not supported.
+                        nullable: true
+                        pattern: "^http://[^/@?#\\s]+/?$"
+                        type: string
+                      wasm:
+                        description: Functions that run in the host's sandbox, under this Plugin's limits.
+                        items:
+                          description: A Wasm module that stands for a function's image.
+                          properties:
+                            image:
+                              description: The image, exactly as a hook asks for it.
+                              pattern: "^[!-~]{1,512}$"
+                              type: string
+                            module:
+                              description: A module of the world `krm-function`.
+                              properties:
+                                digest:
+                                  description: The SHA-256 of the Wasm file, as `sha256:<hex>`.
+                                  pattern: "^sha256:[0-9a-f]{64}$"
+                                  type: string
+                                pullSecret:
+                                  description: The name of a pull secret in `rehook-system`.
+                                  nullable: true
+                                  type: string
+                                url:
+                                  description: "`oci://…` or `https://…`. Without it, the module is the one that `rehook install` stored in the cluster."
+                                  nullable: true
+                                  pattern: "^(oci|https)://"
+                                  type: string
+                              required:
+                              - digest
+                              type: object
+                          required:
+                          - image
+                          - module
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - image
+                        x-kubernetes-list-type: map
+                    type: object
+                  grants:
+                    description: What it was granted. Release 0.1.0 recorded neither this nor the next two.
+                    nullable: true
+                    properties:
+                      crossNamespace:
+                        default: false
+                        description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
+                        type: boolean
+                      gitHosts:
+                        description: Git hosts that hooks may reach, named as registries are.
+                        items:
+                          type: string
+                        type: array
+                      gitPush:
+                        description: Whether hooks may also push to those hosts.
+                        type: boolean
+                      registries:
+                        description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
+                        items:
+                          type: string
+                        type: array
+                      rules:
+                        description: RBAC rules. The plugin's ServiceAccount must be bound to the same.
+                        items:
+                          description: An RBAC rule, and where it holds.
+                          properties:
+                            apiGroups:
+                              default: []
+                              description: API groups; `""` is the core group.
+                              items:
+                                type: string
+                              type: array
+                            namespaces:
+                              description: If any, only in these namespaces.
+                              items:
+                                type: string
+                              type: array
+                            resourceNames:
+                              description: If any, only objects with these names.
+                              items:
+                                type: string
+                              type: array
+                            resources:
+                              default: []
+                              description: Plurals, or `plural/subresource`.
+                              items:
+                                type: string
+                              type: array
+                            revealData:
+                              description: "Only for Secrets: the hook sees the data of those that this rule covers, even if `secrets` is `use`."
+                              type: boolean
+                            verbs:
+                              default: []
+                              description: What may be done to them.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        type: array
+                      secrets:
+                        default: none
+                        description: With `use`, the host generates Secrets and logs in with them. With `read`, the hook also sees their data.
+                        enum:
+                        - none
+                        - use
+                        - read
+                        type: string
+                    type: object
                   module:
                     description: The code.
                     properties:
@@ -381,6 +572,12 @@ spec:
                     required:
                     - digest
                     type: object
+                  rollout:
+                    description: The number of the rollout that brought it.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   version:
                     description: The version that the module gives itself, once it has loaded.
                     nullable: true
@@ -391,6 +588,9 @@ spec:
               activeDigest:
                 description: The digest of the serving module.
                 nullable: true
+                type: string
+              approved:
+                description: The ids of the losses that were approved, run together.
                 type: string
               attachedKinds:
                 description: Those of `parentKinds` whose status it leaves to another controller.
@@ -433,7 +633,9 @@ spec:
                   type: object
                 type: array
               conditions:
-                description: "`Ready`: a module is serving. `Synced`: it is the one that the spec names, or else why not."
+                description: |-
+                  `Ready`: a module is serving. `Synced`: it is the one that the spec names, or else why not.
+                  `Reconciling` and `Stalled` are there while they hold, as kstatus reads them.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -465,6 +667,54 @@ spec:
                   - type
                   type: object
                 type: array
+              finalizedKinds:
+                description: Those of `parentKinds` that have a `finalize` hook.
+                items:
+                  description: A kind in one version, with the plural that paths and RBAC use.
+                  properties:
+                    apiVersion:
+                      description: Such as `apps/v1`.
+                      type: string
+                    kind:
+                      description: Such as `Deployment`.
+                      type: string
+                    plural:
+                      description: Such as `deployments`.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - plural
+                  type: object
+                type: array
+              finishing:
+                description: Whether a rollout has ended, and the host has yet to finish the CRDs and take back rights.
+                type: boolean
+              held:
+                description: The losses that wait for an approval, in a rollout or after it.
+                nullable: true
+                properties:
+                  count:
+                    default: 0
+                    description: How many there are.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  examples:
+                    default: []
+                    description: The first few, in words.
+                    items:
+                      type: string
+                    type: array
+                  ids:
+                    default: ""
+                    description: Their ids, run together.
+                    type: string
+                  token:
+                    default: ""
+                    description: Approves exactly these, as the annotation `rehook.dev/approve`.
+                    type: string
+                type: object
               history:
                 description: Ended rollouts, newest first.
                 items:
@@ -518,6 +768,186 @@ spec:
                           description: Its settings.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        extraGrants:
+                          description: What the operator granted on top.
+                          properties:
+                            crossNamespace:
+                              default: false
+                              description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
+                              type: boolean
+                            gitHosts:
+                              description: Git hosts that hooks may reach, named as registries are.
+                              items:
+                                type: string
+                              type: array
+                            gitPush:
+                              description: Whether hooks may also push to those hosts.
+                              type: boolean
+                            registries:
+                              description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
+                              items:
+                                type: string
+                              type: array
+                            rules:
+                              description: RBAC rules. The plugin's ServiceAccount must be bound to the same.
+                              items:
+                                description: An RBAC rule, and where it holds.
+                                properties:
+                                  apiGroups:
+                                    default: []
+                                    description: API groups; `""` is the core group.
+                                    items:
+                                      type: string
+                                    type: array
+                                  namespaces:
+                                    description: If any, only in these namespaces.
+                                    items:
+                                      type: string
+                                    type: array
+                                  resourceNames:
+                                    description: If any, only objects with these names.
+                                    items:
+                                      type: string
+                                    type: array
+                                  resources:
+                                    default: []
+                                    description: Plurals, or `plural/subresource`.
+                                    items:
+                                      type: string
+                                    type: array
+                                  revealData:
+                                    description: "Only for Secrets: the hook sees the data of those that this rule covers, even if `secrets` is `use`."
+                                    type: boolean
+                                  verbs:
+                                    default: []
+                                    description: What may be done to them.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                              type: array
+                            secrets:
+                              default: none
+                              description: With `use`, the host generates Secrets and logs in with them. With `read`, the hook also sees their data.
+                              enum:
+                              - none
+                              - use
+                              - read
+                              type: string
+                          type: object
+                        functions:
+                          description: The KRM functions that it may run.
+                          properties:
+                            runner:
+                              description: A gRPC function runner, as `http://host:port`. TLS is not supported.
+                              nullable: true
+                              pattern: "^http://[^/@?#\\s]+/?$"
+                              type: string
+                            wasm:
+                              description: Functions that run in the host's sandbox, under this Plugin's limits.
+                              items:
+                                description: A Wasm module that stands for a function's image.
+                                properties:
+                                  image:
+                                    description: The image, exactly as a hook asks for it.
+                                    pattern: "^[!-~]{1,512}$"
+                                    type: string
+                                  module:
+                                    description: A module of the world `krm-function`.
+                                    properties:
+                                      digest:
+                                        description: The SHA-256 of the Wasm file, as `sha256:<hex>`.
+                                        pattern: "^sha256:[0-9a-f]{64}$"
+                                        type: string
+                                      pullSecret:
+                                        description: The name of a pull secret in `rehook-system`.
+                                        nullable: true
+                                        type: string
+                                      url:
+                                        description: "`oci://…` or `https://…`. Without it, the module is the one that `rehook install` stored in the cluster."
+                                        nullable: true
+                                        pattern: "^(oci|https)://"
+                                        type: string
+                                    required:
+                                    - digest
+                                    type: object
+                                required:
+                                - image
+                                - module
+                                type: object
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - image
+                              x-kubernetes-list-type: map
+                          type: object
+                        grants:
+                          description: What it was granted. Release 0.1.0 recorded neither this nor the next two.
+                          nullable: true
+                          properties:
+                            crossNamespace:
+                              default: false
+                              description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
+                              type: boolean
+                            gitHosts:
+                              description: Git hosts that hooks may reach, named as registries are.
+                              items:
+                                type: string
+                              type: array
+                            gitPush:
+                              description: Whether hooks may also push to those hosts.
+                              type: boolean
+                            registries:
+                              description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
+                              items:
+                                type: string
+                              type: array
+                            rules:
+                              description: RBAC rules. The plugin's ServiceAccount must be bound to the same.
+                              items:
+                                description: An RBAC rule, and where it holds.
+                                properties:
+                                  apiGroups:
+                                    default: []
+                                    description: API groups; `""` is the core group.
+                                    items:
+                                      type: string
+                                    type: array
+                                  namespaces:
+                                    description: If any, only in these namespaces.
+                                    items:
+                                      type: string
+                                    type: array
+                                  resourceNames:
+                                    description: If any, only objects with these names.
+                                    items:
+                                      type: string
+                                    type: array
+                                  resources:
+                                    default: []
+                                    description: Plurals, or `plural/subresource`.
+                                    items:
+                                      type: string
+                                    type: array
+                                  revealData:
+                                    description: "Only for Secrets: the hook sees the data of those that this rule covers, even if `secrets` is `use`."
+                                    type: boolean
+                                  verbs:
+                                    default: []
+                                    description: What may be done to them.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                              type: array
+                            secrets:
+                              default: none
+                              description: With `use`, the host generates Secrets and logs in with them. With `read`, the hook also sees their data.
+                              enum:
+                              - none
+                              - use
+                              - read
+                              type: string
+                          type: object
                         module:
                           description: The code.
                           properties:
@@ -537,6 +967,12 @@ spec:
                           required:
                           - digest
                           type: object
+                        rollout:
+                          description: The number of the rollout that brought it.
+                          format: uint32
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
                         version:
                           description: The version that the module gives itself, once it has loaded.
                           nullable: true
@@ -593,10 +1029,30 @@ spec:
                     maxLength: 4096
                     type: string
                 type: object
+              retiring:
+                description: The roles of earlier specs, which the host deletes once neither the spec nor the serving module needs them.
+                items:
+                  description: The roles and bindings that hold one set of grants.
+                  properties:
+                    name:
+                      default: ""
+                      description: The name that they all have.
+                      type: string
+                    namespaces:
+                      default: []
+                      description: Where there is one. An empty name stands for the cluster.
+                      items:
+                        type: string
+                      type: array
+                  type: object
+                type: array
               rollout:
                 description: The latest rollout, running or ended.
                 nullable: true
                 properties:
+                  abandoned:
+                    description: Whether the spec went back to the serving revision after this failed. Asking for it again is then a retry.
+                    type: boolean
                   canary:
                     description: The canary, once it has begun.
                     nullable: true
@@ -640,6 +1096,186 @@ spec:
                         description: Its settings.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      extraGrants:
+                        description: What the operator granted on top.
+                        properties:
+                          crossNamespace:
+                            default: false
+                            description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
+                            type: boolean
+                          gitHosts:
+                            description: Git hosts that hooks may reach, named as registries are.
+                            items:
+                              type: string
+                            type: array
+                          gitPush:
+                            description: Whether hooks may also push to those hosts.
+                            type: boolean
+                          registries:
+                            description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
+                            items:
+                              type: string
+                            type: array
+                          rules:
+                            description: RBAC rules. The plugin's ServiceAccount must be bound to the same.
+                            items:
+                              description: An RBAC rule, and where it holds.
+                              properties:
+                                apiGroups:
+                                  default: []
+                                  description: API groups; `""` is the core group.
+                                  items:
+                                    type: string
+                                  type: array
+                                namespaces:
+                                  description: If any, only in these namespaces.
+                                  items:
+                                    type: string
+                                  type: array
+                                resourceNames:
+                                  description: If any, only objects with these names.
+                                  items:
+                                    type: string
+                                  type: array
+                                resources:
+                                  default: []
+                                  description: Plurals, or `plural/subresource`.
+                                  items:
+                                    type: string
+                                  type: array
+                                revealData:
+                                  description: "Only for Secrets: the hook sees the data of those that this rule covers, even if `secrets` is `use`."
+                                  type: boolean
+                                verbs:
+                                  default: []
+                                  description: What may be done to them.
+                                  items:
+                                    type: string
+                                  type: array
+                              type: object
+                            type: array
+                          secrets:
+                            default: none
+                            description: With `use`, the host generates Secrets and logs in with them. With `read`, the hook also sees their data.
+                            enum:
+                            - none
+                            - use
+                            - read
+                            type: string
+                        type: object
+                      functions:
+                        description: The KRM functions that it may run.
+                        properties:
+                          runner:
+                            description: A gRPC function runner, as `http://host:port`. TLS is not supported.
+                            nullable: true
+                            pattern: "^http://[^/@?#\\s]+/?$"
+                            type: string
+                          wasm:
+                            description: Functions that run in the host's sandbox, under this Plugin's limits.
+                            items:
+                              description: A Wasm module that stands for a function's image.
+                              properties:
+                                image:
+                                  description: The image, exactly as a hook asks for it.
+                                  pattern: "^[!-~]{1,512}$"
+                                  type: string
+                                module:
+                                  description: A module of the world `krm-function`.
+                                  properties:
+                                    digest:
+                                      description: The SHA-256 of the Wasm file, as `sha256:<hex>`.
+                                      pattern: "^sha256:[0-9a-f]{64}$"
+                                      type: string
+                                    pullSecret:
+                                      description: The name of a pull secret in `rehook-system`.
+                                      nullable: true
+                                      type: string
+                                    url:
+                                      description: "`oci://…` or `https://…`. Without it, the module is the one that `rehook install` stored in the cluster."
+                                      nullable: true
+                                      pattern: "^(oci|https)://"
+                                      type: string
+                                  required:
+                                  - digest
+                                  type: object
+                              required:
+                              - image
+                              - module
+                              type: object
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - image
+                            x-kubernetes-list-type: map
+                        type: object
+                      grants:
+                        description: What it was granted. Release 0.1.0 recorded neither this nor the next two.
+                        nullable: true
+                        properties:
+                          crossNamespace:
+                            default: false
+                            description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
+                            type: boolean
+                          gitHosts:
+                            description: Git hosts that hooks may reach, named as registries are.
+                            items:
+                              type: string
+                            type: array
+                          gitPush:
+                            description: Whether hooks may also push to those hosts.
+                            type: boolean
+                          registries:
+                            description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
+                            items:
+                              type: string
+                            type: array
+                          rules:
+                            description: RBAC rules. The plugin's ServiceAccount must be bound to the same.
+                            items:
+                              description: An RBAC rule, and where it holds.
+                              properties:
+                                apiGroups:
+                                  default: []
+                                  description: API groups; `""` is the core group.
+                                  items:
+                                    type: string
+                                  type: array
+                                namespaces:
+                                  description: If any, only in these namespaces.
+                                  items:
+                                    type: string
+                                  type: array
+                                resourceNames:
+                                  description: If any, only objects with these names.
+                                  items:
+                                    type: string
+                                  type: array
+                                resources:
+                                  default: []
+                                  description: Plurals, or `plural/subresource`.
+                                  items:
+                                    type: string
+                                  type: array
+                                revealData:
+                                  description: "Only for Secrets: the hook sees the data of those that this rule covers, even if `secrets` is `use`."
+                                  type: boolean
+                                verbs:
+                                  default: []
+                                  description: What may be done to them.
+                                  items:
+                                    type: string
+                                  type: array
+                              type: object
+                            type: array
+                          secrets:
+                            default: none
+                            description: With `use`, the host generates Secrets and logs in with them. With `read`, the hook also sees their data.
+                            enum:
+                            - none
+                            - use
+                            - read
+                            type: string
+                        type: object
                       module:
                         description: The code.
                         properties:
@@ -659,6 +1295,12 @@ spec:
                         required:
                         - digest
                         type: object
+                      rollout:
+                        description: The number of the rollout that brought it.
+                        format: uint32
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
                       version:
                         description: The version that the module gives itself, once it has loaded.
                         nullable: true
@@ -667,7 +1309,9 @@ spec:
                     - module
                     type: object
                   id:
-                    description: Names this attempt, in the annotations `rehook.dev/approve`, `rehook.dev/abort` and `rehook.dev/retry`.
+                    description: |-
+                      Names this attempt, in the annotations `rehook.dev/approve`, `rehook.dev/abort` and `rehook.dev/retry`.
+                      It changes if the rollout is held while `rehook.dev/approve` already names it.
                     type: string
                   number:
                     description: Counts the Plugin's rollouts, from 1.
@@ -713,7 +1357,7 @@ spec:
                         type: integer
                       destructive:
                         default: 0
-                        description: Parents that would lose a child.
+                        description: Parents that would lose something.
                         format: uint32
                         minimum: 0.0
                         type: integer
@@ -736,7 +1380,7 @@ spec:
                         type: integer
                       unchecked:
                         default: 0
-                        description: Among the changed and destructive, those with a child that the server could not try yet.
+                        description: Parents that could not be checked, or that have a child which the server could not try yet.
                         format: uint32
                         minimum: 0.0
                         type: integer
@@ -747,6 +1391,27 @@ spec:
                 - number
                 - phase
                 type: object
+              unproven:
+                description: The parents that are still guarded against losses, by where they come from.
+                items:
+                  description: Parents that have yet to have a complete pass under the serving module. Until then they lose nothing unapproved.
+                  properties:
+                    all:
+                      description: Stands for every parent, if there are too many to list.
+                      type: boolean
+                    former:
+                      description: The number of the rollout whose module they ran on before, if there is one.
+                      format: uint32
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
+                    parents:
+                      description: A hash of each one's UID, in order.
+                      items:
+                        type: string
+                      type: array
+                  type: object
+                type: array
             type: object
         required:
         - spec

@@ -59,12 +59,6 @@ fn an_immutable_change_recreates_only_on_request_and_only_for_a_valid_replacemen
     parent.set("/spec/children", json!([{ "apply": job("j", "two"), "recreate": true }]));
     parent.wait_ready();
     assert_eq!(child.at("/spec/template/spec/containers/0/image"), "two");
-    let uid = child.uid();
-
-    parent.set("/spec/variants", json!({ "new": { "children": [{ "apply": job("j", "three"), "recreate": true }] } }));
-    t.plugin().patch(json!({ "spec": { "config": { "variant": "new" } } }));
-    assert_mentions(&t.plugin().wait_problem("NeedsApproval"), &["Job"]);
-    assert_eq!(child.uid(), uid);
 }
 
 #[test]

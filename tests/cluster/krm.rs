@@ -72,7 +72,7 @@ fn the_plugin_is_the_grant_and_a_reinstall_keeps_it() {
     t.install_scripted(json!({}));
     assert_eq!(t.plugin().at("/spec/functions/wasm/0/image"), LISTED);
 
-    t.scripted(json!({})).args(["--function", &format!("{LISTED}=")]).ok();
+    t.scripted(json!({})).args(["--function", &format!("{LISTED}="), "--immediate"]).ok();
     parent.wait_problem("UnknownImage");
 }
 

@@ -265,7 +265,7 @@ fn a_clean_up_that_lacks_its_hook_its_rights_or_its_module_says_so_and_the_way_o
     trapping.delete();
     orphans(&trapping, &trapping.wait_problem("HookTrapped"));
 
-    let role = t.object("rbac.authorization.k8s.io/v1", "ClusterRole", &format!("rehook:plugin:{}", t.name));
+    let role = t.role();
     let mut rules: Vec<Value> = serde_json::from_value(role.at("/rules")).unwrap();
     rules.retain(|rule| rule["resources"] != json!(["configmaps"]));
     role.set("/rules", json!(rules));

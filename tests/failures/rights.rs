@@ -171,7 +171,7 @@ fn a_right_taken_out_of_rbac_stops_the_next_write_and_the_next_delete() {
     let t = Test::start();
     let parents = [t.serving("edited"), t.script("pruned", applying(&config_map("pruned", "1")))];
     parents[1].wait_ready();
-    let role = t.object(RBAC, "ClusterRole", &format!("rehook:plugin:{}", t.name));
+    let role = t.role();
     let granted = role.at("/rules");
     let mut narrowed = granted.clone();
     for rule in narrowed.as_array_mut().unwrap().iter_mut().filter(|rule| rule["resources"] == json!(["configmaps"])) {
@@ -204,7 +204,7 @@ fn a_right_taken_out_of_rbac_stops_reads_once_the_watch_is_renewed() {
     let parent = t.script("p", getting("Secret", &t.name, "s"));
     parent.wait_for("/status/answers/it", encode("before"));
 
-    let role = t.object(RBAC, "ClusterRole", &format!("rehook:plugin:{}", t.name));
+    let role = t.role();
     let mut rules = role.at("/rules");
     rules.as_array_mut().unwrap().retain(|rule| rule["resources"] != json!(["secrets"]));
     role.set("/rules", rules);

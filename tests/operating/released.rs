@@ -35,7 +35,7 @@ fn plant(stored: &Value) -> Object {
 }
 
 #[test]
-fn a_stored_plugin_module_and_children_are_taken_over_without_a_write() {
+fn a_stored_plugin_module_and_children_are_taken_over_with_no_write_but_to_the_plugins_status() {
     let t = Test::named(NAME);
     let stored = stored_objects();
     let planted: Vec<Object> = stored.iter().map(plant).collect();
@@ -52,7 +52,12 @@ fn a_stored_plugin_module_and_children_are_taken_over_without_a_write() {
         t.host.wait_passes(parent, 1);
         t.pass(parent);
     });
-    assert_eq!(writes, NO_WRITES);
+    assert_eq!(writes, [format!("patch plugins/status {NAME}")]);
+    let active = t.plugin().at("/status/active");
+    assert_eq!(
+        [&active["grants"], &active["extraGrants"]],
+        [&plugin["spec"]["grants"], &plugin["spec"]["extraGrants"]]
+    );
 
     // Only the stored module, with its stored config and rights, can make this again.
     let [owned, shared, retained] = ["owned", "shared", "retained"].map(|name| t.config_map(name));

@@ -75,11 +75,14 @@ fn tenants_share_a_kind_with_namespaced_roles_only() {
         assert_eq!(parent.wait_ready()["metadata"]["finalizers"], finalizers_of(server));
         parent
     });
-    let role = |kind, t: &Test| t.object("rbac.authorization.k8s.io/v1", kind, &format!("rehook:plugin:{}", a.name));
-    assert_eq!(
-        [role("ClusterRole", &a), role("Role", &a), role("Role", &b)].map(|it| it.exists()),
-        [false, true, false]
-    );
+    let has_role = |kind, t: &Test| {
+        let prefix = format!("rehook:plugin:{}:", a.name);
+        let is_own = |name: &str| name.starts_with(&prefix) && !name.ends_with(":installer");
+        let namespace = if kind == "Role" { &t.name } else { "" };
+        let roles = cluster().admin.list("rbac.authorization.k8s.io/v1", kind, namespace);
+        roles.iter().any(|role| is_own(role["metadata"]["name"].as_str().unwrap()))
+    };
+    assert_eq!([has_role("ClusterRole", &a), has_role("Role", &a), has_role("Role", &b)], [false, true, false]);
 
     let emptied = install(&a, &a, &[]).env("REHOOK_NAMESPACES", "").ok();
     assert_mentions(&emptied, &["Change in rights: none"]);
@@ -88,7 +91,7 @@ fn tenants_share_a_kind_with_namespaced_roles_only() {
     let child = spare.config_map("p").get();
     assert!(!install(&a, &a, &["--namespaces", &a.name]).output().stderr.contains("warning"));
     assert_eq!((parents[2].at("/metadata/finalizers"), spare.config_map("p").get()), (Value::Null, child));
-    assert!(!role("Role", &spare).exists());
+    assert!(!has_role("Role", &spare));
     assert_eq!(parents[0].at("/metadata/finalizers"), finalizers_of(&a));
 
     b.plugin().delete();

@@ -61,6 +61,11 @@ pub fn config_map(name: &str, value: &str) -> Value {
     json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name }, "data": { "value": value } })
 }
 
+/// The manifest of a Secret with no data of its own.
+pub fn secret(name: &str) -> Value {
+    json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": name } })
+}
+
 /// Names a core object in the parent's namespace, as a script does.
 pub fn core_ref(kind: &str, name: &str) -> Value {
     json!({ "apiVersion": "v1", "kind": kind, "name": name })

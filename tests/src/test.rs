@@ -102,8 +102,9 @@ impl Test {
         self.install_as(&self.name, module)
     }
 
+    /// With no soak, unless a later flag asks for one.
     pub fn install_as(&self, plugin: &str, module: &str) -> Run {
-        self.rehook(&["install", module, "--name", plugin, "--shard", &self.name, "--yes"])
+        self.rehook(&["install", module, "--name", plugin, "--shard", &self.name, "--yes", "--soak=0"])
     }
 
     /// `rehook manifest` of a module as the test's Plugin.
@@ -144,6 +145,37 @@ impl Test {
 
     pub fn plugin(&self) -> Object {
         self.object("rehook.dev/v1alpha1", "Plugin", &self.name)
+    }
+
+    /// Waits until kstatus would no longer call the Plugin in progress, and gives it.
+    #[track_caller]
+    pub fn wait_settled(&self) -> Value {
+        self.plugin().wait("has settled", |plugin| {
+            let mut conditions = plugin["status"]["conditions"].as_array().into_iter().flatten();
+            plugin["status"]["observedGeneration"] == plugin["metadata"]["generation"]
+                && !conditions.any(|condition| condition["type"] == "Reconciling")
+        })
+    }
+
+    /// The ClusterRoles that hold the rights of the test's Plugin.
+    pub fn roles(&self) -> Vec<Object> {
+        let (api_version, prefix) = ("rbac.authorization.k8s.io/v1", format!("rehook:plugin:{}:", self.name));
+        let all = cluster().admin.list(api_version, "ClusterRole", "");
+        let names = all.iter().filter_map(|role| role["metadata"]["name"].as_str());
+        let own = names.filter(|name| name.starts_with(&prefix) && !name.ends_with(":installer"));
+        own.map(|name| self.object(api_version, "ClusterRole", name)).collect()
+    }
+
+    /// The only one of [`Self::roles`].
+    #[track_caller]
+    pub fn role(&self) -> Object {
+        let mut roles = self.roles();
+        assert_eq!(roles.len(), 1, "expected one set of roles");
+        roles.remove(0)
+    }
+
+    pub fn secret(&self, name: &str) -> Object {
+        self.object("v1", "Secret", name)
     }
 
     pub fn config_map(&self, name: &str) -> Object {

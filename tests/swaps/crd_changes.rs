@@ -82,8 +82,7 @@ fn approving_finishes_a_swap_that_began_as_an_edit() {
     let t = Test::start();
     let reads = json!([kind("v1", "Service", "services")]);
     t.install_scripted(json!({ "manifests": [crd(&t, &old_fields())], "reads": reads }));
-    let rights = t.object("rbac.authorization.k8s.io/v1", "ClusterRole", &format!("rehook:plugin:{}", t.name));
-    assert_mentions(&rights.at("/rules").to_string(), &["services"]);
+    assert_mentions(&t.role().at("/rules").to_string(), &["services"]);
     let new = crd(&t, &new_fields());
 
     t.plugin().set("/spec/config", t.scripted_config(json!({ "manifests": [new] })));
@@ -95,7 +94,7 @@ fn approving_finishes_a_swap_that_began_as_an_edit() {
     t.rehook(&["rollout", "approve", &t.name]).ok();
 
     assert_eq!(Object::of(&new, "").at(FIELDS), new_fields());
-    assert!(!rights.at("/rules").to_string().contains("services"));
+    assert!(!t.role().at("/rules").to_string().contains("services"));
 }
 
 #[test]
@@ -136,8 +135,10 @@ fn a_change_that_would_strand_objects_is_refused_even_in_immediate_mode() {
 
     t.rehook(&["rollout", "undo", &t.name]).ok();
     assert_eq!(t.plugin().at("/spec/config"), before[1]["config"]);
-    t.install_scripted(
+    t.scripted(
         json!({ "manifests": [crd_with(&t, &[version("v1", false, &fields), version("v2", true, &new_fields())])] }),
-    );
+    )
+    .args(["--immediate"])
+    .ok();
     assert_eq!(live.at(&FIELDS.replace("/0/", "/1/")), new_fields());
 }

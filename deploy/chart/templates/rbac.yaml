@@ -33,7 +33,7 @@ metadata:
 rules:
 - apiGroups: [""]
   resources: [configmaps] # stored modules
-  verbs: [get, list, delete]
+  verbs: [get, list, create, delete]
 - apiGroups: [""]
   resources: [secrets] # pull secrets
   verbs: [get]

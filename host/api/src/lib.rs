@@ -1,5 +1,6 @@
 //! The `Plugin` resource, from which `crds/` is generated.
 
+pub mod immediate;
 mod spec;
 mod status;
 

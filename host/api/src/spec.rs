@@ -2,12 +2,15 @@
 
 use kube::CustomResource;
 pub use rehook_core::policy::module::Module;
-use rehook_core::policy::{grants::Grants, limits::Limits, selection::Selection};
+use rehook_core::{
+    digest::fingerprint,
+    policy::{grants::Grants, limits::Limits, selection::Selection},
+};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{PluginStatus, Revision};
+use crate::PluginStatus;
 
 /// Registers a WebAssembly module with the host.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -39,13 +42,13 @@ pub struct PluginSpec {
     /// While this is true, no hook runs, no parent or child is written, and a rollout stands still.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub suspend: bool,
-    /// What the module asked for and was granted. `rehook install` rewrites this.
+    /// What the module asked for and was granted. `rehook install` rewrites this. A change starts a rollout.
     #[serde(default)]
     pub grants: Grants,
-    /// What the operator granted on top. `rehook install` keeps this.
+    /// What the operator granted on top. `rehook install` keeps this. A change starts a rollout.
     #[serde(default, skip_serializing_if = "Grants::is_empty")]
     pub extra_grants: Grants,
-    /// The KRM functions that its hooks may run. `rehook install` keeps this.
+    /// The KRM functions that its hooks may run. `rehook install` keeps this. A change starts a rollout.
     #[serde(default, skip_serializing_if = "Functions::is_empty")]
     pub functions: Functions,
     /// Limits on each call of a hook.
@@ -61,6 +64,83 @@ impl PluginSpec {
         self.grants.union(&self.extra_grants)
     }
 
+    /// The revision that the spec asks for.
+    pub fn revision(&self) -> Revision {
+        Revision {
+            module: self.module.clone(),
+            config: self.config.clone(),
+            grants: Some(self.grants.clone()),
+            extra_grants: self.extra_grants.clone(),
+            functions: self.functions.clone(),
+            version: None,
+            rollout: None,
+        }
+    }
+
+    /// Makes the spec ask for a revision.
+    pub fn set_revision(&mut self, revision: &Revision) {
+        let Revision { module, config, grants, extra_grants, functions, .. } = revision.clone();
+        (self.module, self.config, self.functions) = (module, config, functions);
+        (self.grants, self.extra_grants) = (grants.unwrap_or_default(), extra_grants);
+    }
+}
+
+/// A module with its config, rights and functions: the unit that is rolled out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Revision {
+    /// The code.
+    pub module: Module,
+    /// Its settings.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schemars(schema_with = "any_object")]
+    pub config: Map<String, Value>,
+    /// What it was granted. Release 0.1.0 recorded neither this nor the next two.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grants: Option<Grants>,
+    /// What the operator granted on top.
+    #[serde(default, skip_serializing_if = "Grants::is_empty")]
+    pub extra_grants: Grants,
+    /// The KRM functions that it may run.
+    #[serde(default, skip_serializing_if = "Functions::is_empty")]
+    pub functions: Functions,
+    /// The version that the module gives itself, once it has loaded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// The number of the rollout that brought it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<u32>,
+}
+
+impl Revision {
+    pub fn config_json(&self) -> String {
+        Value::Object(self.config.clone()).to_string()
+    }
+
+    /// Equal for the same module and config, wherever the module is fetched from.
+    pub fn key(&self) -> String {
+        fingerprint(format!("{}{}", self.module.digest, self.config_json()))
+    }
+
+    /// As [`Self::key`], with the rights and the functions.
+    pub(crate) fn identity(&self) -> String {
+        fingerprint(json!([self.key(), self.grants, self.extra_grants, self.functions]).to_string())
+    }
+
+    /// Whether the two differ in no more than their rights.
+    pub fn has_code_of(&self, other: &Self) -> bool {
+        self.module == other.module && self.config == other.config && self.functions == other.functions
+    }
+
+    /// Whether going from one to the other is no change.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.has_code_of(other) && self.grants == other.grants && self.extra_grants == other.extra_grants
+    }
+
+    pub fn all_grants(&self) -> Grants {
+        self.grants.clone().unwrap_or_default().union(&self.extra_grants)
+    }
+
     /// The fields that capabilities take their settings from.
     pub fn capability_settings(&self) -> Value {
         json!({ "functions": self.functions })
@@ -71,9 +151,16 @@ impl PluginSpec {
         self.functions.wasm.iter().map(|function| &function.module)
     }
 
-    /// The module and config that the spec asks for.
-    pub fn revision(&self) -> Revision {
-        Revision { module: self.module.clone(), config: self.config.clone(), version: None }
+    pub fn modules(&self) -> impl Iterator<Item = &Module> {
+        [&self.module].into_iter().chain(self.helper_modules())
+    }
+
+    /// Fills in what release 0.1.0 kept only in the spec.
+    pub(crate) fn complete(&mut self, spec: &PluginSpec, rollout: u32) {
+        if self.grants.is_none() {
+            let Self { module, config, version, .. } = self.clone();
+            *self = Self { module, config, version, rollout: Some(rollout), ..spec.revision() };
+        }
     }
 }
 
@@ -118,6 +205,12 @@ pub struct RolloutPolicy {
     /// How long a step may take before the rollout is rolled back.
     #[schemars(range(min = 1))]
     pub step_timeout_seconds: u32,
+    /// How long the parents of a step that changed a workload must stay ready. Without this, 30 seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub soak_seconds: Option<u32>,
+    /// Whether the rollout waits after each step but the last, for `rehook rollout resume`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pause: bool,
     /// How many ended rollouts `status.history` keeps. Their stored modules are kept as long.
     #[schemars(range(min = 1, max = 50))]
     pub history_limit: u32,
@@ -125,7 +218,20 @@ pub struct RolloutPolicy {
 
 impl Default for RolloutPolicy {
     fn default() -> Self {
-        Self { mode: RolloutMode::Rehearsed, steps: vec![10, 50, 100], step_timeout_seconds: 300, history_limit: 10 }
+        Self {
+            mode: RolloutMode::Rehearsed,
+            steps: vec![10, 50, 100],
+            step_timeout_seconds: 300,
+            soak_seconds: None,
+            pause: false,
+            history_limit: 10,
+        }
+    }
+}
+
+impl RolloutPolicy {
+    pub fn soak(&self) -> std::time::Duration {
+        std::time::Duration::from_secs(self.soak_seconds.unwrap_or(30).into())
     }
 }
 
@@ -135,6 +241,6 @@ pub enum RolloutMode {
     Immediate,
 }
 
-pub(crate) fn any_object(_: &mut SchemaGenerator) -> Schema {
+fn any_object(_: &mut SchemaGenerator) -> Schema {
     json_schema!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true })
 }

@@ -3,7 +3,6 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use rehook_core::{
     Problem,
-    digest::fingerprint,
     object::ApiKind,
     policy::{
         description::Description,
@@ -13,13 +12,13 @@ use rehook_core::{
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-use crate::{Module, spec::any_object};
+use crate::{PluginSpec, Revision};
 
 /// What the host reports.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("default" = { "observedGeneration": -1 }))]
 pub struct PluginStatus {
     /// The generation of the spec that the rest describes.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,6 +30,7 @@ pub struct PluginStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub active: Option<Revision>,
     /// `Ready`: a module is serving. `Synced`: it is the one that the spec names, or else why not.
+    /// `Reconciling` and `Stalled` are there while they hold, as kstatus reads them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
     /// The latest rollout, running or ended.
@@ -39,12 +39,30 @@ pub struct PluginStatus {
     /// Ended rollouts, newest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<PastRollout>,
+    /// The losses that wait for an approval, in a rollout or after it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held: Option<Held>,
+    /// The ids of the losses that were approved, run together.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub approved: String,
+    /// The parents that are still guarded against losses, by where they come from.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unproven: Vec<Unproven>,
+    /// Whether a rollout has ended, and the host has yet to finish the CRDs and take back rights.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub finishing: bool,
+    /// The roles of earlier specs, which the host deletes once neither the spec nor the serving module needs them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub retiring: Vec<RoleSet>,
     /// The kinds whose objects may carry this plugin's finalizer.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parent_kinds: Vec<ApiKind>,
     /// Those of `parentKinds` whose status it leaves to another controller.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attached_kinds: Vec<ApiKind>,
+    /// Those of `parentKinds` that have a `finalize` hook.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub finalized_kinds: Vec<ApiKind>,
     /// Which objects of `parentKinds` may carry its finalizer.
     #[serde(skip_serializing_if = "Selection::is_empty")]
     pub parents: Selection,
@@ -57,6 +75,28 @@ pub struct PluginStatus {
 }
 
 impl PluginStatus {
+    /// Fills in the revisions that release 0.1.0 recorded. They ran under the spec's rights and functions.
+    pub fn completed(mut self, spec: &PluginSpec) -> Self {
+        let promoted = self.history.iter().find(|past| past.phase == Phase::Promoted).map_or(0, |past| past.number);
+        self.active.iter_mut().for_each(|active| active.complete(spec, promoted));
+        self.rollout.iter_mut().for_each(|last| last.candidate.complete(spec, last.number));
+        self.history.iter_mut().for_each(|past| past.revision.complete(spec, past.number));
+        self
+    }
+
+    /// The number of the rollout that brought the serving module, or 0.
+    pub fn serving_rollout(&self) -> u32 {
+        self.active.as_ref().and_then(|active| active.rollout).unwrap_or_default()
+    }
+
+    /// The parents to serve. Namespaces that come with a candidate's rights wait for its promotion.
+    pub fn selection(&self, spec: &PluginSpec) -> Selection {
+        match self.active.as_ref().filter(|active| !active.is_same(&spec.revision())) {
+            Some(serving) => spec.parents.within(&serving.all_grants(), &self.parent_kinds),
+            None => spec.parents.clone(),
+        }
+    }
+
     /// The kinds whose status it writes.
     pub fn own_kinds(&self) -> impl Iterator<Item = &ApiKind> {
         self.parent_kinds.iter().filter(|kind| !self.attached_kinds.contains(kind))
@@ -76,30 +116,43 @@ impl PluginStatus {
     }
 }
 
-/// A module with a config: the unit that is rolled out.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Revision {
-    /// The code.
-    pub module: Module,
-    /// Its settings.
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
-    #[schemars(schema_with = "any_object")]
-    pub config: Map<String, Value>,
-    /// The version that the module gives itself, once it has loaded.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub version: Option<String>,
+/// Losses that wait for an approval.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Held {
+    /// Approves exactly these, as the annotation `rehook.dev/approve`.
+    pub token: String,
+    /// How many there are.
+    pub count: u32,
+    /// The first few, in words.
+    pub examples: Vec<String>,
+    /// Their ids, run together.
+    pub ids: String,
 }
 
-impl Revision {
-    pub fn config_json(&self) -> String {
-        Value::Object(self.config.clone()).to_string()
-    }
+/// Parents that have yet to have a complete pass under the serving module. Until then they lose nothing unapproved.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Unproven {
+    /// The number of the rollout whose module they ran on before, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub former: Option<u32>,
+    /// A hash of each one's UID, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parents: Vec<String>,
+    /// Stands for every parent, if there are too many to list.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub all: bool,
+}
 
-    /// Equal for revisions that behave alike, wherever their module is fetched from.
-    pub fn key(&self) -> String {
-        fingerprint(format!("{}{}", self.module.digest, self.config_json()))
-    }
+/// The roles and bindings that hold one set of grants.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RoleSet {
+    /// The name that they all have.
+    pub name: String,
+    /// Where there is one. An empty name stands for the cluster.
+    pub namespaces: Vec<String>,
 }
 
 /// One attempt to make a revision the serving one.
@@ -107,6 +160,7 @@ impl Revision {
 #[serde(rename_all = "camelCase")]
 pub struct Rollout {
     /// Names this attempt, in the annotations `rehook.dev/approve`, `rehook.dev/abort` and `rehook.dev/retry`.
+    /// It changes if the rollout is held while `rehook.dev/approve` already names it.
     pub id: String,
     /// Counts the Plugin's rollouts, from 1.
     pub number: u32,
@@ -123,6 +177,9 @@ pub struct Rollout {
     /// The canary, once it has begun.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub canary: Option<Canary>,
+    /// Whether the spec went back to the serving revision after this failed. Asking for it again is then a retry.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub abandoned: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -168,11 +225,11 @@ pub struct Rehearsal {
     pub unchanged: u32,
     /// Parents that would see a write, but lose nothing.
     pub changed: u32,
-    /// Parents that would lose a child.
+    /// Parents that would lose something.
     pub destructive: u32,
     /// Parents that fail under the candidate, and not under the serving module.
     pub newly_failing: u32,
-    /// Among the changed and destructive, those with a child that the server could not try yet.
+    /// Parents that could not be checked, or that have a child which the server could not try yet.
     pub unchecked: u32,
     /// A few findings, the worst first.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -55,7 +55,7 @@ pub async fn explain(
     revision: &LoadedRevision,
     id: &ObjectId,
 ) -> Result<Explanation, Problem> {
-    let runtime = Runtime::detached(api, backends, plugin, revision.description()).await?;
+    let runtime = Runtime::detached(api, backends, plugin, (*revision.grants).clone(), revision.description()).await?;
     runtime.watch_parents().await?;
     let parent = runtime.parent(id).ok_or_else(|| Problem::new(reason::NOT_FOUND, format!("{id} is no parent")))?;
     let seen = observe(&runtime, parent).await?;

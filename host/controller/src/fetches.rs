@@ -31,8 +31,8 @@ type InFlight = Shared<BoxFuture<'static, Answer>>;
 #[derive(Clone, Default)]
 pub struct Pinned(Arc<Mutex<HashMap<PinKey, Pin>>>);
 
-/// A request, and the seconds between its polls.
-type PinKey = (AnyFetch, Option<u32>);
+/// The address of a cache, a request to it, and the seconds between its polls.
+type PinKey = (usize, AnyFetch, Option<u32>);
 
 enum Pin {
     Had(Answer),
@@ -94,7 +94,9 @@ impl FetchCache {
         let is_kept_fresh =
             entry.is_polled() && poll_seconds.is_some_and(|wanted| entry.polls.range(..=wanted).next().is_some());
         entry.polls.extend(poll_seconds);
-        let pin = pins.entry((request.clone(), poll_seconds)).or_insert_with(|| match &entry.latest {
+        let pin = pins.entry((Arc::as_ptr(self).addr(), request.clone(), poll_seconds)).or_insert_with(|| match &entry
+            .latest
+        {
             Some((answer, _)) if is_kept_fresh || entry.is_fresh(request) => Pin::Had(answer.clone()),
             _ => Pin::Awaited(self.fetch(request, entry)),
         });
@@ -150,12 +152,15 @@ impl FetchCache {
         }
     }
 
-    /// No answer about the effect's subject that was fetched before it is served after it.
     pub async fn perform(&self, effect: &dyn Effect, parent: &ObjectId) -> Result<Performed, EffectError> {
-        let outcome = effect.perform(&self.plugin, parent).await;
+        effect.perform(&self.plugin, parent).await
+    }
+
+    /// No answer about an effect's subject that was fetched before it is served after it.
+    pub fn outdate(&self, effect: &dyn Effect, outcome: &Result<Performed, EffectError>) {
         // A refusal changed nothing, and running its parents again at once would defeat their backoff.
         if matches!(outcome, Err(EffectError::Failed(_))) {
-            return outcome;
+            return;
         }
         let outdated = Lifetime::Changing { subject: effect.subject() };
         for (request, entry) in self.entries.lock().iter_mut().filter(|(request, _)| request.lifetime() == outdated) {
@@ -164,7 +169,6 @@ impl FetchCache {
                 self.wake_pollers(request, entry);
             }
         }
-        outcome
     }
 
     /// Starts the polls that are due, and forgets what no one needs. A failure is not polled.

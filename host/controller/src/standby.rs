@@ -8,7 +8,7 @@ use std::{
 
 use rehook_api::{PluginSpec, PluginStatus, Revision};
 use rehook_core::{
-    Problem, names,
+    Problem,
     object::{ObjectId, live::Live},
     policy::{limits::Limits, module::Module, preflight::Vetting},
 };
@@ -19,7 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     backoff::backoff,
-    revisions::{CanaryRoute, LoadedRevision, Route, Routing, fetch_module},
+    revisions::{CanaryRoute, LoadedRevision, Route, Routing, UnprovenRoute, fetch_module, ids_in},
     services::Services,
 };
 
@@ -80,31 +80,35 @@ impl Follower {
     /// One module that cannot be loaded holds up no other.
     async fn catch_up(&mut self, plugin: &Value) -> Result<(), Problem> {
         let spec = PluginSpec::deserialize(&plugin["spec"]).unwrap_or_default();
-        let status = PluginStatus::deserialize(&plugin["status"]).unwrap_or_default();
+        let status = PluginStatus::deserialize(&plugin["status"]).unwrap_or_default().completed(&spec);
         let rollout = status.rollout.as_ref().filter(|rollout| !rollout.phase.has_ended());
         let needed: Vec<&Revision> = status.active.iter().chain(rollout.map(|rollout| &rollout.candidate)).collect();
-        self.loaded.retain(|loaded| needed.iter().any(|revision| revision.key() == loaded.key));
+        self.loaded.retain(|loaded| needed.iter().any(|revision| loaded.is(revision)));
         let (limits, mut outcome) = (spec.limits.unwrap_or_default(), Ok(()));
-        let approved = plugin["metadata"]["annotations"][names::APPROVE_ANNOTATION].as_str();
         let publish = |follower: &Self| {
             let active = status.active.as_ref().and_then(|revision| follower.find(revision));
-            let canary = rollout.and_then(|it| CanaryRoute::of(it, follower.find(&it.candidate)?, approved));
+            let canary = rollout.and_then(|it| CanaryRoute::of(it, follower.find(&it.candidate)?));
             let idle = Routing { limits, ..Routing::default() };
-            follower.route.set(if status.holds_parents { Routing { active, canary, limits } } else { idle });
+            let (approved, unproven) = (ids_in(&status.approved).into(), UnprovenRoute::all_of(&status));
+            follower.route.set(if status.holds_parents {
+                Routing { active, canary, limits, approved, unproven }
+            } else {
+                idle
+            });
         };
         publish(self);
-        for revision in needed {
+        for revision in &needed {
             outcome = outcome.and(self.load(revision, limits).await);
             publish(self);
         }
-        for module in spec.helper_modules() {
+        for module in needed.into_iter().flat_map(Revision::helper_modules) {
             outcome = outcome.and(self.precompile(module).await);
         }
         outcome
     }
 
     fn find(&self, revision: &Revision) -> Option<Arc<LoadedRevision>> {
-        self.loaded.iter().find(|loaded| loaded.key == revision.key()).cloned()
+        self.loaded.iter().find(|loaded| loaded.is(revision)).cloned()
     }
 
     /// The leader vets a candidate before any parent moves to it.

@@ -37,12 +37,19 @@ pub const INSTALLED_FOR_LABEL: &str = "rehook.dev/installed-for";
 pub const SHARD_LABEL: &str = "rehook.dev/shard";
 /// On a Plugin: holds it until its parents' finalizers are released.
 pub const PLUGIN_FINALIZER: &str = "rehook.dev/release-parents";
-/// On a Plugin: the id of the rollout whose destructive changes may go ahead.
+/// On a Plugin: the tokens of the losses that may go ahead, or the id of the rollout that is held for them.
 pub const APPROVE_ANNOTATION: &str = "rehook.dev/approve";
 /// On a Plugin: the id of the rollout to stop.
 pub const ABORT_ANNOTATION: &str = "rehook.dev/abort";
 /// On a Plugin: the id of the failed rollout to try again.
 pub const RETRY_ANNOTATION: &str = "rehook.dev/retry";
+/// On a Plugin: the paused step to go on from, as `ID/STEP`.
+pub const RESUME_ANNOTATION: &str = "rehook.dev/resume";
+/// On a Plugin: the one swap that needs no rehearsal and no canary.
+pub const IMMEDIATE_ANNOTATION: &str = "rehook.dev/immediate";
+
+/// Ends the name of a plugin's [`installer`].
+pub const INSTALLER_SUFFIX: &str = ".installer";
 
 const CHILD_LABEL_PREFIX: &str = "plugin.rehook.dev/";
 
@@ -96,6 +103,11 @@ pub fn lease(shard: Option<&str>) -> String {
 /// The user that the host acts as for a plugin.
 pub fn account_user(plugin: &str) -> String {
     format!("system:serviceaccount:{ACCOUNTS_NAMESPACE}:{plugin}")
+}
+
+/// The account that the host stages a plugin's CRDs as. No hook runs as it, and no such ServiceAccount need exist.
+pub fn installer(plugin: &str) -> String {
+    format!("{}{INSTALLER_SUFFIX}", plugin_id(plugin))
 }
 
 #[cfg(test)]

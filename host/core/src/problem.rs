@@ -67,6 +67,9 @@ pub mod reason {
         // Swapping it.
         NEWLY_FAILING = "NewlyFailing";
         NEEDS_APPROVAL = "NeedsApproval";
+        SOAKING = "Soaking";
+        FINISHING = "Finishing";
+        PAUSED = "Paused";
         STEP_FAILED = "StepFailed";
         STEP_TIMED_OUT = "StepTimedOut";
         ABORTED = "Aborted";
@@ -99,6 +102,7 @@ pub mod reason {
         PUSH_REJECTED = "PushRejected";
         DELETE_FAILED = "DeleteFailed";
         STATUS_REJECTED = "StatusRejected";
+        FIELDS_LOST = "FieldsLost";
         CONTESTED = "Contested";
         NEVER_SETTLES = "NeverSettles";
 

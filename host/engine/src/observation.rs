@@ -37,6 +37,13 @@ impl Observation {
         Self { parent, claimant, children, unseen: Vec::new(), occasion, now }
     }
 
+    /// What the hooks would see if the parent were deleted now.
+    pub fn once_deleted(&self) -> Self {
+        let mut parent = self.parent.value();
+        parent["metadata"]["deletionTimestamp"] = format!("{:.0}", self.now).into();
+        Self { parent: Arc::new(Live::new(parent)), occasion: Occasion::Finalize, ..self.clone() }
+    }
+
     pub fn child(&self, id: &ObjectId) -> Option<&Arc<Live>> {
         self.children.binary_search_by(|child| child.id.cmp(id)).ok().map(|at| &self.children[at])
     }

@@ -63,6 +63,22 @@ pub fn pieces(plugin: &str, wasm: &[u8]) -> Result<Vec<Value>, Problem> {
     Ok(packed.chunks(PIECE_BYTES).enumerate().map(piece).collect())
 }
 
+/// A piece under another name, without the marks by which a tool would take it for its own.
+pub fn copy_of(piece: &Value, name: &str) -> Value {
+    let label = |key: &str| &piece["metadata"]["labels"][key];
+    json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {
+            "name": name,
+            "namespace": HOST_NAMESPACE,
+            "labels": { names::INSTALLED_FOR_LABEL: label(names::INSTALLED_FOR_LABEL), MODULE_LABEL: label(MODULE_LABEL) },
+            "annotations": { PIECES_ANNOTATION: piece_count(piece).to_string() },
+        },
+        "binaryData": piece["binaryData"],
+    })
+}
+
 /// How many pieces there are, as the first one tells.
 pub fn piece_count(first: &Value) -> usize {
     text_at(&first["metadata"]["annotations"][PIECES_ANNOTATION], "").parse().unwrap_or(1).clamp(1, MAX_PIECES)

@@ -17,7 +17,7 @@ pub fn app() -> ApiKind {
 }
 
 pub fn revision(digest: &str) -> Revision {
-    serde_json::from_value(json!({"module": {"digest": digest}})).unwrap()
+    serde_json::from_value(json!({"module": {"digest": digest}, "grants": {}})).unwrap()
 }
 
 pub fn spec(digest: &str) -> PluginSpec {

@@ -1,18 +1,18 @@
 //! The wanted state: a plugin as it should be once its module serves.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
-use rehook_api::{Plugin, PluginSpec};
+use jiff::Timestamp;
+use kube::api::ObjectMeta;
+use rehook_api::{Plugin, PluginSpec, immediate};
 use rehook_core::{
-    names::{ACCOUNTS_NAMESPACE, HOST_NAMESPACE, SHARD_LABEL},
+    names::{ACCOUNTS_NAMESPACE, APPROVE_ANNOTATION, HOST_NAMESPACE, IMMEDIATE_ANNOTATION, SHARD_LABEL},
     policy::description::Description,
 };
 use serde_json::Value;
 
 use crate::{
     kinds,
-    marks::{mark_owner, never_prune},
+    marks::{marked, never_prune},
     rbac,
 };
 
@@ -23,6 +23,10 @@ pub struct Installation {
     /// The ConfigMaps that store those of its modules that have no URL.
     pub pieces: Vec<Value>,
     pub shard: Shard,
+    /// Whether this one swap goes without a rehearsal and a canary.
+    pub is_immediate: bool,
+    /// The tokens of the losses that may go ahead.
+    pub approvals: Vec<String>,
 }
 
 /// Which host is to serve the Plugin.
@@ -38,11 +42,32 @@ impl Installation {
     /// Replaces `spec.grants` with what the module asks for, confined to the namespaces that it serves.
     pub fn new(name: String, mut spec: PluginSpec, description: Description) -> Result<Self> {
         spec.grants = description.grants().confined_to(&spec.parents.check()?.namespaces);
-        Ok(Self { name, description, spec, pieces: Vec::new(), shard: Shard::Unchanged })
+        Ok(Self {
+            name,
+            description,
+            spec,
+            pieces: Vec::new(),
+            shard: Shard::Unchanged,
+            is_immediate: false,
+            approvals: Vec::new(),
+        })
     }
 
-    /// Sets the Plugin's labels.
-    pub(crate) fn label(&self, labels: &mut Option<BTreeMap<String, String>>) {
+    /// Sets the Plugin's labels and annotations.
+    pub(crate) fn mark(&self, plugin: &mut Plugin) {
+        let (status, revision) = (plugin.status.clone().unwrap_or_default(), self.spec.revision());
+        let note = immediate::after_rollout(&revision, status.rollout.map_or(0, |last| last.number));
+        // With no swap to spend it on, the note would wait for a later one.
+        let is_swap = !status.active.is_some_and(|active| active.is_same(&revision));
+        let ObjectMeta { labels, annotations, .. } = &mut plugin.metadata;
+        if self.is_immediate && is_swap {
+            annotations.get_or_insert_default().insert(IMMEDIATE_ANNOTATION.into(), note);
+        } else if let Some(annotations) = annotations {
+            annotations.remove(IMMEDIATE_ANNOTATION);
+        }
+        if !self.approvals.is_empty() {
+            annotations.get_or_insert_default().insert(APPROVE_ANNOTATION.into(), self.approvals.join(","));
+        }
         match &self.shard {
             Shard::Unchanged => {}
             Shard::Unsharded => drop(labels.as_mut().map(|labels| labels.remove(SHARD_LABEL))),
@@ -52,29 +77,36 @@ impl Installation {
 
     pub fn plugin(&self) -> Result<Value> {
         let mut plugin = Plugin::new(&self.name, self.spec.clone());
-        self.label(&mut plugin.metadata.labels);
+        self.mark(&mut plugin);
         Ok(serde_json::to_value(plugin)?)
     }
 
     /// The module's static manifests, marked as this plugin's.
     pub(crate) fn static_manifests(&self) -> Vec<Value> {
-        let mark = |manifest: &Value| {
-            let manifest = mark_owner(manifest.clone(), &self.name);
-            let is_policy = kinds::POLICY.matches(&manifest) || kinds::POLICY_BINDING.matches(&manifest);
-            if is_policy { manifest } else { never_prune(manifest) }
-        };
-        let mut manifests: Vec<Value> = self.description.manifests.iter().map(mark).collect();
+        let mut manifests: Vec<Value> = self.description.manifests.iter().map(|it| marked(it, &self.name)).collect();
         kinds::sort(&mut manifests);
         manifests
     }
 
-    /// Everything, in an order in which it can be applied.
+    /// The account, its rights, and the host's right to stage the CRDs.
+    pub(crate) fn rights(&self) -> Vec<Value> {
+        let installer = rbac::installer_objects(&self.name, &self.description.manifests);
+        [rbac::objects(&self.name, &self.spec.all_grants()), installer].concat()
+    }
+
+    /// What a GitOps tool applies, in an order in which that can be done. The CRDs are left to the host, since their
+    /// final form must wait for the rollout.
     pub fn objects(&self) -> Result<Vec<Value>> {
         let mut objects = host_namespaces().to_vec();
-        objects.extend(self.static_manifests());
-        objects.extend(rbac::objects(&self.name, &self.spec.all_grants()));
+        objects.extend(self.static_manifests().into_iter().filter(|manifest| !kinds::CRD.matches(manifest)));
+        objects.extend(self.rights());
         objects.extend(self.pieces.iter().cloned());
-        objects.push(self.plugin()?);
+        let mut plugin = self.plugin()?;
+        if self.is_immediate {
+            let note = immediate::printed_at(&self.spec.revision(), Timestamp::now());
+            plugin["metadata"]["annotations"][IMMEDIATE_ANNOTATION] = note.into();
+        }
+        objects.push(plugin);
         kinds::sort(&mut objects);
         Ok(objects)
     }

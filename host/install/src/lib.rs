@@ -11,9 +11,9 @@ mod installation;
 pub mod kinds;
 mod marks;
 pub mod plan;
-mod rbac;
+pub mod rbac;
 pub mod rollout;
 
 pub use driver::{Caller, Driver};
 pub use installation::{Installation, Shard, host_namespaces};
-pub use marks::owned_by;
+pub use marks::{is_own, marked, owned_by};

@@ -1,21 +1,34 @@
 //! A plugin's ServiceAccount, and the RBAC that matches its grants.
+//!
+//! Roles are named after their content. So the file for a new module adds to the rights of the one that still serves.
 
 use std::collections::BTreeMap;
 
+use rehook_api::RoleSet;
 use rehook_core::{
-    names::ACCOUNTS_NAMESPACE,
-    object::ObjectId,
+    digest::fingerprint,
+    names::{self, ACCOUNTS_NAMESPACE},
+    object::{ObjectId, text_at},
     policy::grants::{Grants, Rule},
+    schema::crd,
 };
 use serde_json::{Value, json};
 
 use crate::{
-    kinds,
+    kinds::{self, Kind},
     marks::{mark_owner, never_prune},
 };
 
-pub fn role_name(plugin: &str) -> String {
+const GROUP: &str = "rbac.authorization.k8s.io";
+
+/// How the names of a plugin's roles begin. In release 0.1.0 that was their whole name.
+pub fn role_prefix(plugin: &str) -> String {
     format!("rehook:plugin:{plugin}")
+}
+
+/// Whether a role or binding is one that `install` makes, and no static manifest.
+pub fn holds_rights(plugin: &str, name: &str) -> bool {
+    name.strip_prefix(&role_prefix(plugin)).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
 }
 
 fn policy_rule(rule: &Rule) -> Value {
@@ -26,8 +39,8 @@ fn policy_rule(rule: &Rule) -> Value {
     policy
 }
 
-/// The account, then a role and its binding for the cluster and for each namespace that a rule names.
-pub fn objects(plugin: &str, grants: &Grants) -> Vec<Value> {
+/// An empty namespace stands for the cluster.
+fn rules_by_namespace(grants: &Grants) -> BTreeMap<&str, Vec<Value>> {
     let mut by_namespace: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
     for rule in &grants.rules {
         let cluster_wide = rule.namespaces.is_empty().then_some("");
@@ -35,29 +48,68 @@ pub fn objects(plugin: &str, grants: &Grants) -> Vec<Value> {
             by_namespace.entry(namespace).or_default().push(policy_rule(rule));
         }
     }
+    by_namespace
+}
 
+pub fn role_set(plugin: &str, grants: &Grants) -> RoleSet {
+    let rules = rules_by_namespace(grants);
+    let name = format!("{}:{}", role_prefix(plugin), &fingerprint(json!(rules).to_string())[..10]);
+    RoleSet { name, namespaces: rules.into_keys().map(str::to_owned).collect() }
+}
+
+fn kinds_in(namespace: &str) -> (Kind, Kind) {
+    match namespace {
+        "" => (kinds::CLUSTER_ROLE, kinds::CLUSTER_ROLE_BINDING),
+        _ => (kinds::ROLE, kinds::ROLE_BINDING),
+    }
+}
+
+fn on_named(resources: &[&str], name: &str, verbs: &[&str]) -> Value {
+    json!({"apiGroups": [GROUP], "resources": resources, "resourceNames": [name], "verbs": verbs})
+}
+
+fn bound(plugin: &str, account: &str, namespace: &str, name: &str, rules: Vec<Value>) -> [Value; 2] {
+    let (role_kind, binding_kind) = kinds_in(namespace);
+    let (mut role, mut binding) = (role_kind.object(namespace, name), binding_kind.object(namespace, name));
+    role["rules"] = rules.into();
+    binding["roleRef"] = json!({"apiGroup": GROUP, "kind": role_kind.name, "name": name});
+    binding["subjects"] = json!([{"kind": "ServiceAccount", "namespace": ACCOUNTS_NAMESPACE, "name": account}]);
+    [role, binding].map(|object| never_prune(mark_owner(object, plugin)))
+}
+
+/// The account, then a role and its binding for the cluster and for each namespace that a rule names.
+pub fn objects(plugin: &str, grants: &Grants) -> Vec<Value> {
     let mut account = kinds::SERVICE_ACCOUNT.object(ACCOUNTS_NAMESPACE, plugin);
     account["automountServiceAccountToken"] = false.into();
-    let mut objects = vec![account];
-    let name = role_name(plugin);
-    for (namespace, rules) in by_namespace {
-        let (role_kind, binding_kind) = match namespace {
-            "" => (kinds::CLUSTER_ROLE, kinds::CLUSTER_ROLE_BINDING),
-            _ => (kinds::ROLE, kinds::ROLE_BINDING),
-        };
-        let (mut role, mut binding) = (role_kind.object(namespace, &name), binding_kind.object(namespace, &name));
-        role["rules"] = rules.into();
-        binding["roleRef"] = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": role_kind.name, "name": name});
-        binding["subjects"] = json!([{"kind": "ServiceAccount", "namespace": ACCOUNTS_NAMESPACE, "name": plugin}]);
-        objects.extend([role, binding]);
+    let mut objects = vec![never_prune(mark_owner(account, plugin))];
+    let name = role_set(plugin, grants).name;
+    for (namespace, mut rules) in rules_by_namespace(grants) {
+        // So that the host can retire it. These are not among the grants, so no hook can use them.
+        let (role, binding) = kinds_in(namespace);
+        rules.push(on_named(&[role.plural], &name, &["patch", "delete"]));
+        rules.push(on_named(&[binding.plural], &name, &["get", "delete"]));
+        objects.extend(bound(plugin, plugin, namespace, &name, rules));
     }
-    objects.into_iter().map(|object| never_prune(mark_owner(object, plugin))).collect()
+    objects
+}
+
+/// The role that lets the host stage the CRDs among `manifests`, and retire the roles of release 0.1.0.
+pub fn installer_objects(plugin: &str, manifests: &[Value]) -> Vec<Value> {
+    let all = ["clusterroles", "clusterrolebindings", "roles", "rolebindings"];
+    let mut rules = vec![on_named(&all, &role_prefix(plugin), &["get", "delete"])];
+    let crds: Vec<&str> = manifests.iter().filter(crd::is_crd).map(|crd| text_at(crd, "/metadata/name")).collect();
+    // A rule with no names would cover every CRD.
+    if !crds.is_empty() {
+        let (resources, verbs) = ([kinds::CRD.plural], ["get", "create", "patch"]);
+        rules.push(json!({"apiGroups": ["apiextensions.k8s.io"], "resources": resources, "resourceNames": crds, "verbs": verbs}));
+    }
+    bound(plugin, &names::installer(plugin), "", &format!("{}:installer", role_prefix(plugin)), rules).into()
 }
 
 /// Whether a live role or binding holds the plugin's rights, and is not among `kept`.
 pub fn is_stale(plugin: &str, live: &Value, kept: &[Value]) -> bool {
     let id = ObjectId::of(live);
-    id.name == role_name(plugin) && !kept.iter().any(|object| ObjectId::of(object) == id)
+    holds_rights(plugin, &id.name) && !kept.iter().any(|object| ObjectId::of(object) == id)
 }
 
 #[cfg(test)]
@@ -74,17 +126,29 @@ mod tests {
         let grants = Grants { rules: vec![Rule::on("", "pods", &["list"]), local], ..Grants::default() };
         let objects = objects("web", &grants);
         let ids: Vec<String> = objects.iter().map(|object| ObjectId::of(object).to_string()).collect();
-        assert_eq!(ids[..2], ["ServiceAccount rehook-plugins/web", "ClusterRole rehook:plugin:web"]);
-        assert_eq!(ids[5..], ["Role b/rehook:plugin:web", "RoleBinding b/rehook:plugin:web"]);
-        assert_eq!(objects[1]["rules"], json!([{"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}]));
+        let name = role_set("web", &grants).name;
+        assert_eq!(ids[..2], ["ServiceAccount rehook-plugins/web".into(), format!("ClusterRole {name}")]);
+        assert_eq!(ids[5..], [format!("Role b/{name}"), format!("RoleBinding b/{name}")]);
+        assert_eq!(objects[1]["rules"][0], json!({"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}));
         assert_eq!(objects[5]["rules"][0]["resourceNames"], json!(["token"]));
     }
 
     #[test]
     fn only_the_roles_that_the_grants_no_longer_need_are_stale() {
-        let kept = objects("web", &Grants { rules: vec![Rule::on("", "pods", &["list"])], ..Grants::default() });
+        let listing = |resource| Grants { rules: vec![Rule::on("", resource, &["list"])], ..Grants::default() };
+        let kept = objects("web", &listing("pods"));
+        assert!(is_stale("web", &objects("web", &listing("services"))[1], &kept));
         assert!(is_stale("web", &kinds::ROLE.object("a", "rehook:plugin:web"), &kept));
-        assert!(!is_stale("web", &kinds::CLUSTER_ROLE.object("", "rehook:plugin:web"), &kept));
+        assert!(!is_stale("web", &kept[1], &kept));
         assert!(!is_stale("web", &kinds::CLUSTER_ROLE.object("", "a-static-manifest"), &kept));
+    }
+
+    #[test]
+    fn every_right_of_the_installer_is_by_name() {
+        for manifests in [vec![], vec![crate::fixtures::crd(&[])]] {
+            let rules = installer_objects("web", &manifests)[0]["rules"].as_array().unwrap().clone();
+            assert_eq!(rules.len(), 1 + manifests.len());
+            assert!(rules.iter().all(|rule| rule["resourceNames"].as_array().is_some_and(|names| names.len() == 1)));
+        }
     }
 }

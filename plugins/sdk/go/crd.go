@@ -147,6 +147,8 @@ func (c CRD) statusSchema(isParent bool) (map[string]any, error) {
 		}
 	}
 	if isParent {
+		// Helm and Flux take an object with no status for a ready one.
+		status["default"] = map[string]any{"observedGeneration": -1}
 		own, err := schemaOf(hostStatus{})
 		if err != nil {
 			return nil, err

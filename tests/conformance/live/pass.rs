@@ -107,8 +107,9 @@ fn pushed(result: &Value, servers: &Servers) -> (Value, Value) {
 }
 
 fn hook_conditions(result: &Value, conditions: &Value) -> (Value, Value) {
+    const HOST_CONDITIONS: [&str; 4] = ["Synced", "Ready", "Reconciling", "Stalled"];
     let essence = |it: &Value| json!([it["type"], it["status"], it["reason"], it["message"].as_str().unwrap_or("")]);
-    let set_by_hook = items(conditions).iter().filter(|it| it["type"] != "Synced" && it["type"] != "Ready");
+    let set_by_hook = items(conditions).iter().filter(|it| !HOST_CONDITIONS.iter().any(|own| it["type"] == *own));
     (sorted(items(&result["conditions"]).iter().map(essence)), sorted(set_by_hook.map(essence)))
 }
 

@@ -63,11 +63,13 @@ impl Operation for Swap {
     fn objects(&self) -> Vec<Value> {
         // The rest counts the rollouts that came before.
         let mut plugin = self.t.plugin().get();
-        let status = plugin["status"].take();
+        let mut status = plugin["status"].take();
+        status["active"]["rollout"].take();
         let promotions =
             status["history"].as_array().unwrap().iter().filter(|it| it["number"] == status["rollout"]["number"]);
         plugin["outcome"] =
             json!([status["active"], status["rollout"]["phase"], status["childKinds"], promotions.count()]);
+        plugin["unfinished"] = json!([status["held"], status["unproven"], status["finishing"]]);
         [self.workloads(), vec![plugin]].concat()
     }
 

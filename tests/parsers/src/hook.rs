@@ -35,12 +35,12 @@ pub fn hook_output(input: &[u8]) -> bool {
     }
     let claimant = Claimant::new("fuzz", &parent);
     for child in &valid.children {
-        let Some(first) = Target::new(child, &claimant, &[], None) else { continue };
+        let Some(first) = Target::new(child, &claimant, &Default::default(), &[], None) else { continue };
         assert!(child.id.namespace == "n" && labels::is_object_name(&child.id.name), "{}", child.id);
         // The server may hand back whatever the hook wrote.
         let live = Live::new(first.manifest.clone());
         target::readiness_of(child, &live);
-        let second = Target::new(child, &claimant, &[], Some(&live)).unwrap();
+        let second = Target::new(child, &claimant, &Default::default(), &[], Some(&live)).unwrap();
         for target in [first, second] {
             assert_eq!(ObjectId::of(&target.manifest), child.id);
             assert_eq!(target.manifest["metadata"]["annotations"][target.claim.key()], target.claim.to_annotation());

@@ -30,6 +30,8 @@ pub enum Fault {
     Drop,
     /// The proxy answers with this status in the server's place.
     Answer(u16),
+    /// It answers 429, with a `Retry-After` of so many seconds.
+    Throttle(u64),
     /// The server acts, and the connection closes before its reply.
     LoseReply,
     /// The server acts, and its reply waits until the fault is lifted.

@@ -72,6 +72,10 @@ impl Relay {
             Some((Fault::Delay(delay), _)) => tokio::time::sleep(*delay).await,
             Some((Fault::Hold, lifted)) => lifted.cancelled().await,
             Some((Fault::Drop, _)) => bail!("dropped"),
+            Some((Fault::Throttle(seconds), _)) => {
+                let body = Full::from("Too many requests").map_err(anyhow::Error::from).boxed_unsync();
+                return Ok(Response::builder().status(429).header(header::RETRY_AFTER, *seconds).body(body)?);
+            }
             Some((Fault::Answer(code), _)) => {
                 let body = Full::from(status(*code).to_string()).map_err(anyhow::Error::from).boxed_unsync();
                 return Ok(Response::builder().status(*code).body(body)?);

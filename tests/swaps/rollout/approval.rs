@@ -64,7 +64,7 @@ pub fn held_in_a_step() -> (Fleet, Object, Object) {
 fn a_deletion_that_only_shows_on_a_real_call_is_held() {
     let (t, _, at_risk) = held_in_a_step();
     let (child, held) = (t.config_map(&at_risk.name), t.wait_phase(2, "Held"));
-    assert_mentions(message(&held), &[&format!("{child} would be deleted")]);
+    assert_mentions(message(&held), &[&format!("loses {child}")]);
 
     at_risk.set("/spec/children/0/apply/data/value", json!("still served"));
     child.wait_for("/data/value", "still served");

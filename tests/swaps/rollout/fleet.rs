@@ -40,7 +40,10 @@ impl Fleet {
     }
 
     pub fn with_specs(config: Value, count: usize, spec: impl Fn(&str) -> Value) -> Self {
-        let test = Test::start();
+        Self::on(Test::start(), config, count, spec)
+    }
+
+    pub fn on(test: Test, config: Value, count: usize, spec: impl Fn(&str) -> Value) -> Self {
         test.install_scripted(config);
         let names = (0..count).map(|index| format!("p{index}"));
         let parents: Vec<Object> = names.map(|name| test.script(&name, spec(&name))).collect();

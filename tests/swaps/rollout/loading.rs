@@ -37,7 +37,7 @@ fn missing_rights_and_crds_are_listed_and_the_rollout_goes_ahead_when_they_arriv
     assert_eq!(plugin.condition("Ready")["status"], "True");
 
     t.apply(widget_crd(&group));
-    t.wait_phase(3, "Promoted");
+    t.wait_phase(4, "Promoted");
     t.wait_all("new");
 }
 
@@ -49,19 +49,20 @@ fn rights_are_only_added_before_promotion() {
         1,
         |name| json!({ "children": holding(name, "old")["children"], "variants": { "new": renamed(name) } }),
     );
-    let role = t.object("rbac.authorization.k8s.io/v1", "ClusterRole", &format!("rehook:plugin:{}", t.name));
-    let granted = || {
-        [role.at("/rules"), t.plugin().at("/spec/grants")]
-            .map(|rights| ["\"services\"", "\"pods\""].map(|plural| rights.to_string().contains(plural)))
+    let account = format!("--as={}", rehook_core::names::account_user(&t.name));
+    let may_list = |plural| t.kubectl(&["auth", "can-i", "list", plural, &account]).output().code == Some(0);
+    let wait_granted = |expected: [bool; 2]| {
+        eventually("the rights are as expected", || {
+            ensure(["services", "pods"].map(may_list) == expected, "they are not")
+        })
     };
     let config = json!({ "variant": "new", "reads": reading("Pod", "pods") });
-    assert_eq!(granted(), [[true, false]; 2]);
+    wait_granted([true, false]);
 
-    t.scripted(config.clone()).fails();
-    assert_eq!(granted(), [[true, true]; 2]);
+    t.scripted(config).fails();
+    wait_granted([true, true]);
 
     t.ask("approve", &t.wait_phase(2, "Held"));
     t.wait_phase(2, "Promoted");
-    t.install_scripted(config);
-    assert_eq!(granted(), [[false, true]; 2]);
+    wait_granted([false, true]);
 }

@@ -2,9 +2,12 @@
 
 mod approval;
 mod canary;
-mod fleet;
+pub mod fleet;
 mod history;
 mod loading;
+mod outages;
 mod rehearsal;
 mod restarts;
 mod rollback;
+
+mod soak;

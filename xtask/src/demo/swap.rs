@@ -13,7 +13,7 @@ pub fn upgrade(stage: &mut Stage) -> Result<()> {
     let before = stage.get(PLUGIN)?;
     stage.expect("the Deployment has no readiness probe", DEPLOYMENT, |seen| !seen.is_null() && !has_probe(seen))?;
 
-    stage.show(&["rehook", "install", &stage.module("webapp-v2"), "--yes"])?;
+    stage.show(&["rehook", "install", &stage.module("webapp-v2"), "--yes", "--soak", "2"])?;
     stage.expect("another module is serving", PLUGIN, |plugin| {
         has_condition(plugin, "Ready") && active_digest(plugin) != active_digest(&before)
     })?;

@@ -3,20 +3,17 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use rehook_api::Plugin;
-use rehook_controller::{
-    Api, LoadedRevision,
-    rehearsal::{Finding, preview},
-};
-use rehook_core::policy::preflight::Vetting;
+use rehook_api::{Plugin, Revision};
+use rehook_controller::{Api, LoadedRevision, rehearsal::preview};
+use rehook_core::{policy::preflight::Vetting, schema::crd};
 use rehook_engine::hooks::Hooks;
-use rehook_install::Installation;
+use rehook_install::{Installation, owned_by};
 
 use super::Global;
 use crate::{
-    cluster::Cluster,
+    cluster::{Cluster, kinds},
     console,
-    difference::Difference,
+    difference::{Difference, Rehearsed},
     installation::{Shape, driver},
     module::{LoadedModule, Loader},
 };
@@ -37,11 +34,9 @@ impl Diff {
         let live = cluster.plugin(&name).await?;
         let new = self.shape.installation(name, &module, live.as_ref()).await?;
 
-        let plan = driver(&cluster, global.console()).plan(live.as_ref(), &new).await?;
+        let plan = driver(&cluster, global.console()).plan(&new).await?;
         let mut difference = Difference::new(&new, live.as_ref(), &plan);
-        if let Some(live) = &live {
-            difference.add_parents(rehearse(&cluster, &loader, live, &new, &module, |hooks| hooks).await?);
-        }
+        difference.add(rehearse(&cluster, &loader, live.as_ref(), &new, &module, |hooks| hooks).await?);
         match global.output {
             Some(_) => global.console().print_objects(&[difference.to_json()])?,
             None => console::print_diff(&difference.to_text())?,
@@ -54,22 +49,30 @@ impl Diff {
 pub async fn rehearse(
     cluster: &Cluster,
     loader: &Loader<'_>,
-    live: &Plugin,
+    live: Option<&Plugin>,
     new: &Installation,
     module: &LoadedModule,
     wrap: fn(Arc<dyn Hooks>) -> Arc<dyn Hooks>,
-) -> Result<Vec<Finding>> {
-    let Some(serving) = live.status.as_ref().and_then(|status| status.active.as_ref()) else { return Ok(Vec::new()) };
-    let limits = live.spec.limits.unwrap_or_default();
-    let old = loader.installed(cluster, &new.name, &serving.module).await?;
-    let active =
-        LoadedRevision::new(wrap(old.hooks), serving, limits, Vetting::Accepted).await.map_err(console::failure)?;
-    let candidate = LoadedRevision::new(wrap(module.hooks.clone()), &new.spec.revision(), limits, Vetting::Candidate)
-        .await
-        .map_err(console::failure)?;
+) -> Result<Rehearsed> {
+    let live = live.filter(|live| live.status.as_ref().is_some_and(|status| status.active.is_some()));
+    let plugin = live.cloned().unwrap_or_else(|| Plugin::new(&new.name, new.spec.clone()));
+    let load = async |hooks, revision: &Revision, vetting| {
+        let limits = plugin.spec.limits.unwrap_or_default();
+        LoadedRevision::new(wrap(hooks), revision, limits, vetting).await.map_err(console::failure)
+    };
+    let active = match plugin.status.as_ref().and_then(|status| status.active.as_ref()) {
+        Some(serving) => {
+            let old = loader.installed(cluster, &new.name, &serving.module).await?;
+            Some(load(old.hooks, serving, Vetting::Accepted).await?)
+        }
+        None => None,
+    };
+    let candidate = load(module.hooks.clone(), &new.spec.revision(), Vetting::Candidate).await?;
+    let own_crds = cluster.list(&kinds::CRD, &owned_by(&new.name)).await?;
+    let serving = active.as_ref().map(|active| &*active.description().manifests);
+    let crd_losses = crd::losses(serving, &own_crds, &new.description.manifests);
     let (api, backends) = (Api::new(cluster.client()), loader.backends()?);
-    let findings = preview(&api, &backends, live, &active, &candidate, &new.spec.all_grants()).await;
-    findings
-        .map_err(console::failure)
-        .context("cannot rehearse as the plugin, whose account you must be able to impersonate")
+    let findings = preview(&api, &backends, &plugin, active, &candidate).await.map_err(console::failure);
+    let findings = findings.context("cannot rehearse as the plugin, whose account you must be able to impersonate")?;
+    Ok(Rehearsed { findings, crd_losses })
 }

@@ -39,6 +39,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("rehook rollout status webapp", "follow the swap"),
     ("rehook rollout history webapp", "earlier swaps, with their numbers"),
     ("rehook rollout approve webapp", "let a held swap go ahead"),
+    ("rehook rollout resume webapp", "take the next step of a paused swap"),
     ("rehook rollout abort webapp", "give it up"),
     ("rehook rollout undo webapp --to 3", "back to what rollout 3 promoted"),
     ("rehook manifest webapp.wasm > webapp.yaml", "for a GitOps repository"),

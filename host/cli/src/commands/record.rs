@@ -40,7 +40,7 @@ impl Record {
             config: revision.config.clone(),
             limits: plugin.spec.limits.unwrap_or_default(),
             reads: call.evaluation.reads.exchanges.clone(),
-            ..Scene::of(&call.seen, &plugin.spec.all_grants())?
+            ..Scene::of(&call.seen, &revision.all_grants())?
         };
         // The result comes from the masked scene, so it holds no secret value, and is what a replay gives.
         let played = Played::new(&module.hooks, mask_scene(scene)?, None)?;

@@ -4,11 +4,14 @@ mod masking;
 mod objects;
 mod parents;
 
+use std::collections::BTreeSet;
+
 use objects::Edit;
 use parents::Parents;
-use rehook_api::Plugin;
-use rehook_controller::rehearsal::Finding;
+use rehook_api::{Plugin, PluginStatus};
+use rehook_controller::rehearsal::{Finding, Impact};
 use rehook_core::{object::ObjectId, schema::crd, text::one_line};
+use rehook_engine::changeset::{Loss, token};
 use rehook_install::{
     Installation,
     plan::{Action, Plan, StaticManifest},
@@ -28,11 +31,23 @@ pub struct Difference {
     crds: crd::Changes,
     manifests: Vec<Edit>,
     parents: Parents,
+    /// The new selection in words, if it is another.
+    selection: Option<String>,
+    /// The number of the rollout that brought the serving module.
+    serving: u32,
+    /// The ids of the losses that need an approval.
+    losses: BTreeSet<String>,
+}
+
+pub struct Rehearsed {
+    pub findings: Vec<Finding>,
+    /// The changes to CRDs that would hold the rollout.
+    pub crd_losses: Vec<String>,
 }
 
 impl Difference {
     pub fn new(new: &Installation, live: Option<&Plugin>, plan: &Plan) -> Self {
-        let (held, wanted) = (live.map(|live| live.spec.all_grants()).unwrap_or_default(), new.spec.all_grants());
+        let (held, wanted) = (live.map(review::serving_grants).unwrap_or_default(), new.spec.all_grants());
         let edit = |StaticManifest { manifest, action, .. }: &StaticManifest| match action {
             Action::Create => Edit::of_object(ObjectId::of(manifest), None, Some(manifest.clone())),
             Action::Update { live, after } => {
@@ -57,22 +72,47 @@ impl Difference {
             crds,
             manifests: plan.static_manifests.iter().filter_map(edit).chain(deletions).collect(),
             parents: Parents::default(),
+            selection: live.filter(|it| it.spec.parents != new.spec.parents).map(|_| new.spec.parents.in_words()),
+            serving: live.and_then(|live| live.status.as_ref()).map_or(0, PluginStatus::serving_rollout),
+            losses: BTreeSet::new(),
         }
     }
 
-    pub fn add_parents(&mut self, findings: Vec<Finding>) {
-        findings.into_iter().for_each(|finding| self.parents.add(finding));
+    pub fn add(&mut self, Rehearsed { findings, crd_losses }: Rehearsed) {
+        for change in crd_losses {
+            // One that the cluster's CRD has had already is still new to the serving module.
+            if !self.crds.destructive.contains(&change) {
+                self.crds.destructive.push(change.clone());
+            }
+            self.losses.insert(Loss::of_crd(change).id);
+        }
+        for finding in findings {
+            if let Impact::Destructive(lost) = &finding.impact {
+                self.losses.extend(lost.iter().map(|loss| loss.id.clone()));
+            }
+            self.parents.add(finding);
+        }
+    }
+
+    /// Approves exactly the losses that are shown.
+    fn token(&self) -> Option<String> {
+        (!self.losses.is_empty()).then(|| token(self.serving, self.losses.iter().map(String::as_str)))
     }
 
     /// Another digest alone is none: a module that behaves alike changes nothing.
     pub fn exists(&self) -> bool {
         let are_rights_equal = self.added_rights.is_empty() && self.removed_rights.is_empty();
-        self.from.is_none() || !are_rights_equal || !self.manifests.is_empty() || self.parents.differ()
+        self.from.is_none()
+            || self.selection.is_some()
+            || !are_rights_equal
+            || !self.manifests.is_empty()
+            || self.parents.differ()
+            || !self.losses.is_empty()
     }
 
-    /// Whether it adds a right, changes a static manifest or deletes a child.
+    /// Whether it adds a right, changes a static manifest or loses something.
     pub fn needs_consent(&self) -> bool {
-        !self.added_rights.is_empty() || !self.manifests.is_empty() || self.parents.counts()["destructive"] != 0
+        !self.added_rights.is_empty() || !self.manifests.is_empty() || !self.losses.is_empty()
     }
 
     pub fn to_text(&self) -> String {
@@ -99,8 +139,14 @@ impl Difference {
                 lines.extend(parts);
             }
         }
-        if self.from.is_some() {
+        if self.from.is_some() || self.parents.differ() {
             lines.extend(self.parents.lines());
+        }
+        lines.extend(self.selection.iter().map(|selection| {
+            format!("It would serve the parents {selection}. Those that this adds are not shown; the host holds their losses")
+        }));
+        if let Some(token) = self.token() {
+            lines.push(format!("To approve these losses, give `--approve {token}` to `install` or `manifest`"));
         }
         if !self.exists() {
             lines.push("No differences".into());
@@ -118,6 +164,7 @@ impl Difference {
             "crds": {"additive": self.crds.additive, "destructive": self.crds.destructive},
             "manifests": self.manifests.iter().map(Edit::to_json).collect::<Value>(),
             "parents": self.parents.counts(),
+            "approve": self.token(),
             "groups": self.parents.groups(),
         })
     }

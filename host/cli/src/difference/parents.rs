@@ -17,6 +17,7 @@ const NO_LINES: &str = "No object differs. The change is to a finalizer, or to a
 enum Verdict {
     NewlyFailing,
     Destructive,
+    Unknown,
     Changed,
 }
 
@@ -25,6 +26,7 @@ impl Verdict {
         match self {
             Self::NewlyFailing => "newly failing",
             Self::Destructive => "destructive",
+            Self::Unknown => "not checked",
             Self::Changed => "changed",
         }
     }
@@ -53,6 +55,7 @@ impl Parents {
             Impact::Destructive(lost) => {
                 (Verdict::Destructive, lost.iter().map(|loss| format!("loses {loss}")).collect())
             }
+            Impact::Unknown(problem) => (Verdict::Unknown, vec![console::explain(&problem)]),
             Impact::NewlyFailing(problem) => (Verdict::NewlyFailing, vec![console::explain(&problem)]),
         };
         let seen: Vec<Value> = secrets.iter().map(|secret| secret.value()).collect();
@@ -91,7 +94,7 @@ impl Parents {
             "changed": self.count(|verdict, _| verdict == Verdict::Changed),
             "destructive": self.count(|verdict, _| verdict == Verdict::Destructive),
             "newlyFailing": self.count(|verdict, _| verdict == Verdict::NewlyFailing),
-            "unchecked": self.count(|_, group| !group.unchecked.is_empty()),
+            "unchecked": self.count(|verdict, group| verdict == Verdict::Unknown || !group.unchecked.is_empty()),
         })
     }
 

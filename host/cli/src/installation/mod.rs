@@ -8,7 +8,7 @@ pub mod swap;
 
 use anyhow::Result;
 pub use caller::driver;
-use rehook_api::{Plugin, PluginSpec, Revision};
+use rehook_api::{Plugin, PluginSpec, Revision, RolloutMode};
 use rehook_install::{Installation, plan::preflight};
 pub use shape::Shape;
 
@@ -18,7 +18,7 @@ use crate::{
     module::{LoadedModule, Loader},
 };
 
-/// A revision that the Plugin names or once named, with its other settings as they are now.
+/// A revision that the Plugin names or once named, with its extra grants and its other settings as they are now.
 pub async fn of_revision(
     cluster: &Cluster,
     loader: &Loader<'_>,
@@ -27,7 +27,8 @@ pub async fn of_revision(
 ) -> Result<Installation> {
     let name = live.metadata.name.clone().unwrap_or_default();
     let module = loader.installed(cluster, &name, &revision.module).await?;
-    let spec = PluginSpec { module: revision.module.clone(), config: revision.config.clone(), ..live.spec.clone() };
+    let mut spec = live.spec.clone();
+    spec.set_revision(&Revision { extra_grants: live.spec.extra_grants.clone(), ..revision.clone() });
     of_spec(name, spec, &module, Some(live))
 }
 
@@ -39,4 +40,9 @@ pub fn of_spec(name: String, spec: PluginSpec, module: &LoadedModule, live: Opti
         new.pieces = rehook_controller::stored::pieces(&new.name, &module.wasm).map_err(console::failure)?;
     }
     Ok(new)
+}
+
+/// A command skips the checks only when it is asked to, whatever an earlier one left in the policy.
+pub fn rehearse_again(spec: &mut PluginSpec) {
+    spec.rollout.iter_mut().for_each(|policy| policy.mode = RolloutMode::Rehearsed);
 }

@@ -1,6 +1,6 @@
 //! What the operator is shown before granting anything.
 
-use rehook_api::Plugin;
+use rehook_api::{Plugin, Revision};
 use rehook_core::{
     object::{ObjectId, list_at},
     policy::{
@@ -40,14 +40,25 @@ pub fn summary(new: &Installation, live: Option<&Plugin>, plan: &Plan) -> String
     lines.extend(in_words(&grants).iter().map(|right| format!("  {right}")));
     lines.extend(super::capability_settings::in_words(&new.spec).map(|right| format!("  {right}")));
     if let Some(live) = live {
-        lines.extend(changes(&live.spec.all_grants(), &grants));
+        lines.extend(changes(&serving_grants(live), &grants));
     }
     if !plan.static_manifests.is_empty() {
         lines.push("Static manifests, applied with your credentials:".to_owned());
         lines.extend(plan.static_manifests.iter().flat_map(manifest_lines));
     }
+    if new.is_immediate {
+        lines.push(
+            "WARNING: this swap is immediate: it is not rehearsed, and what it deletes needs no approval".to_owned(),
+        );
+    }
     lines.extend(warnings(&grants));
     lines.join("\n")
+}
+
+/// The spec may name a candidate.
+pub fn serving_grants(plugin: &Plugin) -> Grants {
+    let serving = plugin.status.as_ref().and_then(|status| status.active.as_ref());
+    serving.map_or_else(|| plugin.spec.all_grants(), Revision::all_grants)
 }
 
 /// One line for each right.

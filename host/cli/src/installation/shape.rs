@@ -1,8 +1,11 @@
 //! The flags that decide what is installed.
 
 use anyhow::{Result, bail};
-use rehook_api::{Module, Plugin, PluginSpec, RolloutMode};
-use rehook_core::{names::HOST_NAMESPACE, policy::selection::Selection};
+use rehook_api::{Module, Plugin, PluginSpec};
+use rehook_core::{
+    names::{HOST_NAMESPACE, INSTALLER_SUFFIX},
+    policy::selection::Selection,
+};
 use rehook_install::{Installation, Shard};
 use serde_json::Map;
 
@@ -32,7 +35,7 @@ pub struct Shape {
     /// Serve only parents that match this label selector; an empty one means all
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     selector: Option<String>,
-    /// Swap without a rehearsal or a canary, now and later; --immediate=false turns that off
+    /// Make this one swap without a rehearsal, an approval or a canary
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     immediate: Option<bool>,
     /// The percentage of the changed parents that each canary step reaches [default: 10,50,100]
@@ -41,6 +44,15 @@ pub struct Shape {
     /// How long a canary step may take before the swap is rolled back [default: 300]
     #[arg(long, value_name = "SECS", value_parser = clap::value_parser!(u32).range(1..))]
     step_timeout: Option<u32>,
+    /// How long the parents of a step that changed a workload must stay ready [default: 30]
+    #[arg(long, value_name = "SECS", overrides_with = "soak")]
+    soak: Option<u32>,
+    /// Wait after each canary step for `rehook rollout resume`, now and later; --pause=false turns that off
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pause: Option<bool>,
+    /// Approve the losses that `rehook diff` printed this token for
+    #[arg(long = "approve", value_name = "TOKEN", value_delimiter = ',', value_parser = parse_token)]
+    approvals: Vec<String>,
     /// The pull secret in rehook-system that the host fetches an oci:// module with; an empty name means none
     #[arg(long, value_name = "NAME")]
     pull_secret: Option<String>,
@@ -68,6 +80,11 @@ impl Shape {
         module: &LoadedModule,
         live: Option<&Plugin>,
     ) -> Result<Installation> {
+        if live.is_none() && name.ends_with(INSTALLER_SUFFIX) {
+            bail!(
+                "a name that ends in {INSTALLER_SUFFIX} is that of another plugin's installer; choose one with --name"
+            );
+        }
         let mut spec = live.map(|live| live.spec.clone()).unwrap_or_default();
         let pull_secret = self.pull_secret(module, spec.module.pull_secret.take())?;
         spec.module = Module { pull_secret, ..module.reference.clone() };
@@ -81,7 +98,12 @@ impl Shape {
             Some("") => Shard::Unsharded,
             Some(shard) => Shard::Named(shard.to_owned()),
         };
-        let mut new = Installation { shard, ..super::of_spec(name, spec, module, live)? };
+        let mut new = Installation {
+            shard,
+            is_immediate: self.immediate == Some(true),
+            approvals: self.approvals.clone(),
+            ..super::of_spec(name, spec, module, live)?
+        };
         new.pieces.extend(helper_pieces);
         Ok(new)
     }
@@ -98,9 +120,12 @@ impl Shape {
 
     fn set_policy(&self, spec: &mut PluginSpec) -> Result<()> {
         const MAX_STEPS: usize = 20;
-        if let Some(immediate) = self.immediate {
-            let mode = if immediate { RolloutMode::Immediate } else { RolloutMode::Rehearsed };
-            spec.rollout.get_or_insert_default().mode = mode;
+        super::rehearse_again(spec);
+        if let Some(pause) = self.pause {
+            spec.rollout.get_or_insert_default().pause = pause;
+        }
+        if self.soak.is_some() {
+            spec.rollout.get_or_insert_default().soak_seconds = self.soak;
         }
         if self.steps.len() > MAX_STEPS || !self.steps.is_sorted_by(|a, b| a < b) {
             bail!("--steps takes up to {MAX_STEPS} rising percentages, such as 10,50,100");
@@ -123,5 +148,16 @@ impl Shape {
             Some(name) if rehook_core::object::labels::is_dns_name(name) => Ok(Some(name.to_owned())),
             Some(_) => bail!("--pull-secret takes the name of a Secret in {HOST_NAMESPACE}, with no namespace"),
         }
+    }
+}
+
+fn parse_token(text: &str) -> Result<String, &'static str> {
+    let is_token = text
+        .strip_prefix("loss-")
+        .is_some_and(|hash| hash.len() == 16 && hash.bytes().all(|it| it.is_ascii_hexdigit()));
+    if is_token {
+        Ok(text.to_owned())
+    } else {
+        Err("give the token that `rehook diff` printed, which starts with loss-")
     }
 }

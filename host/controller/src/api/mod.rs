@@ -6,11 +6,15 @@ mod path;
 mod status;
 mod watch;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 pub use error::ApiError;
 use error::without_values;
-use http::{Method, Request, header::CONTENT_TYPE};
+use http::{
+    Method, Request,
+    header::{CONTENT_TYPE, RETRY_AFTER},
+};
+use kube::core::Status;
 pub use path::{collection_path, object_path, plugins, version_path, with_query};
 use rehook_core::{
     json, names,
@@ -27,11 +31,15 @@ pub(crate) use watch::WatchEvent;
 
 use crate::{Timing, meters::Meters, term::Term};
 
+/// Tries at a read or a dry run that is answered with `Retry-After`.
+const THROTTLED_ATTEMPTS: u32 = 3;
+
 /// A client with one identity. All identities share its connections.
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
     impersonate: Option<String>,
+    may_impersonate: bool,
     dry_run: bool,
     term: Option<Term>,
     meters: Option<Arc<Meters>>,
@@ -40,7 +48,15 @@ pub struct Api {
 
 impl Api {
     pub fn new(client: kube::Client) -> Self {
-        Self { client, impersonate: None, dry_run: false, term: None, meters: None, timing: Timing::default() }
+        Self {
+            client,
+            impersonate: None,
+            may_impersonate: true,
+            dry_run: false,
+            term: None,
+            meters: None,
+            timing: Timing::default(),
+        }
     }
 
     pub(crate) fn with_timing(self, timing: Timing) -> Self {
@@ -49,7 +65,17 @@ impl Api {
 
     /// Acts as a plugin's ServiceAccount.
     pub(crate) fn as_plugin(&self, plugin: &str) -> Self {
-        Self { impersonate: Some(names::account_user(plugin)), ..self.clone() }
+        Self { impersonate: self.may_impersonate.then(|| names::account_user(plugin)), ..self.clone() }
+    }
+
+    /// Keeps its own identity throughout. That is for previewing a plugin which has no account yet.
+    pub(crate) fn without_impersonation(&self) -> Self {
+        Self { may_impersonate: false, ..self.clone() }
+    }
+
+    /// Acts as the account that may write a plugin's CRDs.
+    pub(crate) fn as_installer(&self, plugin: &str) -> Self {
+        self.as_plugin(&names::installer(plugin))
     }
 
     pub(crate) fn counted_in(self, meters: Arc<Meters>) -> Self {
@@ -102,11 +128,39 @@ impl Api {
     }
 
     async fn send<T: Reply>(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<T, ApiError> {
-        let reply = self.client.request_text(self.request(method.clone(), path, body)?);
-        let reply = self.while_leading(self.in_time(&method, reply)).await?;
+        let mut attempt = 1;
+        let reply = loop {
+            let mut retry_after = None;
+            let reply = self.exchange(self.request(method.clone(), path, body)?, &mut retry_after);
+            let reply = self.while_leading(self.in_time(&method, reply)).await?;
+            // A real write is never resent, since it could land long after the pass that decided on it.
+            let Some(delay) = retry_after.filter(|_| self.dry_run || method == Method::GET) else { break reply };
+            tokio::time::sleep(delay.min(self.timing.request)).await;
+            if attempt == THROTTLED_ATTEMPTS {
+                break reply;
+            }
+            attempt += 1;
+        };
         // Watches renew themselves, and polls go on, while every pass is stuck. So only a write counts as work.
         self.meters.iter().filter(|_| method != Method::GET).for_each(|meters| meters.note_work());
         T::read(reply?).map_err(ApiError::no_reply)
+    }
+
+    /// The client's own calls drop the headers of a refusal.
+    async fn exchange(
+        &self,
+        request: Request<Vec<u8>>,
+        retry_after: &mut Option<Duration>,
+    ) -> Result<String, ApiError> {
+        let (head, body) = self.client.send(request.map(Into::into)).await?.into_parts();
+        let text = String::from_utf8(body.collect_bytes().await?.into()).map_err(ApiError::no_reply)?;
+        if !head.status.is_client_error() && !head.status.is_server_error() {
+            return Ok(text);
+        }
+        let seconds = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        *retry_after = seconds.map(Duration::from_secs);
+        let status = serde_json::from_str(&text).unwrap_or_else(|_| Status::failure(text.trim(), ""));
+        Err(kube::Error::Api(status.with_code(head.status.as_u16()).boxed()).into())
     }
 
     async fn find<T: Reply>(&self, path: &str) -> Result<Option<T>, ApiError> {

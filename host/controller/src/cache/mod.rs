@@ -189,6 +189,13 @@ impl Cache {
         object
     }
 
+    /// Puts what the server holds in place of a copy that no watch would bring up to date.
+    pub fn correct(&self, purpose: Purpose, held: &Live, object: &Arc<Live>) {
+        for watch in self.spanning(purpose, &held.id) {
+            watch.store().filled(held, Some(object.clone()));
+        }
+    }
+
     pub fn deleted(&self, purpose: Purpose, object: &Live, writer: &ObjectId) {
         if purpose == Purpose::Parents {
             self.waker.forget(&object.id);

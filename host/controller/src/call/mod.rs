@@ -8,8 +8,12 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use rehook_core::{
     Problem,
-    object::{ApiKind, ObjectId, live::Live},
-    policy::{grants::Grants, limits::Limits},
+    object::{ApiKind, ObjectId, claim::Tenure, live::Live},
+    ownership::removal::Occasion,
+    policy::{
+        grants::{Grants, Scope, Verbs},
+        limits::Limits,
+    },
     problem::truncate,
     reason,
 };
@@ -32,8 +36,8 @@ use crate::{fetches::Pinned, revisions::LoadedRevision, runtime::Runtime};
 /// What calls run with, besides the module.
 pub struct Caller<'a> {
     pub runtime: &'a Arc<Runtime>,
-    /// What results are checked against. Reads keep to the runtime's own.
-    pub grants: &'a Grants,
+    /// The one revision that is on trial, if any is.
+    pub candidate: Option<&'a LoadedRevision>,
     pub limits: Limits,
     pub pinned: Pinned,
     /// Whether each read is kept with its answer.
@@ -42,24 +46,45 @@ pub struct Caller<'a> {
 
 impl<'a> Caller<'a> {
     pub fn new(runtime: &'a Arc<Runtime>, limits: Limits) -> Self {
-        Self { runtime, grants: runtime.grants(), limits, pinned: Pinned::default(), is_recording: false }
+        Self { runtime, candidate: None, limits, pinned: Pinned::default(), is_recording: false }
     }
 
     /// See [`call::evaluate`].
     pub async fn evaluate(&self, revision: &LoadedRevision, seen: &Observation) -> Result<Evaluation, Pending> {
-        call::evaluate(&InCluster { caller: self, key: &revision.key }, &revision.module, seen).await
+        let evaluation = call::evaluate(&InCluster { caller: self, revision }, &revision.module, seen).await?;
+        Ok(self.attribute(evaluation, revision, seen))
     }
 
     /// See [`call::evaluate_patiently`].
     pub async fn evaluate_patiently(&self, revision: &LoadedRevision, seen: &Observation) -> Evaluation {
-        call::evaluate_patiently(&InCluster { caller: self, key: &revision.key }, &revision.module, seen).await
+        let evaluation = call::evaluate_patiently(&InCluster { caller: self, revision }, &revision.module, seen).await;
+        self.attribute(evaluation, revision, seen)
+    }
+
+    /// What a result may prune depends on whose it is.
+    fn attribute(&self, mut evaluation: Evaluation, revision: &LoadedRevision, seen: &Observation) -> Evaluation {
+        let Ok(changes) = &mut evaluation.outcome else { return evaluation };
+        let runtime = self.runtime;
+        let is_candidate = self.candidate.is_some_and(|candidate| std::ptr::eq(candidate, revision));
+        let tenure = Tenure { plugin: runtime.mark.clone(), rollout: revision.number(), is_candidate };
+        // A candidate's rights may bring children into view that the serving module could not reach.
+        if !is_candidate && seen.occasion == Occasion::Prune && *revision.grants != *runtime.grants() {
+            changes.prune_only(|child| {
+                let scope = Scope::new(&child.id.namespace, &child.id.name);
+                let kind = runtime.child_kinds.version_of(&ApiKind::new(&child.api_version, &child.id.kind, ""));
+                let check = |kind| revision.grants.check(Verbs::CONTRIBUTE, &kind, &scope, &seen.parent.id.namespace);
+                child.claim_of(&seen.claimant).is_some_and(|claim| tenure.undoes(claim).is_some())
+                    || kind.is_some_and(|kind| check(kind).is_ok())
+            });
+        }
+        changes.set_tenure(tenure, seen);
+        evaluation
     }
 }
 
 struct InCluster<'a> {
     caller: &'a Caller<'a>,
-    /// Of the revision that is called.
-    key: &'a str,
+    revision: &'a LoadedRevision,
 }
 
 impl Environment for InCluster<'_> {
@@ -72,13 +97,17 @@ impl Environment for InCluster<'_> {
     }
 
     fn grants(&self) -> &Grants {
-        self.caller.grants
+        &self.revision.grants
     }
 
     fn reader(&self, parent: &ObjectId) -> Reader {
         let Caller { runtime, limits, pinned, is_recording, .. } = self.caller;
-        let source = CacheSource::new(runtime, parent, limits, pinned.clone());
-        let reader = Reader::new(parent.clone(), runtime.charter.grants.clone(), *limits, source);
+        let LoadedRevision { grants, settings, .. } = self.revision;
+        let source = CacheSource::new(runtime, parent, settings, limits, pinned.clone());
+        // A module that is only previewed has yet to be granted what it asks for.
+        let is_granted = self.revision.revision.rollout.is_some();
+        let grants = if is_granted { grants.clone() } else { grants.within(runtime.grants()).into() };
+        let reader = Reader::new(parent.clone(), grants, *limits, source);
         if *is_recording { reader.recording() } else { reader }
     }
 
@@ -94,7 +123,7 @@ impl Environment for InCluster<'_> {
         Box::pin(async move {
             let runtime = self.caller.runtime;
             let slot = runtime.hook_slots.clone().acquire_owned().await;
-            let (span, meters) = (span!("hook", hook = ?hook, module = self.key), runtime.meters.clone());
+            let (span, meters) = (span!("hook", hook = ?hook, module = self.revision.key), runtime.meters.clone());
             // The thread holds the slot, since it runs on when a rehearsal is abandoned.
             let call = tokio::task::spawn_blocking(move || {
                 let (_slot, began) = (slot, std::time::Instant::now());

@@ -11,6 +11,7 @@ use rehook_core::{
     },
 };
 use rehook_engine::capability::{AnyFetch, Fetched, Pending, Query, Source, Unanswered};
+use serde_json::Value;
 
 use crate::{
     cache::{Interest, Purpose, Watch},
@@ -24,6 +25,8 @@ const MOMENT: Duration = Duration::from_millis(100);
 pub struct CacheSource {
     runtime: Arc<Runtime>,
     parent: ObjectId,
+    /// See [`Runtime::fetches`].
+    settings: Arc<Value>,
     pinned: Pinned,
     /// Imports are called from a thread of their own.
     tasks: tokio::runtime::Handle,
@@ -32,11 +35,18 @@ pub struct CacheSource {
 }
 
 impl CacheSource {
-    pub fn new(runtime: &Arc<Runtime>, parent: &ObjectId, limits: &Limits, pinned: Pinned) -> Self {
+    pub fn new(
+        runtime: &Arc<Runtime>,
+        parent: &ObjectId,
+        settings: &Arc<Value>,
+        limits: &Limits,
+        pinned: Pinned,
+    ) -> Self {
         let patience = Mutex::new(Duration::from_millis((limits.time_millis / 10).into()));
         Self {
             runtime: runtime.clone(),
             parent: parent.clone(),
+            settings: settings.clone(),
             pinned,
             tasks: tokio::runtime::Handle::current(),
             patience,
@@ -124,9 +134,10 @@ impl Source for CacheSource {
     }
 
     fn fetch(&self, request: AnyFetch, refresh_seconds: Option<u32>) -> Result<Fetched, Unanswered> {
+        let fetches = self.runtime.fetches(&self.settings)?;
         let read = || {
             let _inside = self.tasks.enter();
-            self.runtime.fetches.read(&self.parent, &request, refresh_seconds, &self.pinned)
+            fetches.read(&self.parent, &request, refresh_seconds, &self.pinned)
         };
         let answer = match read() {
             Err(pending) if request.is_quick() => self.await_briefly(pending).map(|()| read())?,

@@ -5,25 +5,28 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use rehook_api::Phase;
 use rehook_core::{Problem, names, object::live::Live, policy::canary, reason, schema::crd};
+use rehook_engine::changeset::Loss;
+use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{Plugin, publish::whole_second};
 use crate::{
+    crds::Crds,
     rehearsal::{Rehearsal, rehearse_all},
-    revisions::{CanaryRoute, LoadedRevision},
+    revisions::{CanaryRoute, Routing},
     rollout::{self, Inspection, News, Now, Observed, Survey, Tally, Task, Transition},
     runtime::Verdict,
 };
 
 /// How often the parents in a canary are looked at. That costs no request.
 pub const POLL: Duration = Duration::from_millis(100);
-/// How long a change of grants waits for a rollback.
-const RETURN_PATIENCE: Duration = Duration::from_secs(60);
 
 impl Plugin {
     /// Makes one move, and gives the next task.
     pub(super) fn advance(&mut self, news: Option<News>) -> Task {
         let now = Now { instant: Instant::now(), time: whole_second() };
+        let (route, serving) = (self.canary(), self.state.status.active.as_ref().and_then(|active| active.rollout));
+        let has_canary = self.state.rollout().is_some_and(|rollout| rollout.canary.is_some());
         let (state, actions) =
             rollout::next(std::mem::take(&mut self.state), Observed { request: &self.request, now, news });
         self.state = state;
@@ -38,8 +41,14 @@ impl Plugin {
                     "rollout {number} is {phase:?}"
                 ),
             }
-            if let Some(promoted) = self.candidate.take_if(|_| phase == Phase::Promoted) {
-                self.active = Ok(promoted);
+            match phase {
+                Phase::Loading => self.finish.look_again(),
+                Phase::Promoted => {
+                    self.active = self.candidate.take().map_or_else(|| self.active.clone(), Ok);
+                    self.guard_promoted(serving);
+                }
+                _ if phase.has_ended() && has_canary => self.guard_undone(number, route.as_ref()),
+                _ => {}
             }
         }
         self.candidate.take_if(|_| !self.state.has_candidate());
@@ -75,44 +84,50 @@ impl Plugin {
         let candidate = self.candidate.as_ref()?;
         Some(Inspection {
             version: candidate.description().version.clone(),
-            crd_changes: self.crd_changes(candidate),
+            crd_changes: crd::compare_all(
+                self.serving_manifests().unwrap_or_default(),
+                &candidate.description().manifests,
+            ),
             parents: self.runtime.as_ref().map_or(0, |runtime| runtime.parents().len()),
         })
     }
 
-    /// The host may not read CRDs, so it goes by those that the two modules bring.
-    fn crd_changes(&self, candidate: &LoadedRevision) -> crd::Changes {
-        let serving = self.active.as_ref().map_or(&[][..], |active| &active.description().manifests);
-        crd::compare_all(serving, &candidate.description().manifests)
+    fn serving_manifests(&self) -> Option<&[Value]> {
+        self.active.as_ref().ok().map(|active| &*active.description().manifests)
     }
 
     async fn rehearse(&self) -> Option<Result<Tally, Problem>> {
         let (runtime, candidate) = self.runtime.as_ref().zip(self.candidate.as_ref())?;
-        let (active, limits) = (self.active.as_deref().ok(), self.spec.limits.unwrap_or_default());
-        let rehearsal = Rehearsal { runtime, active, candidate, grants: runtime.grants(), limits };
-        let mut tally = Tally { crd_losses: self.crd_changes(candidate).destructive, ..Tally::default() };
-        Some(
-            match self.unless_overtaken(rehearse_all(&rehearsal, |finding| tally.add(&finding, &candidate.key))).await?
-            {
-                // Without their kind there are no parents, and the candidate may be what mends that.
-                Err(problem) if problem.reason != reason::MISSING_KINDS => Err(problem),
-                _ => Ok(tally),
-            },
-        )
+        let routing = Routing { active: self.active.clone().ok(), ..self.routing() };
+        let rehearsed = async {
+            let module = candidate.description();
+            let live = Crds::new(&self.services.api, &self.name, module).live().await?;
+            let mut tally = Tally::new(crd::losses(self.serving_manifests(), &live, &module.manifests));
+            let rehearsal =
+                Rehearsal { runtime, routing: &routing, finalized: &self.state.status.finalized_kinds, candidate };
+            rehearse_all(&rehearsal, |finding| tally.add(&finding, &candidate.key)).await.map(|()| tally)
+        };
+        self.unless_overtaken(rehearsed).await
     }
 
     fn survey(&self) -> Option<Survey> {
         let (runtime, route) = self.runtime.as_ref().zip(self.canary())?;
         let mut survey = Survey::default();
-        for parent in runtime.parents().iter().filter(|parent| route.moved_at(parent).is_some()) {
-            let (list, why) = match runtime.memories.verdict(&parent.id, &route.rollout_id) {
-                Some(Verdict::Passed) => continue,
-                Some(Verdict::Failed(why)) => (&mut survey.failed, why),
-                Some(Verdict::Destructive(why)) => (&mut survey.destructive, why),
-                Some(Verdict::Waiting(why)) => (&mut survey.waiting, why),
-                None => (&mut survey.waiting, "it has not run yet".into()),
-            };
-            list.push(format!("{}: {why}", parent.id));
+        // Without their kind there are no parents, and the candidate may be what mends that.
+        let blindness = self.watching.as_ref().err().filter(|problem| problem.reason != reason::MISSING_KINDS);
+        survey.waiting.extend(blindness.map(|problem| format!("the parents cannot be seen: {problem}")));
+        for parent in runtime.parents() {
+            let Some(moved_at) = route.moved_at(&parent) else { continue };
+            let is_excused = || self.state.approved().contains(&Loss::of_certainty(&parent.uid).id);
+            match runtime.standings.verdict(&parent.id, route.candidate.number()) {
+                Some(Verdict::Passed) => {}
+                Some(Verdict::Soaking) => survey.needs_soak |= Some(moved_at) == route.step_start(),
+                Some(Verdict::Failed(why)) => survey.failed.push(format!("{}: {why}", parent.id)),
+                Some(Verdict::Destructive(losses)) => survey.at_risk.add(&parent.id, &losses),
+                Some(Verdict::Waiting(_)) | None if is_excused() => {}
+                Some(Verdict::Waiting(why)) => survey.waiting.push(format!("{}: {why}", parent.id)),
+                None => survey.waiting.push(format!("{}: it has not run yet", parent.id)),
+            }
         }
         Some(survey)
     }
@@ -127,21 +142,7 @@ impl Plugin {
 
     /// The parents that have moved, as the status has it.
     pub(super) fn canary(&self) -> Option<CanaryRoute> {
-        CanaryRoute::of(self.state.rollout()?, self.candidate.clone()?, self.request.approve.as_deref())
-    }
-
-    /// Pruning what an undone candidate made takes the candidate's rights, so that comes before any change of them.
-    pub(super) async fn let_parents_return(&self) {
-        let is_undone = self.canary().is_none() && self.state.undone_canary_start(Timestamp::MIN).is_some();
-        let Some(runtime) = self.runtime.as_ref().filter(|_| is_undone && self.is_serving && self.active.is_ok())
-        else {
-            return;
-        };
-        runtime.route(self.routing());
-        let deadline = Instant::now() + RETURN_PATIENCE;
-        while runtime.memories.has_verdicts() && Instant::now() < deadline {
-            tokio::time::sleep(POLL).await;
-        }
+        CanaryRoute::of(self.state.rollout()?, self.candidate.clone()?)
     }
 
     /// Gives up on slow work once the operator has asked for something else.

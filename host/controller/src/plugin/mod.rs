@@ -2,9 +2,11 @@
 //! restart takes up where the last process stopped.
 
 mod driver;
+mod finish;
 mod parents;
 mod preflight;
 mod publish;
+mod unproven;
 
 use std::{sync::Arc, time::Duration};
 
@@ -12,7 +14,7 @@ use rehook_api::{PluginSpec, PluginStatus, Revision};
 use rehook_core::{
     Digest, Problem, names,
     object::live::Live,
-    policy::{preflight::Vetting, selection::Selected},
+    policy::{grants::Grants, preflight::Vetting, selection::Selected},
     reason,
 };
 use serde::Deserialize;
@@ -27,10 +29,11 @@ use crate::{
     finalizers,
     finalizers::Finalizer,
     monitor::PluginMonitor,
-    revisions::{Route, Routing},
+    revisions::{Route, Routing, UnprovenRoute},
     rollout::{News, Request, State, Task},
     runtime::{Charter, ChildKinds, Runtime},
     services::Services,
+    stored,
     triggers::reconcile,
 };
 
@@ -44,6 +47,7 @@ struct Plugin {
     live: Arc<Live>,
     spec: PluginSpec,
     request: Request,
+    /// The parents that are served, as of the last commit.
     selected: Selected,
     hold: parents::Hold,
     monitor: Arc<PluginMonitor>,
@@ -54,10 +58,14 @@ struct Plugin {
     route: Arc<Route>,
     runtime: Option<Arc<Runtime>>,
     is_serving: bool,
+    /// Whether the runtime sees all the parents, as of the last commit.
+    watching: Result<(), Problem>,
+    review: Option<unproven::Review>,
     /// The serving module, or why there is none.
     active: Result<Arc<LoadedRevision>, Problem>,
     active_retry: Retry,
     candidate: Option<Arc<LoadedRevision>>,
+    finish: finish::Finish,
     /// Stored modules that may no longer be needed.
     released: Vec<Digest>,
 }
@@ -65,6 +73,8 @@ struct Plugin {
 pub async fn serve(services: Arc<Services>, updates: watch::Receiver<Arc<Live>>, stop: CancellationToken) {
     let live = updates.borrow().clone();
     let mut status = PluginStatus::deserialize(&live.value()["status"]).unwrap_or_default();
+    let spec = PluginSpec::deserialize(&live.value()["spec"]).unwrap_or_default();
+    let generation = live.generation;
     let record = (services.api.clone(), live.id.name.to_string(), live.uid.clone());
     let registration = services.monitor.register(&live.id.name);
     let mut plugin = Plugin {
@@ -80,12 +90,15 @@ pub async fn serve(services: Arc<Services>, updates: watch::Receiver<Arc<Live>>,
         hold: parents::Hold::default(),
         monitor: registration.plugin.clone(),
         published: status.clone(),
-        state: State::new(status),
+        state: State::new(unproven::migrated(status, &spec, generation)),
         runtime: None,
         is_serving: false,
+        watching: Err(Problem::new(reason::UNAVAILABLE, "no watch has started")),
+        review: None,
         active: Err(Problem::new("Loading", "no module has loaded yet")),
         active_retry: Retry::default(),
         candidate: None,
+        finish: finish::Finish::new(),
         released: Vec::new(),
     };
     stop.run_until_cancelled(plugin.run()).await;
@@ -131,19 +144,24 @@ impl Plugin {
             .map_err(|error| Problem::new(reason::INVALID_CONFIG, format!("the spec cannot be read: {error}")))?;
         self.request = Request::of(&self.live, &self.spec);
         self.set_finalizer(Finalizer::Present).await?;
+        self.note_roles();
         if self.spec.suspend {
             return self.suspend().await.map(|()| IDLE);
         }
-        self.selected = self.spec.parents.check()?;
+        self.spec.parents.check()?;
         let mut task = self.advance(None);
         self.restore_active().await;
         if matches!(task, Task::RestoreCanary { .. }) {
             let news = self.perform(task).await;
             task = self.advance(news);
         }
+        self.review_unproven();
         self.commit().await?;
+        if self.finish().await {
+            return Ok(Duration::ZERO);
+        }
         let news = self.perform(task).await;
-        let Some(news) = news else { return Ok(if task == Task::Survey { POLL } else { IDLE }) };
+        let Some(news) = news else { return Ok(if task == Task::Survey { POLL } else { self.idle_time() }) };
         let obstacle = if let News::Rehearsed(Err(problem)) = &news { Err(problem.clone()) } else { Ok(()) };
         let next = self.advance(Some(news));
         obstacle?;
@@ -153,6 +171,11 @@ impl Plugin {
             Task::Survey => POLL,
             _ => Duration::ZERO,
         })
+    }
+
+    /// Passes do not wake this task, so it looks more often while it has something to hear from them.
+    fn idle_time(&self) -> Duration {
+        if self.state.status.finishing || !self.state.status.unproven.is_empty() { IDLE / 4 } else { IDLE }
     }
 
     /// Says so only once the passes in flight have ended.
@@ -169,13 +192,15 @@ impl Plugin {
         let Some(revision) = missing.filter(|_| self.active_retry.is_due(self.live.generation, Instant::now())) else {
             return;
         };
-        self.active = match self.route.get().active.filter(|loaded| loaded.key == revision.key()) {
+        self.active = match self.route.get().active.filter(|loaded| loaded.is(revision)) {
             Some(loaded) => Ok(loaded),
             None => self.load(revision, Vetting::Accepted).await,
         };
         if let Err(problem) = &self.active {
             tracing::warn!(plugin = self.name, %problem, "the serving module cannot be loaded");
             self.active_retry.failed(self.live.generation, Instant::now());
+        } else if let Err(problem) = self.keep_modules(revision).await {
+            tracing::warn!(plugin = self.name, %problem, "a tool that prunes could take the serving module away");
         }
     }
 
@@ -186,12 +211,16 @@ impl Plugin {
 
     /// Stores the status, and then makes the runtime act on it.
     async fn commit(&mut self) -> Result<(), Problem> {
+        if self.rights_to_undo().is_none() {
+            self.finish.stop_waiting();
+        }
+        self.selected = self.state.status.selection(&self.spec).check()?;
         let module = self.active.clone().ok().or_else(|| self.candidate.clone());
-        let charter = module.as_ref().map(|module| Charter::new(&self.spec, module.description())).transpose()?;
+        let charter = |module: &Arc<LoadedRevision>| {
+            Charter::new(&self.live.uid, self.selected.clone(), self.running_grants(), module.description())
+        };
+        let charter = module.as_ref().map(charter);
         if self.runtime.as_ref().map(|runtime| &runtime.charter) != charter.as_ref() {
-            let once_listed = self.runtime.iter().flat_map(|runtime| &runtime.charter.helper_modules);
-            self.released.extend(once_listed.filter_map(|module| module.digest.parse().ok()));
-            self.let_parents_return().await;
             self.stop_runtime().await;
             if let Some(charter) = charter {
                 let Services { api, backends, .. } = &*self.services;
@@ -205,16 +234,23 @@ impl Plugin {
         if let Some(runtime) = &self.runtime {
             // Limits hold by the time that their generation is reported.
             runtime.route(Routing { limits: self.spec.limits.unwrap_or_default(), ..runtime.routing() });
-            health = health.and(runtime.watch_parents().await);
+            self.watching = runtime.watch_parents().await;
+            health = health.and(self.watching.clone());
         }
         if let Some(module) = self.active.clone().ok().or_else(|| self.canary().map(|canary| canary.candidate)) {
+            self.guard_newcomers(&module).await;
             self.settle_parents(&module).await?;
             health = self.hold_parents(&module, &health).await?.map_or(health, Err);
         }
         self.publish(health).await?;
 
         if let Some(runtime) = &self.runtime {
-            runtime.route(self.routing());
+            let routing = self.routing();
+            let is_at_rest = routing.canary.is_none() && routing.unproven.is_empty();
+            runtime.route(routing);
+            if is_at_rest {
+                runtime.standings.clear();
+            }
             if !std::mem::replace(&mut self.is_serving, true) {
                 runtime.serve(self.services.workers, reconcile::run);
             }
@@ -223,8 +259,20 @@ impl Plugin {
         Ok(())
     }
 
+    /// Each revision keeps its own rights for as long as it runs, whatever the spec has come to say.
+    fn running_grants(&self) -> Grants {
+        let serving = self.state.status.active.as_ref().map(Revision::all_grants);
+        let others = self.candidate.iter().map(|it| (*it.grants).clone()).chain(self.rights_to_undo());
+        serving.into_iter().chain(others).reduce(|all, more| all.union(&more)).unwrap_or_default()
+    }
+
     fn routing(&self) -> Routing {
-        let idle = Routing { limits: self.spec.limits.unwrap_or_default(), ..Routing::default() };
+        let idle = Routing {
+            limits: self.spec.limits.unwrap_or_default(),
+            approved: self.state.approved().clone(),
+            unproven: UnprovenRoute::all_of(&self.state.status),
+            ..Routing::default()
+        };
         if self.hold.is_granted() {
             Routing { active: self.active.clone().ok(), canary: self.canary(), ..idle }
         } else {
@@ -236,7 +284,7 @@ impl Plugin {
         if let Some(runtime) = &self.runtime {
             runtime.drain().await;
         }
-        (self.runtime, self.is_serving) = (None, false);
+        (self.runtime, self.is_serving, self.review) = (None, false, None);
     }
 
     /// Leaves parents and children as they are, and strands no finalizer.
@@ -244,6 +292,9 @@ impl Plugin {
         self.stop_runtime().await;
         if self.live.finalizers.iter().any(|name| name == names::PLUGIN_FINALIZER) {
             self.release_all_parents().await?;
+            if let Err(problem) = stored::delete_copies(&self.services.api, &self.name).await {
+                tracing::warn!(plugin = self.name, %problem, "stored modules stay until the plugin is uninstalled");
+            }
             tracing::info!(plugin = self.name, "removed");
         }
         self.set_finalizer(Finalizer::Absent).await

@@ -35,10 +35,10 @@ impl Hold {
 
 impl Plugin {
     /// Gives the clash with a Plugin that holds some of the same parents. Fails if the Plugins cannot be listed.
-    pub(super) async fn find_clash(&self, module: &Description) -> Result<Option<Problem>, Problem> {
+    pub(super) async fn find_clash(&self, module: &Description, wanted: &Selected) -> Result<Option<Problem>, Problem> {
         let check = |other: Live| {
             let status = PluginStatus::deserialize(&other.value()["status"]).unwrap_or_default();
-            if other.id.name == self.name { Ok(()) } else { status.check_clash(&other.id.name, module, &self.selected) }
+            if other.id.name == self.name { Ok(()) } else { status.check_clash(&other.id.name, module, wanted) }
         };
         let listed = self.services.api.list(&plugins(), "", &[], check).await;
         Ok(listed
@@ -62,11 +62,11 @@ impl Plugin {
         if self.hold.clash.is_some() && !self.hold.retry.is_due(self.live.generation, Instant::now()) {
             return Ok(self.hold.clash.clone());
         }
-        let mut clash = self.find_clash(module.description()).await?;
+        let mut clash = self.find_clash(module.description(), &self.selected).await?;
         self.state.status.holds_parents = clash.is_none();
         if clash.is_none() && self.state.status != self.published {
             self.publish(health.clone()).await?;
-            clash = self.find_clash(module.description()).await?;
+            clash = self.find_clash(module.description(), &self.selected).await?;
             self.state.status.holds_parents = clash.is_none();
         }
         if clash.is_some() {
@@ -92,10 +92,11 @@ impl Plugin {
                 self.excuse_lost_rights(release_in(&api, &self.name, &kept, place, is_left).await)?;
             }
         }
+        self.state.status.parents = self.state.status.selection(&self.spec);
         self.state.status.parent_kinds = parents.iter().map(|parent| parent.kind.clone()).collect();
         self.state.status.attached_kinds =
             parents.iter().filter(|parent| parent.attach).map(|parent| parent.kind.clone()).collect();
-        self.state.status.parents = self.spec.parents.clone();
+        self.state.status.finalized_kinds = parents.iter().filter_map(ParentKind::finalized).cloned().collect();
         Ok(())
     }
 

@@ -19,7 +19,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::Plugin;
-use crate::{Api, LoadedRevision, cache::Discovery, rollout::may_pass, runtime::check_confinable};
+use crate::{Api, LoadedRevision, cache::Discovery, crds::Crds, rollout::may_pass, runtime::check_confinable};
 
 impl Plugin {
     /// Loads a candidate. What may pass is tried again for as long as `patience`.
@@ -28,21 +28,32 @@ impl Plugin {
         revision: &Revision,
         patience: Duration,
     ) -> Result<Arc<LoadedRevision>, Problem> {
-        let deadline = Instant::now() + patience;
+        // A change of rights alone needs no check: a right may be revoked though the module asks for it.
+        if let Some(active) = self.active.as_ref().ok().filter(|active| active.revision.has_code_of(revision)) {
+            let (hooks, limits) = (active.module.hooks.clone(), self.spec.limits.unwrap_or_default());
+            return LoadedRevision::new(hooks, revision, limits, Vetting::Accepted).await;
+        }
+        let (deadline, selected) = (Instant::now() + patience, self.spec.parents.check()?);
         loop {
             let attempt = async {
                 let loaded = self.load(revision, Vetting::Candidate).await?;
                 let (api, description) = (self.services.api.as_plugin(&self.name), loaded.description());
                 let (needed, granted) =
-                    (description.grants().confined_to(&self.selected.namespaces), self.spec.all_grants());
+                    (description.grants().confined_to(&selected.namespaces), self.spec.all_grants());
+                let capabilities = &self.services.backends.capabilities;
+                capabilities.iter().try_for_each(|it| it.clone().connect(&loaded.settings).map(drop))?;
                 let rights = check_rights(&api, &needed, &granted).await;
-                match (rights, check_kinds(&Discovery::new(api), description, &self.selected, &granted).await) {
+                if rights.is_ok() {
+                    self.find_clash(description, &selected).await?.map_or(Ok(()), Err)?;
+                    Crds::new(&self.services.api, &self.name, description).stage().await?;
+                }
+                match (rights, check_kinds(&Discovery::new(api), description, &selected, &granted).await) {
                     (Err(rights), Err(kinds)) if kinds.reason == reason::MISSING_KINDS => {
                         return Err(Problem { message: format!("{rights}. Also, {kinds}"), ..rights });
                     }
                     (rights, kinds) => rights.and(kinds)?,
                 }
-                self.find_clash(description).await?.map_or(Ok(()), Err)?;
+                self.keep_modules(revision).await?;
                 self.child_kinds.remember(description.child_kinds()).await?;
                 Ok(loaded)
             };

@@ -2,7 +2,9 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use rehook_api::{Phase, Revision, Rollout};
 use rehook_core::{Problem, names, problem::truncate, reason, result::report::MAX_MESSAGE_BYTES};
+use rehook_install::rollout::wording;
 use serde_json::json;
 
 use super::Plugin;
@@ -17,8 +19,14 @@ pub fn whole_second() -> Timestamp {
 impl Plugin {
     /// `health` says whether a module is serving.
     pub(super) async fn publish(&mut self, health: Result<(), Problem>) -> Result<(), Problem> {
+        let is_wanted = self.state.status.active.as_ref().is_some_and(|active| self.request.wants(active));
         let synced = match &self.state.status.rollout {
-            _ if self.state.status.active.as_ref().is_some_and(|active| self.request.wants(active)) => Ok(()),
+            _ if is_wanted && self.state.status.finishing && health.is_ok() => {
+                let finishing =
+                    || Problem::new(reason::FINISHING, "it serves, and its CRDs and rights are being finished");
+                Err(self.finish.problem.clone().unwrap_or_else(finishing))
+            }
+            _ if is_wanted => Ok(()),
             Some(rollout) => Err(rollout.problem.clone().unwrap_or_else(|| {
                 Problem::new(format!("{:?}", rollout.phase), "a rollout is under way; see `rehook rollout status`")
             })),
@@ -32,6 +40,7 @@ impl Plugin {
         let phase = self.state.status.rollout.as_ref().map(|rollout| rollout.phase);
         self.monitor.meters.set_state(PluginState { is_ready: health.is_ok(), is_suspended: self.spec.suspend, phase });
         self.set_condition("Ready", "Serving", health);
+        self.set_abnormal(&synced);
         self.set_condition("Synced", reason::APPLIED, synced);
         self.state.status.observed_generation = Some(self.live.generation as i64);
         self.state.status.active_digest = self.state.status.active.as_ref().map(|active| active.module.digest.clone());
@@ -46,9 +55,33 @@ impl Plugin {
         }
     }
 
+    /// `Ready` stays true while the old module serves. These two tell Helm and Flux that the new one does not.
+    fn set_abnormal(&mut self, synced: &Result<(), Problem>) {
+        let status = &self.state.status;
+        let has_stopped = |last: &Rollout| last.phase == Phase::Held || last.phase.has_failed();
+        let abnormal = match (synced, &status.held) {
+            (Err(problem), _) if problem.reason == reason::FINISHING => Some(("Reconciling", problem.clone())),
+            (Err(problem), _) if status.rollout.as_ref().is_some_and(has_stopped) => Some(("Stalled", problem.clone())),
+            (Err(problem), _) => Some(("Reconciling", problem.clone())),
+            (Ok(()), Some(held)) => Some(("Stalled", wording::withheld(&self.name, held))),
+            (Ok(()), None) => None,
+        };
+        let is_over = |type_: &str| abnormal.as_ref().is_none_or(|(holding, _)| *holding != type_);
+        self.state
+            .status
+            .conditions
+            .retain(|it| !(matches!(&*it.type_, "Reconciling" | "Stalled") && is_over(&it.type_)));
+        if let Some((type_, problem)) = abnormal {
+            self.put_condition(type_, "True", problem);
+        }
+    }
+
     fn set_condition(&mut self, type_: &str, success: &str, state: Result<(), Problem>) {
         let status = if state.is_ok() { "True" } else { "False" };
-        let Problem { reason, message } = state.err().unwrap_or_else(|| Problem::new(success, ""));
+        self.put_condition(type_, status, state.err().unwrap_or_else(|| Problem::new(success, "")));
+    }
+
+    fn put_condition(&mut self, type_: &str, status: &str, Problem { reason, message }: Problem) {
         let conditions = &mut self.state.status.conditions;
         let unchanged = conditions.iter().find(|old| old.type_ == type_ && old.status == status);
         let condition = Condition {
@@ -77,6 +110,14 @@ impl Plugin {
         Ok(())
     }
 
+    /// See [`stored::keep`].
+    pub(super) async fn keep_modules(&self, revision: &Revision) -> Result<(), Problem> {
+        for module in revision.modules().filter(|module| module.url.is_none()) {
+            stored::keep(&self.services.api, &self.name, &module.digest.parse()?).await?;
+        }
+        Ok(())
+    }
+
     /// Deletes the stored modules that nothing refers to any more.
     pub(super) async fn collect_modules(&mut self) {
         for digest in std::mem::take(&mut self.released) {
@@ -87,9 +128,8 @@ impl Plugin {
                 .chain(status.rollout.iter().map(|it| &it.candidate))
                 .chain(status.history.iter().map(|it| &it.revision));
             if revisions
-                .map(|revision| &revision.module)
-                .chain([&self.spec.module])
-                .chain(self.spec.helper_modules())
+                .chain([&self.request.revision])
+                .flat_map(Revision::modules)
                 .any(|module| module.digest == digest.to_string())
             {
                 continue;

@@ -11,7 +11,7 @@ use rehook_core::{
 };
 use rehook_engine::{
     call::Evaluation,
-    changeset::{ChangeSet, Loss, Planner, Step},
+    changeset::{Forecast, Planner, Step},
     hooks::Failure,
     observation::Observation,
 };
@@ -38,7 +38,7 @@ pub struct DryRunReport {
     pub changes: Vec<Change>,
     /// Why some children could not be tried.
     pub unchecked: Vec<String>,
-    recreated: Vec<ObjectId>,
+    pub forecast: Forecast,
     pub refusal: Option<Problem>,
 }
 
@@ -56,29 +56,15 @@ impl<'a> ServerDryRun<'a> {
 
     /// For a module that is to have these grants.
     pub fn under(self, grants: &Grants) -> Self {
-        Self { awaits_rights: grants != self.runtime.grants(), ..self }
+        Self { awaits_rights: !self.runtime.grants().covers(grants), ..self }
     }
 
-    /// What the candidate would lose, and the serving module would not.
-    pub async fn new_losses(&self, candidate: &Evaluation, serving: Option<&Evaluation>) -> Vec<Loss> {
-        let lost = self.losses(candidate).await;
-        match serving.filter(|_| !lost.is_empty()) {
-            Some(serving) => Loss::beyond(lost, &self.losses(serving).await),
-            None => lost,
-        }
-    }
-
-    async fn losses(&self, evaluation: &Evaluation) -> Vec<Loss> {
-        let Ok(changes) = &evaluation.outcome else { return Vec::new() };
-        changes.losses(self.seen, self.recreated(evaluation).await)
-    }
-
-    /// The children that would be made again, as far as the server tells now.
-    pub async fn recreated(&self, evaluation: &Evaluation) -> Vec<ObjectId> {
-        if evaluation.outcome.as_ref().is_ok_and(ChangeSet::may_recreate) {
-            self.run(evaluation).await.recreated
+    /// As far as the server tells now. It is asked only if there may be something to tell.
+    pub async fn forecast(&self, evaluation: &Evaluation) -> Forecast {
+        if evaluation.outcome.as_ref().is_ok_and(|changes| changes.needs_forecast(self.seen)) {
+            self.run(evaluation).await.forecast
         } else {
-            Vec::new()
+            Forecast::default()
         }
     }
 
@@ -137,7 +123,7 @@ impl<'a> ServerDryRun<'a> {
             Ok(Step::Write(write)) => write,
             Err(problem) => return unless_unchecked(problem),
         };
-        let live = live.as_deref();
+        let (held, live) = (live.clone(), live.as_deref());
         let mut request = match write.request(live, claimant).await {
             Ok(request) => request,
             Err(problem) => return unless_unchecked(problem),
@@ -147,10 +133,15 @@ impl<'a> ServerDryRun<'a> {
             // Nothing is stored, so a write by someone else in between does no harm.
             metadata.remove("resourceVersion");
         }
-        let mut reply = api.dry_run().apply(write.kind, &write.target.claim.manager(), &request).await;
+        let manager = write.target.claim.manager();
+        let mut reply = api.dry_run().apply(write.kind, &manager, &request).await;
+        if let (Ok(after), Some(live)) = (&reply, &held) {
+            let paths = live.overwritten_in(after, &manager).into_iter();
+            report.forecast.overwritten.extend(paths.map(|path| (live.clone(), path)));
+        }
         if let (Err(refusal), Some(live)) = (&reply, live) {
             let replacement = check_recreation(api, child, &write, live, claimant, refusal.clone()).await;
-            report.recreated.extend(replacement.is_ok().then(|| id.clone()));
+            report.forecast.recreated.extend(held.filter(|_| replacement.is_ok()));
             reply = replacement.map(|()| Live::new(child.manifest().cloned().unwrap_or_default()));
         }
         match reply {

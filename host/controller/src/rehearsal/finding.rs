@@ -5,16 +5,18 @@ use std::sync::Arc;
 use rehook_core::{
     Problem,
     object::{ObjectId, live::Live},
+    policy::canary,
     problem::truncate,
 };
-use rehook_engine::changeset::Loss;
+use rehook_engine::{call::Evaluation, changeset::Loss, observation::Observation};
 use serde_json::Value;
 
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub parent: ObjectId,
     pub parent_uid: String,
-    pub is_suspended: bool,
+    /// Whether a canary could tell anything from it. One that is suspended, leaving or unready is excused there.
+    pub can_be_judged: bool,
     pub impact: Impact,
     pub changes: Vec<Change>,
     /// Why some children could not be tried on the server.
@@ -29,6 +31,8 @@ pub enum Impact {
     Changed,
     Destructive(Vec<Loss>),
     NewlyFailing(Problem),
+    /// The cluster did not answer for it, however often it was asked.
+    Unknown(Problem),
 }
 
 /// An object as it is and as it would be, Secrets unmasked. For the parent, only what the hook sets on it.
@@ -40,14 +44,35 @@ pub struct Change {
 }
 
 impl Finding {
+    pub(super) fn new(parent: &Live, impact: Impact) -> Self {
+        let is_unready = canary::unmet_since(&parent.value(), "Ready").is_some();
+        Self {
+            parent: parent.id.clone(),
+            parent_uid: parent.uid.clone(),
+            can_be_judged: !(parent.suspended || parent.deleting || is_unready),
+            impact,
+            changes: Vec::new(),
+            unchecked: Vec::new(),
+            secrets: Vec::new(),
+        }
+    }
+
+    pub(super) fn note_secrets<'a>(&mut self, seen: &'a Observation, calls: impl IntoIterator<Item = &'a Evaluation>) {
+        let looked_up = calls.into_iter().flat_map(|evaluation| &evaluation.reads.objects);
+        self.secrets.extend(looked_up.chain(&seen.children).filter(|object| object.id.is_secret()).cloned());
+    }
+
     /// One bounded line for the Plugin's status.
     pub fn summary(&self) -> String {
         let what = match &self.impact {
             Impact::Unchanged => "is unchanged".to_owned(),
-            Impact::Changed if self.changes.is_empty() => "changes".to_owned(),
+            Impact::Changed if self.changes.is_empty() => {
+                "changes its finalizer, its status or its finalize hook".to_owned()
+            }
             Impact::Changed => format!("changes {}", first_few(self.changes.iter().map(|change| &change.id))),
             Impact::Destructive(lost) => format!("loses {}", first_few(lost.iter())),
             Impact::NewlyFailing(problem) => format!("fails with {}: {problem}", problem.reason),
+            Impact::Unknown(problem) => format!("could not be checked: {problem}"),
         };
         truncate(&format!("{} {what}", self.parent), 600)
     }

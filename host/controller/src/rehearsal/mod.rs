@@ -2,54 +2,104 @@
 
 mod dry_run;
 mod finding;
+mod losses;
 mod parent;
 
-use futures::{StreamExt, TryStreamExt, stream};
+use std::{sync::Arc, time::Duration};
+
+use futures::{StreamExt, stream};
 use rehook_api::Plugin;
-use rehook_core::{Problem, object::ObjectId, policy::grants::Grants};
+use rehook_core::{
+    Problem,
+    object::ObjectId,
+    policy::{
+        description::ParentKind,
+        grants::{Grants, RemoteGrants},
+    },
+    reason,
+};
 
 pub use self::finding::{Change, Finding, Impact};
-pub(crate) use self::{dry_run::ServerDryRun, parent::Rehearsal};
-use crate::{Api, LoadedRevision, backends::Backends, runtime::Runtime};
+pub(crate) use self::{
+    dry_run::ServerDryRun,
+    losses::{LossCheck, Subject, unproven},
+    parent::{Rehearsal, has_past},
+};
+use crate::{
+    Api, LoadedRevision,
+    backends::Backends,
+    revisions::{Routing, UnprovenRoute},
+    runtime::Runtime,
+};
 
 const PARENTS_AT_ONCE: usize = 8;
+/// The waits before each further try at the parents that the cluster did not answer for.
+const RETRIES: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(4)];
 
-/// Gives each finding to `found`. Parents that are being deleted, or that only one module serves, are left out.
+/// Gives each finding to `found`. Fails only if the parents cannot be listed.
 pub(crate) async fn rehearse_all(rehearsal: &Rehearsal<'_>, mut found: impl FnMut(Finding)) -> Result<(), Problem> {
-    rehearsal.runtime.watch_parents().await?;
-    let served = rehearsal.candidate.description();
-    let mut parents = rehearsal.runtime.parents();
-    parents.retain(|parent| !parent.deleting && served.parent(&parent.id.group, &parent.id.kind).is_some());
-    parents.sort_by(|a, b| a.id.cmp(&b.id));
+    match rehearsal.runtime.watch_parents().await {
+        // Without their kind there are no parents, and the candidate may be what mends that.
+        Err(problem) if problem.reason != reason::MISSING_KINDS => return Err(problem),
+        _ => {}
+    }
+    let mut due: Vec<ObjectId> = rehearsal.runtime.parents().iter().map(|parent| parent.id.clone()).collect();
+    due.sort();
     // A rehearsal can be long, so each parent is taken as it is when its turn comes.
     let run = |id: ObjectId| async move {
-        match rehearsal.runtime.parent(&id).filter(|parent| !parent.deleting) {
-            Some(parent) => rehearsal.run(parent).await.map(Some),
-            None => Ok(None),
-        }
+        let parent = rehearsal.runtime.parent(&id)?;
+        Some(rehearsal.run(parent.clone()).await.unwrap_or_else(|it| Finding::new(&parent, Impact::Unknown(it))))
     };
-    let rehearsals: Vec<_> = parents.into_iter().map(|parent| run(parent.id.clone())).collect();
-    let mut findings = stream::iter(rehearsals).buffered(PARENTS_AT_ONCE);
-    while let Some(finding) = findings.try_next().await? {
-        finding.into_iter().for_each(&mut found);
+    for retry in RETRIES.map(Some).into_iter().chain([None]) {
+        let rehearsals: Vec<_> = due.drain(..).map(run).collect();
+        let mut findings = stream::iter(rehearsals).buffered(PARENTS_AT_ONCE);
+        while let Some(finding) = findings.next().await {
+            match finding {
+                Some(Finding { parent, impact: Impact::Unknown(_), .. }) if retry.is_some() => due.push(parent),
+                finding => finding.into_iter().for_each(&mut found),
+            }
+        }
+        match retry.filter(|_| !due.is_empty()) {
+            Some(delay) => tokio::time::sleep(delay).await,
+            None => break,
+        }
     }
     Ok(())
 }
 
 /// Rehearses from outside the host, as the installed plugin and within its grants. `api` must be able to impersonate it.
+///
+/// A `plugin` that does not serve yet has no UID here. Its module then reads what it asks for as `api` itself, and so may reach
+/// nothing outside the cluster.
 pub async fn preview(
     api: &Api,
     backends: &Backends,
     plugin: &Plugin,
-    active: &LoadedRevision,
+    active: Option<Arc<LoadedRevision>>,
     candidate: &LoadedRevision,
-    new_grants: &Grants,
 ) -> Result<Vec<Finding>, Problem> {
-    let runtime = Runtime::detached(api, backends, plugin, active.description()).await?;
-    let grants = runtime.grants().union(new_grants);
-    let limits = plugin.spec.limits.unwrap_or_default();
+    let grants = match &active {
+        Some(active) => active.grants.union(&plugin.spec.all_grants()),
+        None => Grants { remote: RemoteGrants::default(), ..(*candidate.grants).clone() },
+    };
+    let served = active.as_deref().unwrap_or(candidate).description();
+    let runtime = Runtime::detached(api, backends, plugin, grants, served).await?;
+    runtime
+        .child_kinds
+        .remember(candidate.description().child_kinds().filter(|kind| runtime.child_kinds.version_of(kind).is_none()))
+        .await?;
+    let parents = active.iter().flat_map(|active| &active.description().parents);
+    let finalized: Vec<_> = parents.filter_map(ParentKind::finalized).cloned().collect();
+    let routing = Routing {
+        active,
+        limits: plugin.spec.limits.unwrap_or_default(),
+        unproven: plugin.status.as_ref().map(UnprovenRoute::all_of).unwrap_or_default(),
+        ..Routing::default()
+    };
     let mut findings = Vec::new();
-    let rehearsal = Rehearsal { runtime: &runtime, active: Some(active), candidate, grants: &grants, limits };
-    rehearse_all(&rehearsal, |finding| findings.push(finding)).await?;
+    rehearse_all(&Rehearsal { runtime: &runtime, routing: &routing, finalized: &finalized, candidate }, |it| {
+        findings.push(it)
+    })
+    .await?;
     Ok(findings)
 }

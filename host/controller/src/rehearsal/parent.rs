@@ -4,70 +4,132 @@ use std::sync::Arc;
 
 use rehook_core::{
     Problem,
-    object::{ObjectId, live::Live},
-    policy::{canary, grants::Grants, limits::Limits},
+    object::{ApiKind, ObjectId, live::Live, readiness},
+    policy::{canary, grants::Rule},
     reason,
+    result::validate::Wanted,
 };
-use rehook_engine::{call::Evaluation, changeset::ChangeSet, observation::Observation};
+use rehook_engine::{
+    call::Evaluation,
+    changeset::{ChangeSet, Loss},
+    observation::Observation,
+};
 use serde_json::{Value, json};
 
-use super::{Finding, Impact, ServerDryRun};
+use super::{Change, Finding, Impact, LossCheck, ServerDryRun, Subject, unproven};
 use crate::{
     call::{Caller, observe},
-    rehearsal::Change,
-    revisions::LoadedRevision,
-    runtime::Runtime,
+    revisions::{LoadedRevision, Routing},
+    runtime::{Runtime, Standing},
 };
 
 pub struct Rehearsal<'a> {
     pub runtime: &'a Arc<Runtime>,
-    pub active: Option<&'a LoadedRevision>,
+    /// What serves now.
+    pub routing: &'a Routing,
+    /// The kinds that the serving module has a `finalize` hook for. That is known even if it cannot be loaded.
+    pub finalized: &'a [ApiKind],
     pub candidate: &'a LoadedRevision,
-    /// More than the runtime has, if the candidate has yet to be granted what it asks for.
-    pub grants: &'a Grants,
-    pub limits: Limits,
+}
+
+/// Whether an earlier module may have left the parent something to lose. A wildcard's kinds are known only once written.
+pub fn has_past(runtime: &Runtime, seen: &Observation, is_attached: bool) -> bool {
+    !seen.children.is_empty()
+        || !seen.unseen.is_empty()
+        || readiness::condition(&seen.parent.value(), "Synced").is_some()
+        || (is_attached && runtime.grants().rules.iter().any(Rule::has_wildcard))
 }
 
 impl Rehearsal<'_> {
+    fn caller(&self) -> Caller<'_> {
+        Caller { candidate: Some(self.candidate), ..Caller::new(self.runtime, self.routing.limits) }
+    }
+
+    fn active(&self) -> Option<&LoadedRevision> {
+        self.routing.active.as_deref()
+    }
+
     /// Fails only if the cluster cannot be read, which says nothing of the candidate.
     pub async fn run(&self, parent: Arc<Live>) -> Result<Finding, Problem> {
-        let seen = observe(self.runtime, parent).await?;
-        let caller = Caller { grants: self.grants, ..Caller::new(self.runtime, self.limits) };
-        let candidate = caller.evaluate_patiently(self.candidate, &seen).await;
-        let serving = match self.active {
-            Some(active) => Some(caller.evaluate_patiently(active, &seen).await),
+        let mut finding = Finding::new(&parent, Impact::Unchanged);
+        let kind = self.candidate.module.parent_kind(&parent.id);
+        let finalized = self.finalized.iter().find(|kind| parent.id.is(kind.group(), &kind.kind));
+        let mut lost = Vec::from_iter(Loss::of_finalize(finalized, kind));
+        if let Some(kind) = kind {
+            let mut seen = observe(self.runtime, parent.clone()).await?;
+            if self.active().is_none() && !has_past(self.runtime, &seen, kind.attach) {
+                return Ok(finding);
+            }
+            if !parent.deleting {
+                lost.extend(self.reconcile(&mut seen, &mut finding).await?);
+            }
+            if kind.finalize && !matches!(finding.impact, Impact::NewlyFailing(_)) {
+                lost.extend(self.finalize(&seen, &mut finding).await);
+            }
+        }
+        if matches!(finding.impact, Impact::NewlyFailing(_)) {
+            // Its losses are not shown, and a change of rights alone goes ahead all the same.
+            self.runtime.standings.forget(&parent.id);
+        } else if !lost.is_empty() {
+            finding.impact = Impact::Destructive(lost);
+        }
+        Ok(finding)
+    }
+
+    async fn reconcile(&self, seen: &mut Observation, finding: &mut Finding) -> Result<Vec<Loss>, Problem> {
+        let (runtime, caller) = (self.runtime, self.caller());
+        let mut candidate = caller.evaluate_patiently(self.candidate, seen).await;
+        // After an uninstall, the kinds that a wildcard covers are no longer on record.
+        let unrecorded = runtime.child_kinds.missing_for(&candidate);
+        if self.active().is_none() && !unrecorded.is_empty() {
+            runtime.child_kinds.remember(&unrecorded).await?;
+            *seen = observe(runtime, seen.parent.clone()).await?;
+            candidate = caller.evaluate_patiently(self.candidate, seen).await;
+        }
+        let seen = &*seen;
+        let serving = match self.active() {
+            Some(active) => Some(caller.evaluate_patiently(active, seen).await),
             None => None,
         };
-        let (id, uid) = (seen.parent.id.clone(), seen.parent.uid.clone());
-        let mut finding = Finding {
-            parent: id,
-            parent_uid: uid,
-            is_suspended: seen.parent.suspended,
-            impact: Impact::Unchanged,
-            changes: Vec::new(),
-            unchecked: Vec::new(),
-            secrets: Vec::new(),
+        let check = LossCheck {
+            caller: &caller,
+            routing: self.routing,
+            seen,
+            unproven: unproven(self.routing, &runtime.standings, &seen.parent),
         };
+        let prove = |writes: bool| {
+            let Live { id, uid, generation, .. } = &*seen.parent;
+            if check.unproven.is_none() && candidate.is_complete(seen, writes, seen.are_children_ready()) {
+                runtime.standings.set(id, self.candidate.number(), Standing::Rehearsed(uid.clone(), *generation));
+            }
+        };
+        let server = ServerDryRun::new(runtime, seen);
+        let subject = Subject::Candidate { serving: serving.as_ref() };
         if serving.as_ref().is_some_and(|serving| serving.is_like(&candidate)) {
+            prove(false);
             if self.writes_more_to(&finding.parent) {
                 finding.impact = Impact::Changed;
             }
-            return Ok(finding);
+            return Ok(match check.unproven {
+                Some(_) => check.run(&candidate, &server.forecast(&candidate).await, subject).await,
+                None => Vec::new(),
+            });
         }
 
-        let looked_up = serving.iter().chain([&candidate]).flat_map(|evaluation| &evaluation.reads.objects);
-        finding.secrets = looked_up.chain(&seen.children).filter(|object| object.id.is_secret()).cloned().collect();
-        let server = ServerDryRun::new(self.runtime, &seen);
-        let tried = server.under(self.grants).run(&candidate).await;
-        let lost = server.new_losses(&candidate, serving.as_ref()).await;
+        finding.note_secrets(seen, serving.iter().chain([&candidate]));
+        let tried = server.under(&self.candidate.grants).run(&candidate).await;
+        let lost = check.run(&candidate, &tried.forecast, subject).await;
+        if tried.refusal.is_none() && tried.unchecked.is_empty() {
+            prove(!tried.changes.is_empty());
+        }
         (finding.changes, finding.unchecked) = (tried.changes, tried.unchecked);
         let (before, after) = (serving.as_ref().map(on_parent), Some(on_parent(&candidate)));
-        if before != after {
+        if before.is_some() && before != after {
             finding.changes.push(Change { id: seen.parent.id.clone(), before, after });
         }
         let fails_anyway = match (&tried.refusal, &serving) {
             (Some(_), Some(serving)) => server.run(serving).await.refusal.is_some(),
-            (Some(_), None) => was_failing(&seen),
+            (Some(_), None) => was_failing(seen),
             (None, _) => false,
         };
         finding.impact = match tried.refusal {
@@ -75,18 +137,59 @@ impl Rehearsal<'_> {
                 return Err(problem);
             }
             Some(problem) if !fails_anyway => Impact::NewlyFailing(problem),
-            _ if !lost.is_empty() => Impact::Destructive(lost),
+            None if serving.is_none() && finding.changes.is_empty() => Impact::Unchanged,
             _ => Impact::Changed,
         };
-        Ok(finding)
+        Ok(lost)
+    }
+
+    /// Compares what the two would do if the parent were deleted now.
+    async fn finalize(&self, seen: &Observation, finding: &mut Finding) -> Vec<Loss> {
+        let Some(active) = self.active() else { return Vec::new() };
+        let (caller, seen) = (self.caller(), if seen.parent.deleting { seen.clone() } else { seen.once_deleted() });
+        let serving = caller.evaluate_patiently(active, &seen).await;
+        let candidate = caller.evaluate_patiently(self.candidate, &seen).await;
+        let awaits_rights = !self.runtime.grants().covers(&self.candidate.grants);
+        match (&serving.outcome, &candidate.outcome) {
+            (Ok(before), Ok(after)) if before != after => {
+                finding.note_secrets(&seen, [&serving, &candidate]);
+                finding.changes.extend(on_deletion(&seen.parent.id, before, after));
+                finding.impact = Impact::Changed;
+                return Loss::on_deletion(&seen, before, after);
+            }
+            (Ok(_), Err(failure)) if awaits_rights && failure.problem().reason == reason::NOT_GRANTED => {
+                finding.unchecked.push(format!("its finalize hook: {}", failure.problem()));
+                finding.impact = Impact::Changed;
+            }
+            (Ok(_), Err(failure)) => {
+                finding.impact = Impact::NewlyFailing(failure.problem().clone().about("its finalize hook"));
+            }
+            _ => {}
+        }
+        Vec::new()
     }
 
     /// Whether the candidate's description alone adds a finalizer or a status to the parent.
     fn writes_more_to(&self, parent: &ObjectId) -> bool {
-        let serving = self.active.and_then(|active| active.module.parent_kind(parent));
+        let serving = self.active().and_then(|active| active.module.parent_kind(parent));
         let kinds = serving.zip(self.candidate.module.parent_kind(parent));
         kinds.is_some_and(|(old, new)| (new.finalize && !old.finalize) || (old.attach && !new.attach))
     }
+}
+
+/// How two `finalize` hooks differ, as a change to the parent.
+fn on_deletion(parent: &ObjectId, before: &ChangeSet, after: &ChangeSet) -> Option<Change> {
+    let [before, after] = [before, after].map(|changes| {
+        let shown = |child: &Wanted| match child.manifest() {
+            Some(manifest) if !child.id.is_secret() => manifest.clone(),
+            _ => child.id.to_string().into(),
+        };
+        let children: Value = changes.children().iter().map(shown).collect();
+        let mut hook = json!({ "waits": changes.result.wait, "children": children });
+        changes.add_effects_to(&mut hook, |effect| effect.summary());
+        Some(json!({ "finalize": hook }))
+    });
+    (before != after).then(|| Change { id: parent.clone(), before, after })
 }
 
 /// Stands in for a serving module that cannot be loaded: a parent that it left unsynced must not block its successor.

@@ -7,19 +7,25 @@ use rehook_core::{
     Digest, Problem,
     names::HOST_NAMESPACE,
     object::{ApiKind, ObjectId, labels, secret},
-    policy::{description::Description, limits::Limits, preflight::Vetting},
+    policy::{description::Description, grants::Grants, limits::Limits, preflight::Vetting},
     reason,
 };
 use rehook_engine::{
     hooks::Hooks,
     module::{Loaded, ModuleRequest, ModuleSource},
 };
+use serde_json::Value;
 
 use crate::{api::Api, backends::Backends, stored};
 
 pub struct LoadedRevision {
     /// See [`Revision::key`].
     pub key: String,
+    pub revision: Revision,
+    /// All that it may do, whatever another revision of the same Plugin may.
+    pub grants: Arc<Grants>,
+    /// See [`Revision::capability_settings`].
+    pub settings: Arc<Value>,
     pub module: Loaded,
 }
 
@@ -34,7 +40,17 @@ impl LoadedRevision {
         let config = revision.config.clone();
         let described = tokio::task::spawn_blocking(move || Loaded::new(hooks, &config, &limits, vetting)).await;
         let module = described.map_err(|error| Problem::new(reason::HOOK_TRAPPED, format!("describe: {error}")))??;
-        Ok(Arc::new(Self { key: revision.key(), module }))
+        let (grants, settings) = (revision.all_grants().into(), revision.capability_settings().into());
+        Ok(Arc::new(Self { key: revision.key(), revision: revision.clone(), grants, settings, module }))
+    }
+
+    pub(crate) fn is(&self, revision: &Revision) -> bool {
+        self.revision.is_same(revision) && self.revision.rollout == revision.rollout
+    }
+
+    /// The number of its rollout. One that is only previewed comes after all others.
+    pub(crate) fn number(&self) -> u32 {
+        self.revision.rollout.unwrap_or(u32::MAX)
     }
 
     /// `api` is the host's own.

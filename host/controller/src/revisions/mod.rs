@@ -14,7 +14,7 @@ use std::{
 use parking_lot::Mutex;
 
 pub use self::load::{LoadedRevision, fetch_module};
-pub(crate) use self::routing::{CanaryRoute, Guard, Routing};
+pub(crate) use self::routing::{CanaryRoute, Routing, UnprovenRoute, ids_in, parent_mark};
 
 /// One Plugin's routing. It is known to the replica for as long as someone holds this.
 #[derive(Default)]

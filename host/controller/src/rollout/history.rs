@@ -2,13 +2,17 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use rehook_api::{PastRollout, Phase, Rollout};
+use rehook_api::{PastRollout, Phase, Revision, Rollout};
 use serde_json::json;
 
 use super::State;
 
 /// Each entry holds a config, and the Plugin as a whole must fit into etcd.
 const MAX_BYTES: usize = 256 << 10;
+
+pub(super) fn digests(revision: &Revision) -> Vec<String> {
+    revision.modules().map(|module| module.digest.clone()).collect()
+}
 
 impl State {
     /// Adds a rollout that has ended. Drops the oldest that no longer fit, and gives their modules' digests.
@@ -23,7 +27,7 @@ impl State {
             bytes <= MAX_BYTES
         };
         let kept = history.iter().take(limit as usize).take_while(fits).count().max(1);
-        history.drain(kept..).map(|past| past.revision.module.digest).collect()
+        history.drain(kept..).flat_map(|past| digests(&past.revision)).collect()
     }
 
     /// When the earliest canary began that was undone after `since`, and after the last promotion.

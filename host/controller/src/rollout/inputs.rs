@@ -1,8 +1,16 @@
 //! What the state machine is told.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use rehook_api::{PluginSpec, Rehearsal, Revision, RolloutPolicy};
-use rehook_core::{Problem, names, object::live::Live, policy::canary, schema::crd};
+use rehook_core::{
+    Problem, names,
+    object::{ObjectId, live::Live},
+    policy::canary,
+    schema::crd,
+};
+use rehook_engine::changeset::Loss;
 use tokio::time::Instant;
 
 use crate::rehearsal::{Finding, Impact};
@@ -25,10 +33,12 @@ pub struct Request {
     pub generation: u64,
     pub revision: Revision,
     pub policy: RolloutPolicy,
-    /// This and the next two are each the id of a rollout.
+    /// This and the rest are the annotations of these names.
     pub approve: Option<String>,
     pub abort: Option<String>,
     pub retry: Option<String>,
+    pub resume: Option<String>,
+    pub immediate: Option<String>,
 }
 
 impl Request {
@@ -44,11 +54,13 @@ impl Request {
             approve: annotation(names::APPROVE_ANNOTATION),
             abort: annotation(names::ABORT_ANNOTATION),
             retry: annotation(names::RETRY_ANNOTATION),
+            resume: annotation(names::RESUME_ANNOTATION),
+            immediate: annotation(names::IMMEDIATE_ANNOTATION),
         }
     }
 
     pub fn wants(&self, revision: &Revision) -> bool {
-        revision.module == self.revision.module && revision.config == self.revision.config
+        self.revision.is_same(revision)
     }
 }
 
@@ -66,6 +78,8 @@ pub enum News {
     /// An error means that the cluster could not be read, which says nothing of the candidate.
     Rehearsed(Result<Tally, Problem>),
     Surveyed(Survey),
+    /// What the passes over unproven parents have held back.
+    Withheld(AtRisk),
     StepDue {
         fallen: Vec<String>,
     },
@@ -83,15 +97,27 @@ pub struct Inspection {
     pub parents: usize,
 }
 
+/// Losses in words, by their ids.
+#[derive(Clone, Default)]
+pub struct AtRisk(pub BTreeMap<String, String>);
+
+impl AtRisk {
+    pub fn add(&mut self, parent: &ObjectId, losses: &[Loss]) {
+        self.0.extend(losses.iter().map(|loss| (loss.id.clone(), format!("{parent} loses {loss}"))));
+    }
+}
+
 /// Of the parents that have moved, those that have not passed, each with the cause.
 #[derive(Default)]
 pub struct Survey {
     pub failed: Vec<String>,
-    pub destructive: Vec<String>,
+    pub at_risk: AtRisk,
     pub waiting: Vec<String>,
+    /// Whether the step under way has changed a workload.
+    pub needs_soak: bool,
 }
 
-/// A rehearsal's findings, in bounded space but for the ranks.
+/// A rehearsal's findings. Each list has only a few examples, but for the ranks and the losses.
 #[derive(Default)]
 pub struct Tally {
     pub summary: Rehearsal,
@@ -100,16 +126,31 @@ pub struct Tally {
     pub changed: Vec<String>,
     /// The changes to CRDs that would alter stored objects.
     pub crd_losses: Vec<String>,
-    /// Of every parent that would see a write.
+    pub at_risk: AtRisk,
+    /// The parents that the cluster did not answer for.
+    pub unknown: AtRisk,
+    /// Of every parent that would see a write, and that a canary can judge.
     pub ranks: Vec<String>,
 }
 
 impl Tally {
+    pub fn new(crd_losses: Vec<String>) -> Self {
+        let at_risk = AtRisk(crd_losses.iter().map(|line| (Loss::of_crd(line.clone()).id, line.clone())).collect());
+        Self { crd_losses, at_risk, ..Self::default() }
+    }
+
     pub fn add(&mut self, finding: &Finding, candidate_key: &str) {
-        let (count, examples) = match finding.impact {
+        let (count, examples) = match &finding.impact {
             Impact::Unchanged => return self.summary.unchanged += 1,
+            Impact::Unknown(_) => {
+                self.unknown.0.insert(Loss::of_certainty(&finding.parent_uid).id, finding.summary());
+                return self.summary.unchecked += 1;
+            }
             Impact::Changed => (&mut self.summary.changed, &mut self.changed),
-            Impact::Destructive(_) => (&mut self.summary.destructive, &mut self.destructive),
+            Impact::Destructive(losses) => {
+                self.at_risk.add(&finding.parent, losses);
+                (&mut self.summary.destructive, &mut self.destructive)
+            }
             Impact::NewlyFailing(_) => (&mut self.summary.newly_failing, &mut self.failing),
         };
         *count += 1;
@@ -117,7 +158,7 @@ impl Tally {
             examples.push(finding.summary());
         }
         self.summary.unchecked += u32::from(!finding.unchecked.is_empty());
-        // A step that held only suspended parents would pass untested.
-        self.ranks.extend((!finding.is_suspended).then(|| canary::rank(&finding.parent_uid, candidate_key)));
+        // A step that held only excused parents would pass untested.
+        self.ranks.extend(finding.can_be_judged.then(|| canary::rank(&finding.parent_uid, candidate_key)));
     }
 }

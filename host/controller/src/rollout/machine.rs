@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use rehook_api::{Phase, Rehearsal, Rollout, RolloutMode};
+use rehook_api::{Phase, Rehearsal, Revision, Rollout, RolloutMode, immediate};
 use rehook_core::{Problem, digest::fingerprint, policy::canary, problem::truncate, reason};
 
-use super::{Actions, Inspection, News, Now, Request, State, Tally, Task, Transition, inputs::EXAMPLES};
+use super::{
+    Actions, Inspection, News, Now, Request, State, Tally, Task, Transition, history::digests, inputs::EXAMPLES,
+};
 use crate::backoff::Retry;
 
 /// RBAC and CRDs that were applied together with the Plugin take a moment to count.
@@ -30,28 +32,61 @@ impl<'a> Machine<'a> {
     /// Starts, stops or releases a rollout, as the spec and the annotations ask.
     pub fn follow_request(&mut self) {
         let request = self.request;
+        self.take_approval();
         match self.state.rollout() {
             Some(rollout) if !request.wants(&rollout.candidate) => self.end(Phase::Superseded, None),
             Some(_) if self.is_named_by(&request.abort) => {
-                let message = "the rollout was aborted; install the module again to retry";
+                let message = "an operator stopped it; to retry, install the module again, or set the annotation \
+                               rehook.dev/retry to status.rollout.id";
                 self.end(Phase::Aborted, Some(Problem::new(reason::ABORTED, message)));
             }
-            Some(held @ Rollout { phase: Phase::Held, .. }) if self.is_approved() && self.state.is_candidate_loaded => {
-                if held.canary.is_some() {
+            Some(rollout) if self.is_overtaken_by_immediate(rollout) => self.end(Phase::Superseded, None),
+            Some(held @ Rollout { phase: Phase::Held, .. }) if self.state.is_candidate_loaded => {
+                let is_approved = self.state.status.held.is_none();
+                if held.canary.is_some() && is_approved {
                     self.resume_steps()
-                } else {
+                } else if held.canary.is_none() && (is_approved || self.state.approval_seen != request.approve) {
+                    // Another token may be one that `rehook diff` printed since.
                     self.enter(Phase::Rehearsing, None)
                 }
             }
             _ => {}
         }
-        let status = &self.state.status;
-        let is_serving = status.active.as_ref().is_some_and(|active| request.wants(active));
-        let has_failed =
-            status.rollout.as_ref().is_some_and(|last| last.phase.has_failed() && request.wants(&last.candidate));
+        let is_serving = self.state.status.active.as_ref().is_some_and(|active| request.wants(active));
+        if let Some(last) = self.state.status.rollout.as_mut().filter(|last| last.phase.has_failed()) {
+            last.abandoned |= is_serving;
+        }
+        let last = self.state.status.rollout.as_ref();
+        let has_failed = last.is_some_and(|last| last.phase.has_failed() && !last.abandoned && self.is_repeat(last));
         if self.state.rollout().is_none() && !is_serving && (!has_failed || self.is_named_by(&request.retry)) {
             self.begin();
         }
+    }
+
+    /// Only a right that is new can mend a module that failed. `install` puts the serving ones back into the spec.
+    fn is_repeat(&self, failed: &Rollout) -> bool {
+        let (wanted, tried) = (&self.request.revision, &failed.candidate);
+        let serving = self.state.status.active.as_ref().map(Revision::all_grants).unwrap_or_default();
+        let gains_nothing = tried.all_grants().covers(&wanted.all_grants()) || serving == wanted.all_grants();
+        wanted.is_same(tried) || (tried.has_code_of(wanted) && gains_nothing && !self.changes_only_rights())
+    }
+
+    fn changes_only_rights(&self) -> bool {
+        self.state.status.active.as_ref().is_some_and(|active| active.has_code_of(&self.request.revision))
+    }
+
+    fn is_noted_immediate(&self, number: u32) -> bool {
+        let holds = |note: &str| immediate::holds(note, &self.request.revision, number, &self.state.status);
+        self.request.immediate.as_deref().is_some_and(holds)
+    }
+
+    /// Whether the operator has stopped waiting for this rollout's checks.
+    fn is_overtaken_by_immediate(&self, rollout: &Rollout) -> bool {
+        let is_immediate = match rollout.phase {
+            Phase::Loading => self.is_noted_immediate(rollout.number),
+            phase => phase == Phase::Progressing && rollout.rehearsal.is_none(),
+        };
+        !is_immediate && self.is_noted_immediate(rollout.number + 1)
     }
 
     pub fn hear(&mut self, news: News) {
@@ -59,7 +94,9 @@ impl<'a> Machine<'a> {
             News::Loaded(outcome) => self.loaded(outcome),
             News::Inspected(inspection) => self.inspected(inspection),
             News::Rehearsed(Ok(tally)) => self.rehearsed(tally),
+            News::Rehearsed(Err(problem)) if self.is_late() => self.end(Phase::Rejected, Some(problem)),
             News::Rehearsed(Err(problem)) => self.explain(Some(problem)),
+            News::Withheld(at_risk) => self.withheld(&at_risk),
             News::Surveyed(survey) => self.surveyed(survey),
             News::StepDue { fallen } => self.step_due(&fallen),
             News::Suspended => self.restart_step_clock(),
@@ -100,11 +137,20 @@ impl<'a> Machine<'a> {
 
     fn begin(&mut self) {
         let number = self.state.status.rollout.as_ref().map_or(1, |last| last.number + 1);
-        let (candidate, phase) = (self.request.revision.clone(), Phase::Loading);
+        let (candidate, phase) = (Revision { rollout: Some(number), ..self.request.revision.clone() }, Phase::Loading);
         let id = fingerprint(format!("{}/{number}/{}", self.request.uid, candidate.key()));
-        self.state.status.rollout =
-            Some(Rollout { id, number, candidate, phase, problem: None, rehearsal: None, canary: None });
+        self.state.status.rollout = Some(Rollout {
+            id,
+            number,
+            candidate,
+            phase,
+            problem: None,
+            rehearsal: None,
+            canary: None,
+            abandoned: false,
+        });
         self.state.retry = Retry::default();
+        self.forget_approvals();
         self.enter(phase, None);
     }
 
@@ -133,54 +179,67 @@ impl<'a> Machine<'a> {
     fn inspected(&mut self, Inspection { version, crd_changes, parents }: Inspection) {
         let Some(rollout) = &mut self.state.status.rollout else { return };
         rollout.candidate.version = Some(truncate(&version, 64));
+        let number = rollout.number;
         if let Err(problem) = crd_changes.refuse_stranding() {
             // With a rehearsal on record, the refusal is final.
             let examples = crd_changes.stranding.into_iter().take(EXAMPLES).collect();
             rollout.rehearsal = Some(Rehearsal { examples, ..Rehearsal::default() });
             self.end(Phase::Rejected, Some(problem));
+        } else if self.request.policy.mode != RolloutMode::Immediate && !self.is_noted_immediate(number) {
+            self.enter(Phase::Rehearsing, None);
         } else if self.state.status.active.is_none() {
             self.end(Phase::Promoted, None);
-        } else if self.request.policy.mode == RolloutMode::Immediate {
-            self.begin_steps(vec![(parents, canary::EVERYONE.to_owned())]);
         } else {
-            self.enter(Phase::Rehearsing, None);
+            self.begin_steps(vec![(parents, canary::EVERYONE.to_owned())]);
         }
     }
 
-    fn rehearsed(&mut self, Tally { summary, failing, destructive, changed, crd_losses, ranks }: Tally) {
+    fn rehearsed(
+        &mut self,
+        Tally { summary, failing, destructive, changed, crd_losses, at_risk, unknown, ranks }: Tally,
+    ) {
         let (failures, losses) = (summary.newly_failing, summary.destructive);
-        let examples = failing.iter().chain(&crd_losses).chain(&destructive).chain(&changed).take(EXAMPLES);
+        let checked = (summary.unchanged + summary.changed + losses + failures) as usize;
+        let examples = failing.iter().chain(&crd_losses).chain(&destructive).chain(unknown.0.values()).chain(&changed);
         let Some(rollout) = &mut self.state.status.rollout else { return };
-        rollout.rehearsal = Some(Rehearsal { examples: examples.cloned().collect(), ..summary });
-        if let Some(first) = failing.first() {
-            let message = format!("{failures} of the parents would newly fail: {first}; nothing was changed");
+        rollout.rehearsal = Some(Rehearsal { examples: examples.take(EXAMPLES).cloned().collect(), ..summary });
+        // A first module has nothing to fall back on, and a right must be revocable though parents then fail.
+        let is_unconditional = self.state.status.active.is_none() || self.changes_only_rights();
+        if let Some(first) = failing.first().filter(|_| !is_unconditional) {
+            let message =
+                format!("{failures} of the parents would newly fail: {first}; no parent or child was changed");
             self.end(Phase::Rejected, Some(Problem::new(reason::NEWLY_FAILING, message)));
-        } else if let Some(first) = destructive.first().filter(|_| !self.is_approved()) {
-            self.hold(&format!("{losses} of the parents would lose children: {first}"));
-        } else if let Some(first) = crd_losses.first().filter(|_| !self.is_approved()) {
-            self.hold(&format!("{} of the changes to CRDs would alter stored objects: {first}", crd_losses.len()));
+        } else if !self.permits(&at_risk) {
+            self.hold(&match destructive.first() {
+                Some(first) => format!("{losses} of the parents would lose something: {first}"),
+                None => format!(
+                    "{} of the changes to CRDs would alter stored objects: {}",
+                    crd_losses.len(),
+                    crd_losses.first().map_or("", String::as_str)
+                ),
+            });
+        } else if is_unconditional {
+            self.end(Phase::Promoted, None);
+        } else if unknown.0.len() > checked && !self.permits(&unknown) {
+            let first = unknown.0.values().next().map_or("", String::as_str);
+            self.hold(&format!("{} of the parents could not be checked, which is most: {first}", unknown.0.len()));
         } else {
+            // A few tenants' outages hold up nobody else. Their parents stay guarded against losses.
+            self.approve(unknown.0.into_keys());
             // Even if nothing changes there is a step, which guards parents that were edited during the rehearsal.
             self.begin_steps(canary::steps(ranks, &self.request.policy.steps));
         }
-    }
-
-    pub fn is_approved(&self) -> bool {
-        self.is_named_by(&self.request.approve)
     }
 
     fn is_named_by(&self, annotation: &Option<String>) -> bool {
         self.state.status.rollout.as_ref().is_some_and(|rollout| annotation.as_ref() == Some(&rollout.id))
     }
 
-    pub fn hold(&mut self, why: &str) {
-        let message =
-            format!("{why}; run `rehook rollout approve {0}` or `rehook rollout abort {0}`", self.request.plugin);
-        self.enter(Phase::Held, Some(Problem::new(reason::NEEDS_APPROVAL, message)));
-    }
-
     pub fn enter(&mut self, phase: Phase, problem: Option<Problem>) {
         self.explain(problem);
+        if phase == Phase::Rehearsing {
+            self.restart_step_clock();
+        }
         let Some(rollout) = &mut self.state.status.rollout else { return };
         rollout.phase = phase;
         self.transitions.push(Transition { number: rollout.number, phase, problem: rollout.problem.clone() });
@@ -199,8 +258,11 @@ impl<'a> Machine<'a> {
         if phase == Phase::Promoted {
             // Failed rollouts may have pushed it out of the history while it served.
             let replaced = self.state.status.active.replace(ended.candidate.clone());
-            self.released.extend(replaced.map(|old| old.module.digest));
+            self.released.extend(replaced.iter().flat_map(digests));
+        } else {
+            self.forget_approvals();
         }
+        self.state.status.finishing |= phase == Phase::Promoted || ended.canary.is_some();
         self.released.extend(self.state.record(ended, self.request.policy.history_limit, self.now.time));
     }
 }

@@ -7,17 +7,19 @@
 //!    └────────┴──────────────────────→ Rejected
 //! ```
 //!
-//! Any phase that has not ended can become Aborted or Superseded. A first module goes from Loading to Promoted, and an
-//! immediate one from Loading to Progressing.
+//! Any phase that has not ended can become Aborted or Superseded. A first module and a change of rights alone have no
+//! canary, and an immediate swap has no rehearsal.
 
+mod approval;
 mod history;
 mod inputs;
 mod machine;
 mod steps;
 #[cfg(test)]
 mod tests;
+pub mod unproven;
 
-use std::time::Duration;
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use rehook_api::{Phase, PluginStatus, Rollout};
@@ -26,10 +28,10 @@ use tokio::time::Instant;
 
 use self::machine::Machine;
 pub use self::{
-    inputs::{Inspection, News, Now, Observed, Request, Survey, Tally},
+    inputs::{AtRisk, Inspection, News, Now, Observed, Request, Survey, Tally},
     machine::may_pass,
 };
-use crate::backoff::Retry;
+use crate::{backoff::Retry, revisions::ids_in};
 
 /// Only `status` outlives the process. The rest is had again by repeating a task.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -41,6 +43,13 @@ pub struct State {
     /// Not stored, so that time spent down does not count against a step.
     step_began: Option<Instant>,
     has_step_passed: bool,
+    /// Since when all parents of the step have been ready.
+    soak_began: Option<Instant>,
+    /// The ids of the losses that were approved, and of those that are held. The status has room for only so many.
+    approved: Arc<BTreeSet<String>>,
+    shown: BTreeSet<String>,
+    /// The annotation `rehook.dev/approve` as it was when the rollout was held.
+    approval_seen: Option<String>,
 }
 
 /// What the driver is to do. It stores the status first.
@@ -93,7 +102,18 @@ pub fn next(state: State, Observed { request, now, news }: Observed<'_>) -> (Sta
 
 impl State {
     pub fn new(status: PluginStatus) -> Self {
-        Self { status, ..Self::default() }
+        let shown = status.held.as_ref().map(|held| ids_in(&held.ids)).unwrap_or_default();
+        Self { approved: ids_in(&status.approved).into(), shown, status, ..Self::default() }
+    }
+
+    pub fn approved(&self) -> &Arc<BTreeSet<String>> {
+        &self.approved
+    }
+
+    /// Whether the serving module came by an immediate swap that is not finished yet. That needs no approval of anything.
+    pub fn is_finishing_immediate(&self) -> bool {
+        let is_immediate = |last: &Rollout| last.phase == Phase::Promoted && last.rehearsal.is_none();
+        self.status.finishing && self.status.rollout.as_ref().is_some_and(is_immediate)
     }
 
     /// The rollout that has not ended.

@@ -27,6 +27,11 @@ impl Machine<'_> {
 
     pub fn restart_step_clock(&mut self) {
         (self.state.step_began, self.state.has_step_passed) = (Some(self.now.instant), false);
+        self.state.soak_began = None;
+    }
+
+    pub fn is_late(&self) -> bool {
+        self.state.step_began.is_some_and(|began| self.now.instant > began + self.step_timeout())
     }
 
     /// A parent that is unready when it moves need not become ready. So those that an undone canary left unready get
@@ -44,22 +49,30 @@ impl Machine<'_> {
         Duration::from_secs(self.request.policy.step_timeout_seconds.into())
     }
 
-    pub fn surveyed(&mut self, Survey { failed, destructive, mut waiting }: Survey) {
-        let Some(Rollout { canary: Some(canary), rehearsal, .. }) = self.state.rollout() else { return };
+    pub fn surveyed(&mut self, Survey { failed, at_risk, mut waiting, needs_soak }: Survey) {
+        let Some(Rollout { id, canary: Some(canary), rehearsal, .. }) = self.state.rollout() else { return };
         let (step, is_last) =
             (format!("step {} of {}", canary.step, canary.steps.len()), canary.step as usize >= canary.steps.len());
-        let is_immediate = rehearsal.is_none();
-        let is_late = self.state.step_began.is_some_and(|began| self.now.instant > began + self.step_timeout());
+        let (is_immediate, has_begun) = (rehearsal.is_none(), canary.step > 0);
+        let is_paused = self.request.policy.pause && self.request.resume != Some(format!("{id}/{}", canary.step));
         if !failed.is_empty() {
             let message = format!("{step} failed: {}", listing(&failed));
             return self.end(Phase::RolledBack, Some(Problem::new(reason::STEP_FAILED, message)));
         }
-        if !destructive.is_empty() && !self.is_approved() {
-            return self.hold(&format!("in {step}, {}", listing(&destructive)));
+        if !self.permits(&at_risk) {
+            let lines = self.state.status.held.as_ref().map(|held| listing(&held.examples));
+            return self.hold(&format!("in {step}, {}", lines.unwrap_or_default()));
         }
         // These have yet to run since the approval.
-        waiting.extend(destructive);
-        match (waiting.is_empty(), is_late) {
+        waiting.extend(at_risk.0.into_values());
+        if has_begun {
+            self.explain(None);
+        }
+        if !waiting.is_empty() {
+            self.state.soak_began = None;
+        }
+        let soak = self.request.policy.soak();
+        match (waiting.is_empty(), self.is_late()) {
             (false, false) => {}
             (false, true) if !is_immediate => {
                 let (seconds, waiting) = (self.step_timeout().as_secs(), listing(&waiting));
@@ -67,8 +80,20 @@ impl Machine<'_> {
                     format!("{step} did not pass in {seconds} s (spec.rollout.stepTimeoutSeconds): {waiting}");
                 self.end(Phase::RolledBack, Some(Problem::new(reason::STEP_TIMED_OUT, message)));
             }
+            _ if needs_soak && self.now.instant < *self.state.soak_began.get_or_insert(self.now.instant) + soak => {
+                let message =
+                    format!("its parents must stay ready for {} s (spec.rollout.soakSeconds)", soak.as_secs());
+                self.explain(Some(Problem::new(reason::SOAKING, message)));
+            }
             _ if is_last => self.end(Phase::Promoted, None),
             _ if is_immediate => self.start_step(),
+            _ if is_paused && has_begun => {
+                // A pause does not count against a parent that is unready for a moment during it.
+                self.state.step_began = Some(self.now.instant);
+                let plugin = &self.request.plugin;
+                let message = format!("{step} has passed; run `rehook rollout resume {plugin}` to go on");
+                self.explain(Some(Problem::new(reason::PAUSED, message)));
+            }
             _ => self.state.has_step_passed = true,
         }
     }

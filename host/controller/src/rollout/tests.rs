@@ -3,11 +3,17 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use jiff::Timestamp;
-use rehook_api::{Phase, Phase::*, Rehearsal, Revision, Rollout, RolloutMode};
-use rehook_core::{Problem, policy::canary, reason, schema::crd};
+use rehook_api::{Phase, Phase::*, Rehearsal, Revision, Rollout, RolloutMode, immediate};
+use rehook_core::{
+    Problem,
+    policy::{canary, grants::Grants},
+    reason,
+    schema::crd,
+};
+use rehook_engine::changeset::token;
 use tokio::time::Instant;
 
-use super::{Actions, Inspection, News, Now, Observed, Request, State, Survey, Tally, Task, next};
+use super::{Actions, AtRisk, Inspection, News, Now, Observed, Request, State, Survey, Tally, Task, next};
 
 /// Plays the driver.
 #[derive(Clone)]
@@ -43,6 +49,14 @@ fn tally() -> Tally {
     Tally { summary: Rehearsal { changed: 10, ..Rehearsal::default() }, ranks, ..Tally::default() }
 }
 
+fn at_risk(names: &[&str]) -> AtRisk {
+    AtRisk(names.iter().map(|name| (format!("{name:0>12}"), format!("{name} loses its disk"))).collect())
+}
+
+fn losing(names: &[&str]) -> Tally {
+    Tally { destructive: one("one loses its disk"), at_risk: at_risk(names), ..tally() }
+}
+
 impl Plugin {
     /// Just created, and asking for the module `v1`.
     fn new() -> Self {
@@ -61,11 +75,11 @@ impl Plugin {
     /// `v1` serves, and the rollout of `v2` has come this far.
     fn at(phase: Phase) -> Self {
         let mut plugin = Self::new();
-        plugin.load().inspect().install("v2");
+        plugin.load().inspect().rehearse(Tally::default()).install("v2");
         match phase {
             Loading => &mut plugin,
             Rehearsing => plugin.load().inspect(),
-            Held => plugin.load().inspect().rehearse(Tally { destructive: one("a loses its disk"), ..tally() }),
+            Held => plugin.load().inspect().rehearse(losing(&["a"])),
             Progressing => plugin.load().inspect().rehearse(tally()).pass_step(),
             Promoted => plugin.load().inspect().rehearse(tally()).pass_step().pass_step().pass_step().pass_step(),
             Rejected => plugin.hear(News::Loaded(Err(problem(reason::MODULE_UNAVAILABLE)))),
@@ -183,7 +197,7 @@ impl Plugin {
     }
 
     fn lose_in_step(&mut self) -> &mut Self {
-        self.survey(Survey { destructive: one("a loses its disk"), ..Survey::default() })
+        self.survey(Survey { at_risk: at_risk(&["a"]), ..Survey::default() })
     }
 
     fn linger(&mut self) -> &mut Self {
@@ -198,24 +212,29 @@ type Event = fn(&mut Plugin) -> &mut Plugin;
 const TRANSITIONS: &[(Phase, Event, &[Phase], &str)] = &[
     (Loading, |it| it.load().inspect(), &[Rehearsing], ""),
     (Loading, |it| it.immediately().load().inspect(), &[Progressing], ""),
-    (Loading, |it| { it.state.status.active = None; it.load().inspect() }, &[Promoted], ""),
+    (Loading, |it| { it.state.status.active = None; it.immediately().load().inspect() }, &[Promoted], ""),
     (Loading, |it| it.fail_load(reason::INVALID_CONFIG), &[Rejected], reason::INVALID_CONFIG),
     (Loading, |it| it.load().hear(News::Inspected(stranding())), &[Rejected], reason::STRANDS_OBJECTS),
     (Loading, |it| it.abort(), &[Aborted], reason::ABORTED),
     (Loading, |it| it.install("v3"), &[Superseded, Loading], ""),
 
     (Rehearsing, |it| it.rehearse(tally()), &[Progressing], ""),
-    (Rehearsing, |it| it.rehearse(Tally { destructive: one("a"), ..tally() }), &[Held], reason::NEEDS_APPROVAL),
-    (Rehearsing, |it| it.rehearse(Tally { crd_losses: one("a"), ..tally() }), &[Held], reason::NEEDS_APPROVAL),
-    (Rehearsing, |it| it.rehearse(Tally { failing: one("a"), destructive: one("b"), ..tally() }), &[Rejected], reason::NEWLY_FAILING),
+    (Rehearsing, |it| { it.state.status.active = None; it.rehearse(Tally { failing: one("a"), ..tally() }) }, &[Promoted], ""),
+    (Rehearsing, |it| it.rehearse(Tally { unknown: at_risk(&["a"]), ..tally() }), &[Progressing], ""),
+    (Rehearsing, |it| it.rehearse(Tally { unknown: at_risk(&["a"]), ..Tally::default() }), &[Held], reason::NEEDS_APPROVAL),
+    (Rehearsing, |it| it.wait(100_000).hear(News::Rehearsed(Err(problem(reason::UNAVAILABLE)))), &[Rejected], reason::UNAVAILABLE),
+    (Rehearsing, |it| it.rehearse(losing(&["a"])), &[Held], reason::NEEDS_APPROVAL),
+    (Rehearsing, |it| it.rehearse(Tally::new(one("a"))), &[Held], reason::NEEDS_APPROVAL),
+    (Rehearsing, |it| it.rehearse(Tally { failing: one("a"), ..losing(&["b"]) }), &[Rejected], reason::NEWLY_FAILING),
     (Rehearsing, |it| it.hear(News::Rehearsed(Err(problem(reason::UNAVAILABLE)))), &[], reason::UNAVAILABLE),
     (Rehearsing, |it| it.restart().fail_load(reason::NOT_FOUND), &[Rejected], reason::NOT_FOUND),
     (Rehearsing, |it| it.abort(), &[Aborted], reason::ABORTED),
     (Rehearsing, |it| it.install("v1"), &[Superseded], ""),
 
     (Held, |it| it.wait(100_000), &[], reason::NEEDS_APPROVAL),
-    (Held, |it| it.approve().rehearse(Tally { destructive: one("a"), ..tally() }), &[Rehearsing, Progressing], ""),
+    (Held, |it| it.approve().rehearse(losing(&["a"])), &[Rehearsing, Progressing], ""),
     (Held, |it| it.approve().rehearse(Tally { failing: one("a"), ..tally() }), &[Rehearsing, Rejected], reason::NEWLY_FAILING),
+    (Held, |it| it.approve().rehearse(losing(&["a", "b"])), &[Rehearsing, Held], reason::NEEDS_APPROVAL),
     (Held, |it| it.restart().fail_load(reason::NOT_FOUND), &[Rejected], reason::NOT_FOUND),
     (Held, |it| it.abort(), &[Aborted], reason::ABORTED),
     (Held, |it| it.install("v3"), &[Superseded, Loading], ""),
@@ -270,7 +289,7 @@ fn possible(task: Task) -> Vec<Event> {
         }
         Task::Rehearse => &[
             |it| it.rehearse(Tally::default()),
-            |it| it.rehearse(Tally { destructive: one("a"), ..tally() }),
+            |it| it.rehearse(losing(&["a"])),
             |it| it.rehearse(Tally { failing: one("a"), ..tally() }),
         ],
         Task::Survey => &[|it| it.pass_step(), |it| it.fail_step(), |it| it.lose_in_step(), |it| it.linger()],
@@ -334,8 +353,135 @@ fn an_immediate_swap_is_promoted_even_if_parents_stay_unready() {
 #[test]
 fn an_approval_counts_only_for_the_rollout_that_it_names() {
     let mut plugin = Plugin::at(Held);
-    plugin.approve().abort().retry().load().inspect().rehearse(Tally { destructive: one("a"), ..tally() });
+    plugin.approve().abort().retry().load().inspect().rehearse(losing(&["a"]));
     assert_eq!((plugin.rollout().phase, plugin.rollout().number), (Held, 3));
+}
+
+#[test]
+fn an_approval_covers_the_losses_that_were_shown_and_no_others() {
+    let mut plugin = Plugin::at(Held);
+    plugin.restart().load().approve().rehearse(losing(&["a"])).pass_step().restart().load().lose_in_step();
+    assert_eq!(plugin.rollout().phase, Progressing);
+
+    plugin.survey(Survey { at_risk: at_risk(&["a", "b"]), ..Survey::default() }).wait(1);
+    assert_eq!(plugin.rollout().phase, Held);
+    assert_eq!(plugin.state.status.held.as_ref().unwrap().examples, ["b loses its disk"]);
+    assert_eq!(plugin.approve().rollout().phase, Progressing);
+}
+
+#[test]
+fn an_id_that_was_given_before_the_losses_were_shown_approves_nothing() {
+    let mut plugin = Plugin::at(Rehearsing);
+    assert_eq!(plugin.approve().rehearse(losing(&["a"])).wait(1).rollout().phase, Held);
+}
+
+#[test]
+fn a_token_approves_exactly_its_losses_and_only_from_the_module_that_served_then() {
+    let token = |serving, names| token(serving, at_risk(names).0.keys().map(String::as_str));
+    for (given, expected) in [
+        (format!("other, {}", token(1, &["a", "b"])), Progressing),
+        (token(1, &["a"]), Held),
+        (token(1, &["a", "b", "c"]), Held),
+        (token(0, &["a", "b"]), Held),
+    ] {
+        let mut plugin = Plugin::at(Rehearsing);
+        plugin.request.approve = Some(given);
+        assert_eq!(plugin.rehearse(losing(&["a", "b"])).wait(1).rollout().phase, expected);
+    }
+}
+
+#[test]
+fn a_loss_that_shows_after_the_promotion_is_held_until_it_is_approved() {
+    let mut plugin = Plugin::at(Promoted);
+    plugin.hear(News::Withheld(at_risk(&["a"])));
+    assert!(plugin.state.status.held.is_some() && plugin.state.approved().is_empty());
+    plugin.approve().hear(News::Withheld(at_risk(&["a"])));
+    assert!(plugin.state.status.held.is_none() && plugin.state.approved().len() == 1);
+}
+
+#[test]
+fn each_step_that_changed_a_workload_soaks_for_30_unbroken_seconds() {
+    let soaking: Event = |it| it.survey(Survey { needs_soak: true, ..Survey::default() });
+    let mut plugin = Plugin::at(Progressing);
+    for step in 1..=3 {
+        soaking(soaking(&mut plugin).wait(20).linger());
+        soaking(plugin.wait(29));
+        assert_eq!((plugin.task, plugin.step(), plugin.reason()), (Task::Survey, step, reason::SOAKING));
+        if soaking(plugin.wait(1)).task != Task::Idle {
+            plugin.hear(News::StepDue { fallen: Vec::new() });
+        }
+    }
+    assert_eq!(plugin.rollout().phase, Promoted);
+}
+
+#[test]
+fn a_pause_lasts_until_its_own_step_is_named_and_still_watches_the_parents() {
+    let mut plugin = Plugin::at(Progressing);
+    plugin.request.policy.pause = true;
+    plugin.pass_step().wait(100_000).pass_step().linger().pass_step();
+    assert_eq!((plugin.step(), plugin.reason()), (1, reason::PAUSED));
+    plugin.request.resume = Some(format!("{}/1", plugin.rollout().id));
+    plugin.pass_step().pass_step();
+    assert_eq!((plugin.step(), plugin.reason()), (2, reason::PAUSED));
+    assert_eq!(plugin.fail_step().rollout().phase, RolledBack);
+}
+
+#[test]
+fn the_note_for_an_immediate_swap_holds_for_that_swap_alone() {
+    for history_limit in [1, 10] {
+        let mut plugin = Plugin::at(Loading);
+        plugin.request.policy.history_limit = history_limit;
+        let (revision, now) = (plugin.request.revision.clone(), plugin.now.time);
+        for note in [immediate::after_rollout(&revision, 1), immediate::printed_at(&revision, now)] {
+            let mut plugin = plugin.clone();
+            plugin.request.immediate = Some(note);
+            assert_eq!(plugin.wait(1).load().inspect().pass_step().pass_step().entered, [Progressing, Promoted]);
+            plugin.install("v3").load().inspect().rehearse(Tally::default()).pass_step().pass_step();
+            assert_eq!(plugin.serving(), "v3");
+            plugin.install("bad").fail_load(reason::INVALID_CONFIG);
+            assert_eq!(plugin.install("v2").load().inspect().rollout().phase, Rehearsing);
+
+            // As if the Plugin had been deleted, and applied again.
+            plugin.state = State::default();
+            assert_eq!(plugin.wait(1).load().inspect().rollout().phase, Rehearsing);
+        }
+    }
+}
+
+#[test]
+fn a_note_for_an_immediate_swap_overtakes_the_checks_of_the_same_revision() {
+    for phase in [Loading, Rehearsing, Held, Progressing] {
+        let mut plugin = Plugin::at(phase);
+        plugin.request.immediate = Some(immediate::after_rollout(&plugin.request.revision, 2));
+        assert_eq!(plugin.wait(0).load().inspect().wait(0).entered, [Superseded, Loading, Progressing]);
+    }
+}
+
+#[test]
+fn a_failed_revision_is_tried_again_once_the_spec_has_been_away_from_it() {
+    for phase in [RolledBack, Aborted] {
+        let mut plugin = Plugin::at(phase);
+        assert_eq!(plugin.install("v2").entered, []);
+        assert_eq!(plugin.install("v1").restart().install("v2").entered, [Loading]);
+    }
+}
+
+#[test]
+fn putting_back_the_serving_rights_does_not_retry_a_module_that_asked_for_fewer() {
+    let mut plugin = Plugin::at(Aborted);
+    let wide = Some(Grants { cross_namespace: true, ..Grants::default() });
+    plugin.state.status.active.as_mut().unwrap().grants = wide.clone();
+    plugin.request.revision.grants = wide;
+    assert_eq!(plugin.wait(0).entered, []);
+}
+
+#[test]
+fn a_right_is_revoked_though_parents_then_fail_but_not_if_they_lose_something() {
+    for (tally, expected) in [(Tally { failing: one("a"), ..tally() }, Promoted), (losing(&["a"]), Held)] {
+        let mut plugin = Plugin::at(Promoted);
+        plugin.request.revision.grants = Some(Default::default());
+        assert_eq!(plugin.wait(0).load().inspect().rehearse(tally).entered, [Loading, Rehearsing, expected]);
+    }
 }
 
 #[test]

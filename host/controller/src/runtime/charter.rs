@@ -2,35 +2,32 @@
 
 use std::sync::Arc;
 
-use rehook_api::PluginSpec;
 use rehook_core::{
     Problem,
     object::{ApiKind, ServedKind},
-    policy::{description::Description, grants::Grants, module::Module, selection::Selected},
+    policy::{description::Description, grants::Grants, selection::Selected},
     reason,
 };
-use serde_json::Value;
 
 /// What a runtime is made for. A change to any of it takes a new one, since an open watch outlives a revoked right.
 #[derive(Clone, PartialEq)]
 pub struct Charter {
+    /// Those of every revision that may run. Each is held to its own.
     pub grants: Arc<Grants>,
-    /// For the capabilities.
-    pub settings: Value,
-    pub helper_modules: Vec<Module>,
+    /// Of the Plugin.
+    pub uid: String,
     pub parent_kinds: Vec<ApiKind>,
     pub selected: Selected,
 }
 
 impl Charter {
-    pub fn new(spec: &PluginSpec, served: &Description) -> Result<Self, Problem> {
-        Ok(Self {
-            grants: spec.all_grants().into(),
-            settings: spec.capability_settings(),
-            helper_modules: spec.helper_modules().cloned().collect(),
+    pub fn new(uid: &str, selected: Selected, grants: Grants, served: &Description) -> Self {
+        Self {
+            grants: grants.into(),
+            uid: uid.to_owned(),
             parent_kinds: served.parents.iter().map(|parent| parent.kind.clone()).collect(),
-            selected: spec.parents.check()?,
-        })
+            selected,
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 //! that after any crash or swap the host knows where to look for children.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     time::{Duration, Instant},
 };
 
@@ -12,6 +12,7 @@ use rehook_core::{
     object::{ApiKind, ObjectId},
     reason,
 };
+use rehook_engine::call::Evaluation;
 use serde_json::json;
 
 use crate::{Api, api::plugins};
@@ -49,6 +50,13 @@ impl ChildKinds {
     /// The version in which the kind's objects are watched.
     pub fn version_of(&self, kind: &ApiKind) -> Option<ApiKind> {
         self.kinds.lock().iter().find(|known| known.same_objects(kind)).cloned()
+    }
+
+    /// The kinds of a result's children that are not on record. The parent may have more of those than were seen.
+    pub fn missing_for(&self, evaluation: &Evaluation) -> BTreeSet<ApiKind> {
+        let children = evaluation.outcome.iter().flat_map(|changes| changes.children());
+        let kinds = children.filter(|child| child.manifest().is_some()).filter_map(|child| child.kind.as_ref());
+        kinds.map(|kind| &kind.api).filter(|kind| self.version_of(kind).is_none()).cloned().collect()
     }
 
     /// Whether to look for a kind that is not served in another version. An optional kind may stay absent for good.

@@ -3,22 +3,28 @@
 use std::sync::Arc;
 
 use rehook_api::Plugin;
-use rehook_core::{Problem, policy::description::Description};
+use rehook_core::{
+    Problem,
+    policy::{description::Description, grants::Grants},
+};
 
 use super::{Charter, ChildKinds, Runtime};
 use crate::{Api, backends::Backends};
 
 impl Runtime {
-    /// `api` must be able to impersonate the plugin.
+    /// `api` must be able to impersonate the plugin. Where it has no account, the runtime acts as `api` itself.
     pub async fn detached(
         api: &Api,
         backends: &Backends,
         plugin: &Plugin,
+        grants: Grants,
         served: &Description,
     ) -> Result<Arc<Self>, Problem> {
-        let (name, charter) = (plugin.metadata.name.clone().unwrap_or_default(), Charter::new(&plugin.spec, served)?);
-        let child_kinds = plugin.status.as_ref().map(|status| status.child_kinds.clone()).unwrap_or_default();
-        let child_kinds = Arc::new(ChildKinds::new(child_kinds, None));
-        Self::new(api, backends, &name, charter, child_kinds, Arc::default(), Arc::default()).await
+        let (name, uid) = (plugin.metadata.name.clone().unwrap_or_default(), plugin.metadata.uid.as_deref());
+        let status = plugin.status.clone().unwrap_or_default();
+        let charter = Charter::new(uid.unwrap_or_default(), status.selection(&plugin.spec).check()?, grants, served);
+        let child_kinds = Arc::new(ChildKinds::new(status.child_kinds, None));
+        let api = if uid.is_some() { api.clone() } else { api.without_impersonation() };
+        Self::new(&api, backends, &name, charter, child_kinds, Arc::default(), Arc::default()).await
     }
 }

@@ -35,6 +35,8 @@ pub struct Memory {
     pub events: Option<HashSet<Event>>,
     pub pinned: Pinned,
     pub failures: u32,
+    /// Whether its CRD was found to lack fields, which the cached copy may then lack too.
+    pub has_lost_fields: bool,
     /// Whether it was ready when the serving module last ran. An attached parent has no conditions to tell that.
     pub was_ready: Option<bool>,
     /// Queues the parent again.
@@ -106,21 +108,9 @@ impl KnownChildren {
     }
 }
 
-/// How a parent fares under a candidate.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Passed,
-    Waiting(String),
-    Failed(String),
-    /// The candidate would delete something, so the serving module ran instead.
-    Destructive(String),
-}
-
 #[derive(Default)]
 pub struct Memories {
     memories: Mutex<HashMap<ObjectId, Box<Memory>>>,
-    /// With the id of the rollout that each was reached in.
-    verdicts: Mutex<HashMap<ObjectId, (String, Verdict)>>,
 }
 
 impl Memories {
@@ -136,24 +126,5 @@ impl Memories {
 
     pub fn forget(&self, id: &ObjectId) {
         self.memories.lock().remove(id);
-        self.verdicts.lock().remove(id);
-    }
-
-    pub fn judge(&self, id: &ObjectId, rollout_id: &str, verdict: Verdict) {
-        self.verdicts.lock().insert(id.clone(), (rollout_id.to_owned(), verdict));
-    }
-
-    /// The parent has had a pass on the serving module.
-    pub fn clear_verdict(&self, id: &ObjectId) {
-        self.verdicts.lock().remove(id);
-    }
-
-    /// Whether any parent's last pass was on a candidate.
-    pub fn has_verdicts(&self) -> bool {
-        !self.verdicts.lock().is_empty()
-    }
-
-    pub fn verdict(&self, id: &ObjectId, rollout_id: &str) -> Option<Verdict> {
-        self.verdicts.lock().get(id).filter(|(rollout, _)| rollout == rollout_id).map(|(_, verdict)| verdict.clone())
     }
 }

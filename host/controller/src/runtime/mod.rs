@@ -6,26 +6,30 @@ mod child_kinds;
 mod detached;
 mod memory;
 mod pacing;
+mod revisions;
 pub mod slots;
+mod standing;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 pub use charter::{Charter, check_confinable};
 pub use child_kinds::{ChildKinds, labelled_children};
 use futures::future::join_all;
-pub use memory::{Memories, Memory, Verdict};
+pub use memory::{Memories, Memory};
+use parking_lot::Mutex;
 use rehook_core::{
     Problem,
-    object::{ApiKind, ObjectId, labels::Selector, live::Live, text_at},
+    digest::fingerprint,
+    object::{ApiKind, Name, ObjectId, labels::Selector, live::Live, text_at},
     policy::grants::{Grants, Scope},
     reason,
 };
-use rehook_engine::capability::PluginContext;
+use serde_json::Value;
 use slots::Slots;
+pub use standing::{Standing, Standings, Verdict};
 use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::account::PluginAccount;
 use crate::{
     Api,
     backends::Backends,
@@ -33,7 +37,7 @@ use crate::{
     fetches::FetchCache,
     keyed_mutex::KeyedMutex,
     meters::Meters,
-    revisions::{Route, Routing},
+    revisions::{LoadedRevision, Route, Routing},
 };
 
 /// Calls in flight for one plugin. Each plugin has its own, so that one that spins holds up no other.
@@ -42,6 +46,8 @@ const HOUSEKEEPING: Duration = Duration::from_millis(500);
 
 pub struct Runtime {
     pub plugin: String,
+    /// See `Tenure::plugin`.
+    pub mark: Name,
     pub charter: Charter,
     pub api: Api,
     /// As the host itself.
@@ -50,11 +56,16 @@ pub struct Runtime {
     pub server_version: Arc<str>,
     pub cache: Cache,
     pub child_kinds: Arc<ChildKinds>,
-    pub fetches: Arc<FetchCache>,
     pub slots: Slots,
     pub locks: KeyedMutex,
     pub memories: Memories,
     pub hook_slots: Arc<Semaphore>,
+    pub standings: Standings,
+    backends: Backends,
+    /// One for each revision's settings.
+    fetches: Mutex<Vec<(Arc<Value>, Arc<FetchCache>)>>,
+    /// By rollout, the revisions that unproven parents ran on before. Each is loaded when it is first needed.
+    formers: tokio::sync::Mutex<HashMap<u32, Arc<LoadedRevision>>>,
     route: Arc<Route>,
     stop: CancellationToken,
     tasks: TaskTracker,
@@ -76,19 +87,14 @@ impl Runtime {
         let version =
             version.map_err(|error| error.problem("acting as the plugin's ServiceAccount", reason::UNAVAILABLE))?;
         let cache = Cache::new(api.clone(), plugin, charter.grants.clone());
-        let (name, modules) = (plugin.to_owned(), backends.modules.clone());
-        let account = PluginAccount { plugin: name.clone(), api: api.clone(), host_api: host_api.clone(), modules };
-        let clients = backends.capabilities.iter().map(|capability| capability.clone().connect(&charter.settings));
-        let context = PluginContext {
-            name,
-            grants: charter.grants.clone(),
-            account: Box::new(account),
-            clients: clients.collect::<Result<_, _>>()?,
-        };
         Ok(Arc::new(Self {
             plugin: plugin.to_owned(),
+            mark: fingerprint(&charter.uid)[..8].into(),
             server_version: text_at(&version.unwrap_or_default(), "/gitVersion").into(),
-            fetches: FetchCache::new(context, cache.waker().clone()),
+            backends: backends.clone(),
+            fetches: Mutex::default(),
+            formers: Default::default(),
+            standings: Standings::default(),
             cache,
             slots: Slots::default(),
             child_kinds,
@@ -115,7 +121,8 @@ impl Runtime {
 
     /// Passes in flight finish as they began, and then every parent runs again.
     pub fn route(&self, routing: Routing) {
-        if self.route.set(routing.clone()).differs_from(&routing) {
+        self.forget_revisions(&routing);
+        if routing.differs_from(&self.route.set(routing.clone())) {
             self.wake_all();
         }
     }
@@ -144,7 +151,7 @@ impl Runtime {
     }
 
     /// The selector is applied here and not by the server, so that a parent which has left it can still be released.
-    fn watched_parents(&self) -> impl Iterator<Item = Arc<Live>> {
+    pub fn watched_parents(&self) -> impl Iterator<Item = Arc<Live>> {
         self.cache.running(Purpose::Parents).into_iter().flat_map(|watch| watch.list("", &Selector::default()))
     }
 
@@ -158,6 +165,11 @@ impl Runtime {
 
     pub fn parent(&self, id: &ObjectId) -> Option<Arc<Live>> {
         self.cache.find(Purpose::Parents, id).filter(|parent| self.serves(parent))
+    }
+
+    /// As far as the watches that are running tell.
+    pub fn has_children(&self, parent: &Live) -> bool {
+        self.cache.running(Purpose::Children).iter().any(|watch| !watch.claimed_by(&parent.uid).is_empty())
     }
 
     /// Asks the server, since a miss in a cache is no proof of absence.
@@ -193,7 +205,7 @@ impl Runtime {
         self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(async move {
             loop {
                 tokio::time::sleep(HOUSEKEEPING).await;
-                runtime.fetches.tend();
+                runtime.fetch_caches().iter().for_each(FetchCache::tend);
             }
         }));
         let runtime = self.clone();

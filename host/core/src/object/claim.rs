@@ -78,6 +78,63 @@ pub struct Claim {
     /// The pool in which the child holds a slot while it is unfinished.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pool: Option<String>,
+    /// For a Secret, the keys whose values the host generates. A claim of release 0.1.0 does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub generated: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub canary: Option<Box<CanaryMark>>,
+}
+
+/// What a candidate added in its canary, so that a rollback can tell that from what was there before.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CanaryMark {
+    /// See [`Tenure::plugin`].
+    pub plugin: Name,
+    pub rollout: u32,
+    /// Whether it made or adopted the child itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub whole: bool,
+    /// The keys whose values it generated.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<String>,
+}
+
+/// Where a module stands among its Plugin's rollouts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tenure {
+    /// A hash of the Plugin's UID, since a Plugin that is installed again counts its rollouts from 1.
+    pub plugin: Name,
+    pub rollout: u32,
+    pub is_candidate: bool,
+}
+
+impl Tenure {
+    /// What a later module added to a child. That one was undone, or this one would not be running.
+    pub fn undoes<'a>(&self, claim: &'a Claim) -> Option<&'a CanaryMark> {
+        claim.canary.as_deref().filter(|mark| mark.plugin == self.plugin && mark.rollout > self.rollout)
+    }
+
+    /// The mark for the claim `new`, which replaces `old`.
+    pub(crate) fn mark(&self, old: Option<&Claim>, new: &Claim, live: Option<&Live>) -> Option<Box<CanaryMark>> {
+        let kept = old.filter(|old| self.undoes(old).is_none()).and_then(|old| old.canary.clone());
+        if !self.is_candidate {
+            return kept;
+        }
+        let is_rotated = old.is_some_and(|old| new.rotates(old));
+        let is_made = |key: &&String| is_rotated || live.is_some_and(|live| live.value()["data"][*key].is_null());
+        let keys: Vec<String> = new.generated.iter().flatten().filter(is_made).cloned().collect();
+        if old.is_some() && keys.is_empty() {
+            return kept;
+        }
+        let fresh =
+            CanaryMark { plugin: self.plugin.clone(), rollout: self.rollout, whole: old.is_none(), keys: vec![] };
+        let is_own = |mark: &CanaryMark| mark.plugin == self.plugin && mark.rollout == self.rollout;
+        let mut mark = kept.filter(|mark| is_own(mark)).unwrap_or_else(|| fresh.into());
+        mark.keys.extend(keys);
+        mark.keys.sort();
+        mark.keys.dedup();
+        Some(mark)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,7 +169,19 @@ impl Claim {
             created_at_generation: None,
             rotation: None,
             pool: None,
+            generated: None,
+            canary: None,
         }
+    }
+
+    /// Whether writing this over `old` has the generated values made again.
+    pub fn rotates(&self, old: &Self) -> bool {
+        self.rotation.is_some() && self.rotation != old.rotation
+    }
+
+    /// Whether this need not be written over `old`. That `old` does not list its generated keys is no reason to.
+    pub fn repeats(&self, old: &Self) -> bool {
+        self == old || (old.generated.is_none() && Self { generated: None, ..self.clone() } == *old)
     }
 
     pub fn key(&self) -> String {

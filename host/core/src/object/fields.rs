@@ -145,6 +145,17 @@ fn pinpoint_item(rivals: &[&Value], item: &Value, live: &Value) -> Path {
     taken.and_then(within).unwrap_or_default()
 }
 
+/// The fields of the set `before` that the set `after` lacks.
+pub fn missing(before: &Value, after: &Value) -> Vec<Path> {
+    let members = before.as_object().into_iter().flatten().filter(|(name, _)| *name != ".");
+    let within = |(name, set): (&String, &Value)| {
+        let paths =
+            if is_leaf(set) && after.get(name).is_none() { vec![Path::default()] } else { missing(set, &after[name]) };
+        paths.into_iter().map(|path| path.under(name)).collect::<Vec<_>>()
+    };
+    members.flat_map(within).collect()
+}
+
 /// The fields of `owned` that `manifest` leaves out. A list item counts as one, since half of one is of no use.
 pub fn dropped(owned: &Value, manifest: &Value) -> Vec<Path> {
     let mut paths = Vec::new();

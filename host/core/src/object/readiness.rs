@@ -79,6 +79,11 @@ pub fn by_condition(object: &Value, type_: &str) -> Readiness {
     }
 }
 
+/// Whether a status is only the default by which a CRD tells kstatus that no controller has seen the object yet.
+pub fn is_unobserved(status: &Value) -> bool {
+    status["observedGeneration"] == -1 && status.as_object().is_some_and(|fields| fields.len() == 1)
+}
+
 pub fn condition<'a>(object: &'a Value, type_: &str) -> Option<&'a Value> {
     list_at(object, "/status/conditions").iter().find(|condition| condition["type"] == type_)
 }

@@ -8,7 +8,7 @@ use crate::{
     json, names,
     object::{
         ObjectId, Readiness,
-        claim::{Claim, Claimant, Disposal, Role, seal},
+        claim::{Claim, Claimant, Disposal, Role, Tenure, seal},
         live::{Drift, Live, OwnerReference, Part},
         readiness,
     },
@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// An apply that names a resource version which no object has can only create.
-const MUST_NOT_EXIST: &str = "1";
+pub const MUST_NOT_EXIST: &str = "1";
 
 /// A child as it should be: the hook's manifest, with the host's marks on it.
 #[derive(Clone, Debug)]
@@ -43,7 +43,13 @@ pub enum Need {
 
 impl Target {
     /// `owners` are the child's owners other than the parent. Gives nothing for a child that is only kept.
-    pub fn new(child: &Wanted, claimant: &Claimant, owners: &[OwnerReference], live: Option<&Live>) -> Option<Self> {
+    pub fn new(
+        child: &Wanted,
+        claimant: &Claimant,
+        tenure: &Tenure,
+        owners: &[OwnerReference],
+        live: Option<&Live>,
+    ) -> Option<Self> {
         let options = &child.options;
         let (mut manifest, role) = match &child.action {
             Action::Apply(body) => (body.clone(), if options.shared { Role::Sharer } else { Role::Owner }),
@@ -60,7 +66,7 @@ impl Target {
         } else {
             String::new()
         };
-        let claim = Claim {
+        let mut claim = Claim {
             plugin: claimant.plugin.as_str().into(),
             parent: claimant.parent.path(),
             uid: claimant.uid.clone(),
@@ -81,7 +87,10 @@ impl Target {
             },
             rotation: options.rotate_on.as_ref().map(fingerprint),
             pool: options.slot.as_ref().map(|(pool, _)| pool.clone()),
+            generated: (is_whole && child.id.is_secret()).then(|| child.generated_keys().map(str::to_owned).collect()),
+            canary: None,
         };
+        claim.canary = tenure.mark(live.and_then(|live| live.claim_of(claimant)), &claim, live);
         for (pointer, initial) in initial_values {
             // Leaving out a field that only the host owns would reset it, and stating another's would fight.
             let value = match live.filter(|live| live.value().pointer(pointer).is_some()) {
@@ -134,7 +143,7 @@ impl Target {
         if claim.is_severed(live) {
             return Need::Repair;
         }
-        if *claim != self.claim {
+        if !self.claim.repeats(claim) {
             return Need::Update;
         }
         if claim.role == Role::Sharer {
@@ -252,7 +261,10 @@ pub fn check_takeover(child: &Wanted, claimant: &Claimant, live: &Live, remember
         }
         if !yields && !claim.is_severed(live) {
             let holder = ObjectId::from_path(&claim.parent).map_or_else(|| claim.parent.clone(), |id| id.to_string());
-            return refuse(format!("belongs to {holder}; use another name, or remove it there first"));
+            return refuse(match claim.uid == claimant.uid && claim.plugin != claimant.plugin {
+                true => format!("belongs to this parent under the Plugin {}; use another name", claim.plugin),
+                false => format!("belongs to {holder}; use another name, or remove it there first"),
+            });
         }
         has_title |= yields;
     }

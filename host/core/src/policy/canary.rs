@@ -54,6 +54,12 @@ pub fn is_newcomer(parent: &Value, step_start: Timestamp) -> bool {
     time_at(parent, "/metadata/creationTimestamp").is_some_and(|created| created >= step_start)
 }
 
+/// Whether a manifest keeps Pods running, whatever its kind. A Job shows how it fares by finishing.
+pub fn is_workload(manifest: &Value) -> bool {
+    let has_containers = |pointer| manifest.pointer(pointer).is_some_and(Value::is_array);
+    manifest["kind"] != "Job" && ["/spec/containers", "/spec/template/spec/containers"].into_iter().any(has_containers)
+}
+
 fn time_at(value: &Value, pointer: &str) -> Option<Timestamp> {
     text_at(value, pointer).parse().ok()
 }

@@ -46,6 +46,13 @@ pub enum Subject {
     Rule { api_groups: Vec<String>, resources: Vec<String>, verbs: Vec<String> },
 }
 
+impl ParentKind {
+    /// The kind, if it has a `finalize` hook.
+    pub fn finalized(&self) -> Option<&ApiKind> {
+        self.finalize.then_some(&self.kind)
+    }
+}
+
 impl Request {
     pub fn new(subject: Subject) -> Self {
         Self { subject, namespaces: Vec::new(), names: Vec::new(), optional: false, reveal_data: false }

@@ -1,14 +1,17 @@
 //! Which objects of its kinds a Plugin serves, so that one kind can be split across shards or tenants.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Problem, names,
     object::{
-        labels,
+        ApiKind, labels,
         labels::{Labels, Selector},
     },
+    policy::grants::{Grants, Scope, Verbs},
     reason,
 };
 
@@ -49,6 +52,23 @@ impl Selection {
         namespaces.sort();
         namespaces.dedup();
         Ok(Selected { namespaces, selector })
+    }
+
+    /// Without the namespaces where `grants` show no objects of these kinds, unless that leaves none.
+    pub fn within(&self, grants: &Grants, kinds: &[ApiKind]) -> Self {
+        let sees = |scope: Scope| {
+            kinds.iter().all(|kind| grants.watch_scopes(kind, Verbs::READ).iter().any(|it| it.contains(&scope)))
+        };
+        if sees(Scope::default()) {
+            return self.clone();
+        }
+        let mut namespaces = self.namespaces.clone();
+        if namespaces.is_empty() {
+            let granted: BTreeSet<&String> = grants.rules.iter().flat_map(|rule| &rule.namespaces).collect();
+            namespaces.extend(granted.into_iter().cloned());
+        }
+        namespaces.retain(|namespace| sees(Scope::new(namespace, "")));
+        if namespaces.is_empty() { self.clone() } else { Self { namespaces, ..self.clone() } }
     }
 
     /// Such as `in a, b with tier=gold`.

@@ -126,3 +126,14 @@ pub enum KeyAlgorithm {
     Ed25519,
     Rsa2048,
 }
+
+impl Generator {
+    /// The keys of the Secret that it fills.
+    pub fn keys(&self) -> Vec<&str> {
+        match self {
+            Self::Password { key, .. } => vec![key],
+            Self::KeyPair { private_key, public_key, .. } => vec![private_key, public_key],
+            Self::Certificate(_) => vec!["tls.crt", "tls.key", "ca.crt"],
+        }
+    }
+}

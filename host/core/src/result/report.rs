@@ -26,6 +26,8 @@ pub struct Report {
     pub fields: Option<Map<String, Value>>,
     pub conditions: Vec<Condition>,
     pub events: Vec<Event>,
+    /// Whether the hook failed for good.
+    pub has_given_up: bool,
 }
 
 impl Report {
@@ -49,7 +51,7 @@ impl Report {
         }
         desired.events.iter().try_for_each(|event| check_event(event, parent, grants))?;
         let fields = desired.status.as_deref().map(status_fields).transpose()?;
-        Ok(Self { fields, conditions, events: desired.events.clone() })
+        Ok(Self { fields, conditions, events: desired.events.clone(), has_given_up: false })
     }
 }
 

@@ -19,6 +19,9 @@ use crate::{
     },
 };
 
+/// The conditions of kstatus that are there only while they hold.
+const ABNORMAL: [&str; 2] = ["Reconciling", "Stalled"];
+
 /// How far a pass got.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Progress {
@@ -48,7 +51,8 @@ pub fn compose(current: &Value, before: &Value, report: &Report, progress: &Prog
         None => before.as_object().cloned().unwrap_or_default(),
     };
 
-    let host_set = [synced(progress), ready(current, report, progress)];
+    let host_set: Vec<_> =
+        [synced(progress), ready(current, report, progress)].into_iter().chain(abnormal(report, progress)).collect();
     let hook_set = report.conditions.iter().filter(|condition| condition.type_ != "Ready");
     let mut conditions: Vec<Value> = (host_set.iter().chain(hook_set))
         .map(|condition| {
@@ -66,7 +70,10 @@ pub fn compose(current: &Value, before: &Value, report: &Report, progress: &Prog
         })
         .collect();
     if !complete {
-        let is_new = |old: &&Value| !conditions.iter().any(|new| new["type"] == old["type"]);
+        let is_new = |old: &&Value| {
+            !ABNORMAL.iter().any(|type_| old["type"] == *type_)
+                && !conditions.iter().any(|new| new["type"] == old["type"])
+        };
         // Or a hook that waits, and names its conditions anew each time, would pile them up.
         let room = (MAX_CONDITIONS + host_set.len()).saturating_sub(conditions.len());
         let kept: Vec<Value> = list_at(before, "/conditions").iter().filter(is_new).take(room).cloned().collect();
@@ -103,6 +110,21 @@ fn synced(progress: &Progress) -> Condition {
         Progress::Applied { .. } => holding("Synced", reason::APPLIED),
         Progress::Waiting(problem) | Progress::Failed { problem, .. } => failing("Synced", problem),
     }
+}
+
+/// `Stalled` if someone has to step in, and `Reconciling` if the host is still at it. A hook may set either itself.
+fn abnormal(report: &Report, progress: &Progress) -> Option<Condition> {
+    use reason::*;
+    const STALLING: [&str; 6] =
+        [CHILD_FAILED, HOOK_TRAPPED, INVALID_RESULT, LIMIT_EXCEEDED, NEEDS_APPROVAL, OWNED_BY_OTHER];
+    let is_set = |type_: &str| report.conditions.iter().any(|condition| condition.type_ == type_);
+    let problem = match progress {
+        Progress::Applied { unready } => unready.as_ref().filter(|it| it.reason == CHILD_FAILED && !is_set("Ready"))?,
+        Progress::Waiting(problem) | Progress::Failed { problem, .. } => problem,
+    };
+    let type_ = if report.has_given_up || STALLING.contains(&&*problem.reason) { "Stalled" } else { "Reconciling" };
+    (problem.reason != SUSPENDED && !ABNORMAL.into_iter().any(is_set))
+        .then(|| Condition { status: Truth::True, ..failing(type_, problem) })
 }
 
 fn ready(current: &Value, report: &Report, progress: &Progress) -> Condition {
@@ -144,7 +166,7 @@ mod tests {
 
     fn healthy() -> Report {
         let fields = json!({"url": "u"}).as_object().cloned();
-        Report { fields, conditions: vec![holding("Healthy", "Fine")], events: Vec::new() }
+        Report { fields, conditions: vec![holding("Healthy", "Fine")], ..Report::default() }
     }
 
     #[test]
@@ -161,7 +183,7 @@ mod tests {
             let report = Report { conditions: vec![holding(&format!("Step{number}"), "Done")], ..Report::default() };
             next(1, &before, &report, &waiting, 10)
         });
-        assert_eq!(summary(&last).len(), MAX_CONDITIONS + 2);
+        assert_eq!(summary(&last).len(), MAX_CONDITIONS + 3);
         assert!(summary(&last).contains(&"Step99=True".to_owned()));
     }
 
@@ -170,11 +192,14 @@ mod tests {
         let first = next(1, &Value::Null, &healthy(), &DONE, 10);
         let trap = Progress::Failed { problem: Problem::new("HookTrapped", "boom"), children_ready: true };
         let failed = next(1, &first, &Report::default(), &trap, 20);
-        assert_eq!(summary(&failed), ["Healthy=True", "Ready=True", "Synced=False"]);
+        assert_eq!(summary(&failed), ["Healthy=True", "Ready=True", "Stalled=True", "Synced=False"]);
         assert_eq!(failed["url"], "u");
 
         let edited = next(2, &first, &Report::default(), &trap, 20);
-        assert_eq!(summary(&edited), ["Healthy=True", "Ready=False", "Synced=False"]);
+        assert_eq!(summary(&edited), ["Healthy=True", "Ready=False", "Stalled=True", "Synced=False"]);
+
+        let waiting = next(2, &edited, &Report::default(), &Progress::Waiting(Problem::new("Waiting", "")), 25);
+        assert_eq!(summary(&waiting), ["Healthy=True", "Ready=False", "Reconciling=True", "Synced=False"]);
 
         let bare = next(1, &failed, &Report::default(), &DONE, 30);
         assert_eq!(summary(&bare), ["Ready=True", "Synced=True"]);

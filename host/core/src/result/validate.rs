@@ -75,6 +75,10 @@ impl Wanted {
         }
     }
 
+    pub fn generated_keys(&self) -> impl Iterator<Item = &str> {
+        self.options.generate.iter().flat_map(Generator::keys)
+    }
+
     pub fn disposal(&self) -> Disposal {
         self.options.disposal.unwrap_or_else(|| Disposal::default_for(&self.id))
     }
@@ -251,24 +255,22 @@ fn check_generators(child: &Wanted) -> Result<(), String> {
     };
     let mut taken: HashSet<&str> = manifest["data"].as_object().into_iter().flatten().map(|(key, _)| &**key).collect();
     for generator in generators {
-        let keys = match generator {
+        match generator {
             Generator::Password { length, .. } if !(1..=4096).contains(length) => {
                 return Err(format!("a password cannot have {length} characters; ask for 1 to 4096"));
             }
             Generator::Certificate(request) if !(10..=CENTURY).contains(&request.valid_seconds) => {
                 return Err("a certificate must be valid for between 10 seconds and 100 years".into());
             }
-            Generator::Password { key, .. } => vec![key.as_str()],
-            Generator::KeyPair { private_key, public_key, .. } => vec![private_key.as_str(), public_key],
             Generator::Certificate(request) => {
                 let is_host = |name: &&String| labels::is_dns_name(name.strip_prefix("*.").unwrap_or(name));
                 if let Some(name) = request.dns_names.iter().find(|name| !is_host(name)) {
                     return Err(format!("{name:?} is not a DNS name"));
                 }
-                vec!["tls.crt", "tls.key", "ca.crt"]
             }
-        };
-        if let Some(key) = keys.into_iter().find(|key| !taken.insert(key)) {
+            Generator::Password { .. } | Generator::KeyPair { .. } => {}
+        }
+        if let Some(key) = generator.keys().into_iter().find(|key| !taken.insert(key)) {
             return Err(format!("data[{key:?}] is given or generated twice"));
         }
     }

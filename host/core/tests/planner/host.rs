@@ -78,7 +78,7 @@ impl Parent {
         }
         let owner = child.options.owned_by.as_ref().map(|by| earlier.get(&by.name).ok_or_else(waiting)).transpose()?;
         let owners: Vec<_> = owner.iter().map(|owner| owner.as_owner(true)).collect();
-        let target = Target::new(child, claimant, &owners, live.as_ref()).unwrap();
+        let target = Target::new(child, claimant, &Default::default(), &owners, live.as_ref()).unwrap();
         if target.need(claimant, live.as_ref()) != Need::Nothing {
             live.iter().try_for_each(|live| target::check_takeover(child, claimant, live, false))?;
             let request = target.request(live.as_ref(), claimant, !child.options.initial_only.is_empty());

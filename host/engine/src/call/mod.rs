@@ -71,6 +71,16 @@ impl Evaluation {
         self.outcome.as_ref().err().map(Failure::problem)
     }
 
+    /// Whether the hook has shown all that it takes away. One that may have more in store once it sees its writes, or
+    /// sees its children ready, has not.
+    pub fn is_complete(&self, seen: &Observation, writes_children: bool, are_children_ready: bool) -> bool {
+        let is_whole = self.outcome.as_ref().is_ok_and(|changes| changes.result.wait.is_none());
+        let sees_children = self.read_children || self.reads.objects.iter().any(|it| seen.child(&it.id).is_some());
+        let may_see_writes = self.read_children || !self.reads.traces.is_empty();
+        let has_more = (writes_children && may_see_writes) || (sees_children && !are_children_ready);
+        is_whole && seen.unseen.is_empty() && !self.reads.has_transient_failure && !has_more
+    }
+
     /// Whether acting on either would leave the cluster the same.
     pub fn is_like(&self, other: &Self) -> bool {
         self.outcome == other.outcome
@@ -119,8 +129,8 @@ pub async fn evaluate(env: &dyn Environment, module: &Loaded, seen: &Observation
         }
     };
     Ok(Evaluation {
+        report: Report { has_given_up: matches!(outcome, Err(Failure::Permanent(_))), ..report.unwrap_or_default() },
         outcome,
-        report: report.unwrap_or_default(),
         read_children,
         run_again: desired.run_again_seconds.map(|seconds| Duration::from_secs(seconds.max(1).into())),
         reads: reader.take_log(),

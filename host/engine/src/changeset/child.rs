@@ -10,7 +10,7 @@ use rehook_core::{
     Problem,
     object::{
         ApiKind, Name, ObjectId, ObjectRef,
-        claim::{Claimant, Role},
+        claim::{Claimant, Role, Tenure},
         group_of,
         live::{Live, OwnerReference},
     },
@@ -26,6 +26,7 @@ use crate::{generate::Generation, observation::Observation};
 pub struct Planner<'a> {
     seen: &'a Observation,
     looked_up: &'a [Arc<Live>],
+    tenure: Tenure,
     is_attached: bool,
     /// The children before the present one, as they now are.
     earlier: HashMap<ObjectId, Arc<Live>>,
@@ -79,12 +80,12 @@ pub enum Title {
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn new(seen: &'a Observation, looked_up: &'a [Arc<Live>], is_attached: bool) -> Self {
+    pub(super) fn new(seen: &'a Observation, looked_up: &'a [Arc<Live>], tenure: Tenure, is_attached: bool) -> Self {
         let is_held = |child: &&Arc<Live>| {
             child.claim_of(&seen.claimant).is_some_and(|claim| matches!(claim.role, Role::Owner | Role::Sharer))
         };
         let held_uids = seen.children.iter().filter(is_held).map(|child| &*child.uid).collect();
-        Self { seen, looked_up, is_attached, earlier: HashMap::new(), held_uids }
+        Self { seen, looked_up, tenure, is_attached, earlier: HashMap::new(), held_uids }
     }
 
     /// Notes how a child turned out, for those that it owns or signs.
@@ -112,10 +113,11 @@ impl<'a> Planner<'a> {
             (_, _, Some(live)) if live.deleting && claim.is_some() => return Ok(Step::Blocked(Blocker::BeingDeleted)),
             (_, Some(kind), _) => &kind.api,
         };
-        let Some(mut target) = Target::new(child, claimant, &self.owners(child)?, live) else { return Ok(Step::Keep) };
+        let Some(mut target) = Target::new(child, claimant, &self.tenure, &self.owners(child)?, live) else {
+            return Ok(Step::Keep);
+        };
         let generation = (!options.generate.is_empty()).then(|| {
-            let token = &target.claim.rotation;
-            let token_changed = claim.is_some_and(|claim| token.is_some() && claim.rotation != *token);
+            let token_changed = claim.is_some_and(|claim| target.claim.rotates(claim));
             let issuer =
                 |name: &str| self.earlier.get(&ObjectId { name: name.into(), ..child.id.clone() }).map(|it| it.value());
             Generation::plan(

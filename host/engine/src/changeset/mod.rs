@@ -9,7 +9,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use rehook_core::{
     Problem,
-    object::{ObjectId, live::Live},
+    object::{ObjectId, claim::Tenure, live::Live},
     ownership::{
         removal,
         removal::{Occasion, Removal},
@@ -22,7 +22,7 @@ use serde_json::Value;
 
 pub use self::{
     child::{Blocker, Planner, Step, Title, Write},
-    loss::Loss,
+    loss::{Forecast, Loss, Losses, token},
 };
 use crate::{capability::Effect, observation::Observation};
 
@@ -37,6 +37,8 @@ pub struct ChangeSet {
     /// The result as the hook gave it. [`Self::writes`] says whether its children and labels are written.
     pub result: Valid,
     pub pruning: Pruning,
+    /// Of the module that returned it.
+    tenure: Tenure,
     /// Whether another controller has the parent's status.
     is_attached: bool,
 }
@@ -78,6 +80,7 @@ impl ChangeSet {
             offered: seen.children.iter().filter(|child| offers.contains(&child.id)).cloned().collect(),
             result,
             pruning,
+            tenure: Tenure::default(),
             is_attached: kind.attach,
         })
     }
@@ -100,6 +103,13 @@ impl ChangeSet {
         }
     }
 
+    /// Leaves the other children as they are, and still the parent's.
+    pub fn prune_only(&mut self, goes: impl Fn(&Live) -> bool) {
+        if let Pruning::Due(removals) = &mut self.pruning {
+            removals.retain(|removal| goes(&removal.child));
+        }
+    }
+
     /// Adds each effect, in the given form, to the list of its sort in a written result.
     pub fn add_effects_to(&self, written: &mut Value, form: impl Fn(&dyn Effect) -> Value) {
         for effect in &self.effects {
@@ -112,13 +122,14 @@ impl ChangeSet {
 
     /// Plans [`Self::children`] one by one, since each write may depend on what the server made of the earlier ones.
     pub fn planner<'a>(&self, seen: &'a Observation, looked_up: &'a [Arc<Live>]) -> Planner<'a> {
-        Planner::new(seen, looked_up, self.is_attached)
+        Planner::new(seen, looked_up, self.tenure.clone(), self.is_attached)
     }
 }
 
 /// Of two that were planned on one observation, the rest follows from these.
 impl PartialEq for ChangeSet {
     fn eq(&self, other: &Self) -> bool {
-        self.result == other.result && self.effects == other.effects
+        let fates = |it: &Self| it.removals().iter().map(|it| (it.child.id.clone(), it.disposal)).collect::<Vec<_>>();
+        self.result == other.result && self.effects == other.effects && fates(self) == fates(other)
     }
 }

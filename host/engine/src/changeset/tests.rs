@@ -1,7 +1,7 @@
 use rehook_core::{Problem, object::claim::Claimant, result::desired::Desired};
 use serde_json::json;
 
-use super::{ChangeSet, Loss, Pruning, Step, Title};
+use super::{ChangeSet, Pruning, Step, Title};
 use crate::testing::{Plugin, child_of, observing, partly_blind, wanting};
 
 fn removed(changes: &ChangeSet) -> Vec<&str> {
@@ -25,13 +25,6 @@ fn a_deleted_parent_gives_up_its_children_unless_it_orphans_them() {
         let changes = Plugin::new().plan(&seen, Desired::default());
         assert_eq!((&*removed(&changes), changes.children().len()), (expected, 0));
     }
-}
-
-#[test]
-fn a_candidate_is_blamed_only_for_what_the_serving_module_would_keep() {
-    let (plugin, seen) = (Plugin::new(), observing(json!({}), &["a", "b", "c"]));
-    let losses = |names| plugin.plan(&seen, wanting("ConfigMap", names)).losses(&seen, Vec::new());
-    assert_eq!(Loss::beyond(losses(&["a"]), &losses(&["a", "b"])), [Loss::Deleted(seen.children[1].id.clone())]);
 }
 
 #[test]

@@ -18,6 +18,12 @@ use super::{
 /// Certificates start a little in the past, for clocks that are behind.
 const BACKDATE_SECONDS: i64 = 300;
 
+/// Whether a Secret holds the certificate of an authority.
+pub fn holds_authority(secret: &serde_json::Value) -> bool {
+    let pem = text_in(secret, "tls.crt").and_then(|text| Some(parse_x509_pem(text.as_bytes()).ok()?.1));
+    pem.is_some_and(|pem| pem.parse_x509().is_ok_and(|held| held.is_ca()))
+}
+
 impl Generation {
     /// When the certificate that is held falls due, or nothing if it does not fit the request.
     pub(super) fn renewal_time(&self, request: &Certificate) -> Option<i64> {

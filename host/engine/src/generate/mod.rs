@@ -5,6 +5,7 @@ mod keys;
 
 use std::collections::HashMap;
 
+pub(crate) use certificate::holds_authority;
 use jiff::Timestamp;
 use keys::{new_key, password, private_pem};
 use rcgen::KeyPair;
@@ -62,7 +63,7 @@ impl Generation {
     fn keep_or_note(&mut self, generator: &Generator, manifest: &mut Value) {
         let is_held = |key: &&str| self.live["data"][*key].as_str().is_some_and(|value| !value.is_empty());
         // A certificate that an operator supplied may come without `ca.crt`, which matters only under an issuer.
-        let mut serves = !self.rotate && keys_of(generator).iter().take(2).all(is_held);
+        let mut serves = !self.rotate && generator.keys().iter().take(2).all(is_held);
         if let Generator::Certificate(request) = generator {
             let due = self.renewal_time(request).filter(|due| serves && *due > self.now);
             serves = due.is_some();
@@ -72,7 +73,7 @@ impl Generation {
         if !serves {
             return self.due.push(generator.clone());
         }
-        for key in keys_of(generator).into_iter().filter(is_held) {
+        for key in generator.keys().into_iter().filter(is_held) {
             manifest["data"][key] = self.live["data"][key].clone();
         }
     }
@@ -110,17 +111,9 @@ impl Generation {
                 }
                 Generator::Certificate(request) => self.issue(request)?,
             };
-            values.extend(keys_of(generator).into_iter().map(str::to_owned).zip(fresh.into_iter().map(secret::encode)));
+            values.extend(generator.keys().into_iter().map(str::to_owned).zip(fresh.into_iter().map(secret::encode)));
         }
         Ok(values)
-    }
-}
-
-fn keys_of(generator: &Generator) -> Vec<&str> {
-    match generator {
-        Generator::Password { key, .. } => vec![key],
-        Generator::KeyPair { private_key, public_key, .. } => vec![private_key, public_key],
-        Generator::Certificate(_) => vec!["tls.crt", "tls.key", "ca.crt"],
     }
 }
 

@@ -10,7 +10,10 @@ use super::{Cluster, status_code};
 use crate::kinds;
 
 fn parse(plugin: Value) -> Result<Plugin> {
-    serde_json::from_value(plugin).context("cannot read a Plugin; use the rehook version that the host runs")
+    let mut plugin: Plugin =
+        serde_json::from_value(plugin).context("cannot read a Plugin; use the rehook version that the host runs")?;
+    plugin.status = plugin.status.map(|status| status.completed(&plugin.spec));
+    Ok(plugin)
 }
 
 impl Cluster {

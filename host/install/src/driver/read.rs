@@ -15,13 +15,12 @@ use crate::{
         self, Live, Plan, preflight,
         pruning::{self, Prunable},
     },
-    rbac,
 };
 
 impl<C: Caller> Driver<'_, C> {
-    /// Compares the installation with the cluster. `plugin` is the live Plugin, as the caller read it.
-    pub async fn plan(&self, plugin: Option<&Plugin>, wanted: &Installation) -> Result<Plan> {
-        plan::plan(&live(self.cluster, plugin, wanted).await?, wanted)
+    /// Compares the installation with the cluster.
+    pub async fn plan(&self, wanted: &Installation) -> Result<Plan> {
+        plan::plan(&live(self.cluster, wanted).await?, wanted)
     }
 
     /// As [`Self::plan`], and also checks that the plan can be performed now, with these credentials.
@@ -29,7 +28,7 @@ impl<C: Caller> Driver<'_, C> {
         let cluster = self.cluster;
         preflight::check_plugin(plugin, wanted)?;
         preflight::check_overlap(&cluster.other_plugins(&wanted.name).await?, wanted)?;
-        let plan = self.plan(plugin, wanted).await?;
+        let plan = self.plan(wanted).await?;
         for (namespace, rule) in preflight::required_namespaces(plugin, wanted) {
             if cluster.get(&kinds::NAMESPACE, "", &namespace).await?.is_none() {
                 bail!(
@@ -37,7 +36,7 @@ impl<C: Caller> Driver<'_, C> {
                 );
             }
         }
-        let rights = rbac::objects(&wanted.name, &wanted.spec.all_grants());
+        let rights = wanted.rights();
         for role in rights.iter().filter(|object| kinds::CLUSTER_ROLE.matches(object)) {
             cluster.dry_run(role).await?;
         }
@@ -45,9 +44,9 @@ impl<C: Caller> Driver<'_, C> {
     }
 }
 
-async fn live(cluster: &Cluster, plugin: Option<&Plugin>, wanted: &Installation) -> Result<Live> {
+async fn live(cluster: &Cluster, wanted: &Installation) -> Result<Live> {
     let own_crds = cluster.list(&kinds::CRD, &owned_by(&wanted.name)).await?;
-    let mut live = Live { plugin: plugin.cloned(), own_crds, ..Live::default() };
+    let mut live = Live { own_crds, ..Live::default() };
     for manifest in wanted.static_manifests() {
         let (id, existing) = (ObjectId::of(&manifest), cluster.live(&manifest).await?);
         if plan::needs_dry_run(&wanted.name, &manifest, existing.as_ref()) {

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use rehook_api::Plugin;
+use rehook_api::{Phase, Plugin, Rollout};
 use tokio::time::{Instant, sleep};
 
 use super::{Caller, Driver};
 use crate::{
     cluster::{POLL, status_code},
-    rollout::{Awaited, Outcome, is_same},
+    rollout::{Awaited, Outcome, latest},
 };
 
 impl<C: Caller> Driver<'_, C> {
@@ -27,7 +27,10 @@ impl<C: Caller> Driver<'_, C> {
                     let plugin = plugin?.filter(|plugin| plugin.metadata.deletion_timestamp.is_none());
                     let plugin =
                         plugin.with_context(|| format!("someone deleted the Plugin {name} in the meantime"))?;
-                    if !is_same(&plugin.spec.revision(), &awaited.revision) {
+                    // An abort in another terminal narrows the grants.
+                    let has_failed = latest(&plugin).is_some_and(|last| last.phase.has_failed());
+                    let wanted = plugin.spec.revision();
+                    if !(wanted.is_same(&awaited.revision) || (has_failed && wanted.has_code_of(&awaited.revision))) {
                         bail!("superseded: someone gave the Plugin {name} another module or config in the meantime");
                     }
                     match awaited.look(&plugin) {
@@ -53,11 +56,16 @@ impl<C: Caller> Driver<'_, C> {
         }
     }
 
-    /// Gives whether the host observed the Plugin's spec in time.
+    /// Gives whether the host observed the Plugin's spec, and finished the last rollout, in time.
     pub async fn wait_until_observed(&self, name: &str, patience: Duration) -> Result<bool> {
         let deadline = Instant::now() + patience;
-        let lags =
-            |plugin: Plugin| plugin.status.and_then(|status| status.observed_generation) < plugin.metadata.generation;
+        let lags = |plugin: Plugin| {
+            let status = plugin.status.unwrap_or_default();
+            let is_moving = |last: Rollout| !last.phase.has_ended() && last.phase != Phase::Held;
+            status.observed_generation < plugin.metadata.generation
+                || status.finishing
+                || status.rollout.is_some_and(is_moving)
+        };
         while self.cluster.plugin(name).await?.is_some_and(lags) {
             if Instant::now() >= deadline {
                 return Ok(false);

@@ -1,6 +1,6 @@
 //! The children that a swap puts out of the plugin's reach. The host can prune them only while the old rights last.
 
-use rehook_api::Plugin;
+use rehook_api::{Plugin, Revision};
 use rehook_core::{
     object::{ApiKind, ObjectId},
     policy::{
@@ -11,7 +11,8 @@ use rehook_core::{
 
 /// The kinds of children that the plugin reaches differently under `narrowed`.
 pub fn affected_kinds<'a>(plugin: &'a Plugin, narrowed: &Grants) -> Vec<&'a ApiKind> {
-    let granted = plugin.spec.all_grants();
+    let serving = plugin.status.as_ref().and_then(|status| status.active.as_ref());
+    let granted = serving.map_or_else(|| plugin.spec.all_grants(), Revision::all_grants);
     let differs = |kind: &&ApiKind| {
         granted.watch_scopes(kind, Verbs::CONTRIBUTE) != narrowed.watch_scopes(kind, Verbs::CONTRIBUTE)
     };

@@ -4,7 +4,7 @@
 //! the old module needed is taken away afterwards.
 
 pub mod edits;
-mod foreign_crd;
+pub mod foreign_crd;
 pub mod leftovers;
 pub mod preflight;
 pub mod pruning;
@@ -17,7 +17,6 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use pruning::Dropped;
-use rehook_api::{Plugin, PluginSpec};
 use rehook_core::object::ObjectId;
 use serde_json::Value;
 pub use static_manifests::{Action, StaticManifest, needs_dry_run};
@@ -30,7 +29,6 @@ use crate::{
 /// What a plan needs to know of the cluster.
 #[derive(Default)]
 pub struct Live {
-    pub plugin: Option<Plugin>,
     /// The CRDs that are labelled as this plugin's.
     pub own_crds: Vec<Value>,
     /// The objects that have the name of a static manifest, whoever owns them.
@@ -50,15 +48,13 @@ pub struct Plan {
     pub delete: Vec<Dropped>,
 }
 
-/// What to write before the rollout, in the order of the fields.
+/// What to write before the rollout, in the order of the fields. The RBAC, the stored modules and the Plugin follow.
 #[derive(Debug)]
 pub struct Before {
     /// Created if they are missing, and otherwise left alone.
     pub namespaces: Vec<Value>,
     /// Static manifests, in forms that serve both modules.
     pub manifests: Vec<Value>,
-    /// Has the grants of both modules. The RBAC for them comes first, then the stored modules, then the Plugin.
-    pub spec: PluginSpec,
 }
 
 /// The final forms of the static manifests, for once the module serves and the rights have been narrowed.
@@ -85,12 +81,9 @@ pub fn plan(live: &Live, wanted: &Installation) -> Result<Plan> {
         wanted.static_manifests().into_iter().map(|manifest| StaticManifest::compare(manifest, live, wanted));
     let static_manifests = compared.collect::<Result<Vec<_>>>()?;
 
-    let grants = &wanted.spec.grants;
-    let grants = live.plugin.as_ref().map_or(grants.clone(), |plugin| plugin.spec.grants.union(grants));
     let before = Before {
         namespaces: host_namespaces().into(),
         manifests: static_manifests.iter().filter_map(StaticManifest::interim).collect(),
-        spec: PluginSpec { grants, ..wanted.spec.clone() },
     };
     let mut after = After::default();
     for item in static_manifests.iter().filter(|item| !matches!(item.action, Action::Leave { .. })) {

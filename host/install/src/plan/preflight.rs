@@ -5,12 +5,12 @@ use rehook_api::{Plugin, PluginSpec};
 use rehook_core::policy::{grants::Rule, preflight::Vetting};
 use serde_json::Value;
 
-use crate::{installation::Installation, kinds, rollout::is_same};
+use crate::{installation::Installation, kinds};
 
 /// The revision that serves is not held to its config schema again, so a stricter check never locks an operator out.
 pub fn vetting(live: Option<&Plugin>, spec: &PluginSpec) -> Vetting {
     match live.and_then(|live| live.status.as_ref()?.active.as_ref()) {
-        Some(active) if is_same(active, &spec.revision()) => Vetting::Accepted,
+        Some(active) if active.has_code_of(&spec.revision()) => Vetting::Accepted,
         _ => Vetting::Candidate,
     }
 }

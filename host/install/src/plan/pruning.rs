@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     kinds::{self, Kind},
-    rbac::role_name,
+    rbac::holds_rights,
 };
 
 /// In the order in which they are deleted.
@@ -32,7 +32,7 @@ impl Prunable {
     pub fn dropped(&self, plugin: &str, kept: &[Value]) -> Vec<Dropped> {
         let dropped = |live: &Value| {
             let id = ObjectId::of(live);
-            let stays = id.name == role_name(plugin) || kept.iter().any(|manifest| ObjectId::of(manifest) == id);
+            let stays = holds_rights(plugin, &id.name) || kept.iter().any(|manifest| ObjectId::of(manifest) == id);
             (!stays).then(|| Dropped { live: live.clone(), bound_by: self.binder(&id) })
         };
         self.objects.iter().filter_map(dropped).collect()

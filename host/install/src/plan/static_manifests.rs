@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result, anyhow, bail};
 use rehook_core::{
-    names::{INSTALLED_FOR_LABEL, plugin_id},
     object::{ObjectId, list_at},
     reason,
     schema::crd,
@@ -10,7 +9,11 @@ use rehook_core::{
 use serde_json::Value;
 
 use super::{Live, foreign_crd};
-use crate::{installation::Installation, kinds, marks::owned_by};
+use crate::{
+    installation::Installation,
+    kinds,
+    marks::{is_own, owned_by, owner},
+};
 
 #[derive(Debug)]
 pub struct StaticManifest {
@@ -36,8 +39,10 @@ pub enum Action {
 
 impl StaticManifest {
     pub(super) fn compare(manifest: Value, live: &Live, wanted: &Installation) -> Result<Self> {
-        let crd_changes = crd::compare_all(&live.own_crds, std::slice::from_ref(&manifest));
+        let mut crd_changes = crd::compare_all(&live.own_crds, std::slice::from_ref(&manifest));
         crd_changes.refuse_stranding().map_err(|problem| anyhow!(problem.explain()))?;
+        // In the very words of the host, since an approval names them.
+        crd_changes.destructive = crd::losses(None, &live.own_crds, std::slice::from_ref(&manifest));
         let id = ObjectId::of(&manifest);
         let action = match live.existing.get(&id) {
             None => dry_run(live, &id).map(|_| Action::Create)?,
@@ -80,14 +85,6 @@ fn dry_run<'a>(live: &'a Live, id: &ObjectId) -> Result<&'a Value> {
 
 fn is_terminating(object: &Value) -> bool {
     !object["metadata"]["deletionTimestamp"].is_null()
-}
-
-fn owner(object: &Value) -> Option<&str> {
-    object["metadata"]["labels"][INSTALLED_FOR_LABEL].as_str()
-}
-
-fn is_own(object: &Value, plugin: &str) -> bool {
-    owner(object).is_some_and(|owner| owner == plugin_id(plugin))
 }
 
 /// Someone else's object is never written, so it must already do the manifest's job.

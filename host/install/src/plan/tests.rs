@@ -43,16 +43,6 @@ fn a_first_install_creates_everything_before_the_rollout() {
     let plan = plan(&cluster(&[], &wanted), &wanted).unwrap();
     let created: Vec<&Value> = plan.before.manifests.iter().map(|manifest| &manifest["kind"]).collect();
     assert_eq!(created, ["CustomResourceDefinition", "ClusterRole"]);
-    assert_eq!(plan.before.spec, wanted.spec);
-}
-
-#[test]
-fn the_serving_module_keeps_its_grants_during_the_rollout() {
-    let (wanted, mut serving) = (wanted(vec![]), plugin("web", "old", Value::Null));
-    serving.spec.grants = managing("configmaps");
-    let during = plan(&Live { plugin: Some(serving), ..Live::default() }, &wanted).unwrap().before.spec.grants;
-    assert!(managing("configmaps").beyond(&during).is_empty());
-    assert!(wanted.spec.grants.beyond(&during).is_empty());
 }
 
 #[test]

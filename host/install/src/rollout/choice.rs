@@ -1,14 +1,17 @@
 //! Which rollout or revision `approve`, `abort` and `undo` mean.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use rehook_api::{Phase, Plugin, Revision, Rollout};
+use rehook_core::reason;
 
-use super::{Answer, Awaited, Outcome, is_same, latest};
+use super::{Awaited, Outcome, held, latest};
 
 #[derive(Debug, PartialEq)]
-pub enum Approvable<'a> {
-    /// It is held, or was approved and has not ended. So a second run finishes an interrupted one.
-    Rollout(&'a Rollout),
+pub enum Approvable {
+    /// The status shows what is held.
+    Losses,
+    /// A rollout was approved and has not ended. So a second run finishes an interrupted one.
+    Approved,
     /// The module serves, and destructive changes to its CRDs may have been left out.
     CrdChanges,
 }
@@ -20,14 +23,20 @@ pub enum Undo<'a> {
     Swap(&'a Revision),
 }
 
-pub fn to_approve<'a>(name: &str, plugin: &'a Plugin) -> Result<Approvable<'a>> {
-    let awaits =
-        |last: &&Rollout| last.phase == Phase::Held || (!last.phase.has_ended() && Answer::Approve.is_given(plugin));
-    match latest(plugin).filter(awaits) {
-        Some(rollout) => Ok(Approvable::Rollout(rollout)),
-        None if Awaited::of(plugin).look(plugin) == Ok(Outcome::Serving) => Ok(Approvable::CrdChanges),
-        None => Err(nothing_held(name)),
+pub fn to_approve(name: &str, plugin: &Plugin) -> Result<Approvable> {
+    let is_approved = plugin.status.as_ref().is_some_and(|status| !status.approved.is_empty());
+    match latest(plugin) {
+        _ if held(plugin).is_some() => Ok(Approvable::Losses),
+        Some(last) if !last.phase.has_ended() && is_approved => Ok(Approvable::Approved),
+        _ if Awaited::of(plugin).look(plugin) == Ok(Outcome::Serving) => Ok(Approvable::CrdChanges),
+        _ => Err(nothing_held(name)),
     }
+}
+
+pub fn to_resume(name: &str, plugin: &Plugin) -> Result<()> {
+    let is_paused = latest(plugin).and_then(|last| last.problem.as_ref()).is_some_and(|it| it.reason == reason::PAUSED);
+    ensure!(is_paused, "no rollout of {name} is paused; see `rehook rollout status {name}`");
+    Ok(())
 }
 
 pub fn nothing_held(name: &str) -> anyhow::Error {
@@ -49,14 +58,14 @@ pub fn to_undo<'a>(name: &str, plugin: &'a Plugin, to: Option<u32>) -> Result<Un
         plugin.status.iter().flat_map(|status| &status.history).filter(|past| past.phase == Phase::Promoted);
     let target = match to {
         Some(number) => promoted.find(|past| past.number == number).map(|past| &past.revision),
-        None if !is_same(&plugin.spec.revision(), active) => Some(active),
-        None => promoted.map(|past| &past.revision).find(|revision| !is_same(revision, active)),
+        None if !plugin.spec.revision().is_same(active) => Some(active),
+        None => promoted.map(|past| &past.revision).find(|revision| !revision.has_code_of(active)),
     };
     let target = target.with_context(|| {
         let wanted = to.map_or("to go back to".into(), |number| format!("with the number {number}"));
         format!("{name} has no promoted rollout {wanted}; see `rehook rollout history {name}`")
     })?;
-    Ok(if is_same(target, active) { Undo::PointBack(active) } else { Undo::Swap(target) })
+    Ok(if target.has_code_of(active) { Undo::PointBack(active) } else { Undo::Swap(target) })
 }
 
 #[cfg(test)]
@@ -64,28 +73,24 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{fixtures::*, rollout::Approval};
-
-    fn approved(mut plugin: Plugin, id: &str) -> Plugin {
-        plugin.metadata.annotations = Some([(Answer::Approve.annotation().to_owned(), id.to_owned())].into());
-        plugin
-    }
+    use crate::fixtures::*;
 
     #[test]
-    fn approve_takes_a_held_rollout_or_resumes_an_approved_one() {
-        for plugin in [swapping("Held"), approved(swapping("Progressing"), "r3")] {
-            assert_eq!(to_approve("web", &plugin).unwrap(), Approvable::Rollout(latest(&plugin).unwrap()));
+    fn approve_takes_what_is_held_or_resumes_an_approved_rollout() {
+        let with = |phase, held: bool, approved: &str| {
+            let mut plugin = swapping(phase);
+            let status = plugin.status.as_mut().unwrap();
+            (status.held, status.approved) = (held.then(Default::default), approved.into());
+            to_approve("web", &plugin)
+        };
+        assert_eq!(
+            [with("Held", true, "").unwrap(), with("Promoted", true, "").unwrap()],
+            [Approvable::Losses, Approvable::Losses]
+        );
+        assert_eq!(with("Progressing", false, "a").unwrap(), Approvable::Approved);
+        for refused in [with("Progressing", false, ""), with("Rejected", false, "a")] {
+            assert_refused(refused, "no rollout of web is held");
         }
-        for plugin in [approved(swapping("Progressing"), "r2"), approved(swapping("Rejected"), "r3")] {
-            assert_refused(to_approve("web", &plugin), "no rollout of web is held");
-        }
-    }
-
-    #[test]
-    fn an_approval_covers_only_the_candidate_of_its_rollout() {
-        let approval = |id, digest| Approval::on(&approved(swapping("Promoted"), id), &revision(digest));
-        assert_eq!(approval("r3", "new"), Approval::Given);
-        assert_eq!([approval("r2", "new"), approval("r3", "other")], [Approval::Missing; 2]);
     }
 
     #[test]

@@ -5,14 +5,15 @@ mod outcome;
 pub mod wording;
 
 pub use outcome::{Awaited, Fallback, Outcome};
-use rehook_api::{Plugin, Revision, Rollout, RolloutMode};
-use rehook_core::names::{ABORT_ANNOTATION, APPROVE_ANNOTATION};
+use rehook_api::{Held, Plugin, Rollout};
+use rehook_core::names::{ABORT_ANNOTATION, APPROVE_ANNOTATION, RESUME_ANNOTATION};
 
 /// An operator's answer to a rollout, given as an annotation on the Plugin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Answer {
     Approve,
     Abort,
+    Resume,
 }
 
 impl Answer {
@@ -20,13 +21,26 @@ impl Answer {
         match self {
             Self::Approve => APPROVE_ANNOTATION,
             Self::Abort => ABORT_ANNOTATION,
+            Self::Resume => RESUME_ANNOTATION,
         }
     }
 
-    /// Whether the Plugin carries this answer for its latest rollout.
+    /// What names just the state that the Plugin is in.
+    pub(crate) fn value(self, plugin: &Plugin) -> Option<String> {
+        let rollout = latest(plugin)?;
+        Some(match (self, held(plugin)) {
+            (Self::Approve, Some(held)) => held.token.clone(),
+            (Self::Approve | Self::Abort, _) => rollout.id.clone(),
+            (Self::Resume, _) => format!("{}/{}", rollout.id, rollout.canary.as_ref()?.step),
+        })
+    }
+
+    /// Whether the Plugin carries this answer, and the host has yet to act on it.
     fn is_given(self, plugin: &Plugin) -> bool {
         let named = plugin.metadata.annotations.as_ref().and_then(|annotations| annotations.get(self.annotation()));
-        latest(plugin).is_some_and(|rollout| Some(&rollout.id) == named)
+        let names = |value: &str| named.is_some_and(|list| list.split(',').any(|it| it.trim() == value));
+        self.value(plugin).is_some_and(|value| names(&value))
+            || (self == Self::Approve && latest(plugin).is_some_and(|last| names(&last.id)))
     }
 }
 
@@ -37,21 +51,10 @@ pub enum Approval {
     Missing,
 }
 
-impl Approval {
-    /// What the Plugin itself says for `revision`. Immediate mode approves everything.
-    pub fn on(plugin: &Plugin, revision: &Revision) -> Self {
-        let is_approved =
-            Answer::Approve.is_given(plugin) && latest(plugin).is_some_and(|last| is_same(&last.candidate, revision));
-        let is_immediate = plugin.spec.rollout.as_ref().is_some_and(|policy| policy.mode == RolloutMode::Immediate);
-        if is_approved || is_immediate { Self::Given } else { Self::Missing }
-    }
+pub fn held(plugin: &Plugin) -> Option<&Held> {
+    plugin.status.as_ref()?.held.as_ref()
 }
 
 pub(crate) fn latest(plugin: &Plugin) -> Option<&Rollout> {
     plugin.status.as_ref()?.rollout.as_ref()
-}
-
-/// Whether the host takes them for one revision. Unlike `Revision::key`, this also compares the module's URL.
-pub fn is_same(a: &Revision, b: &Revision) -> bool {
-    a.module == b.module && a.config == b.config
 }

@@ -1,10 +1,10 @@
 //! Whether the rollout of one change has a result yet.
 
 use rehook_api::{Phase, Plugin, PluginStatus, Revision, Rollout};
-use rehook_core::text::one_line;
+use rehook_core::{reason, text::one_line};
 
 use super::{
-    Answer, is_same,
+    Answer,
     wording::{no_host, progress},
 };
 
@@ -20,8 +20,15 @@ pub struct Awaited {
 #[derive(Debug, PartialEq)]
 pub enum Outcome {
     Serving,
-    Held(Rollout),
-    Failed { rollout: Rollout, fallback: Fallback },
+    /// It waits for an approval, or is paused.
+    Held {
+        rollout: Rollout,
+        fallback: Fallback,
+    },
+    Failed {
+        rollout: Rollout,
+        fallback: Fallback,
+    },
 }
 
 /// What serves while a candidate does not.
@@ -45,10 +52,19 @@ impl Awaited {
     /// The result, or else the state in one line.
     pub fn look(&self, plugin: &Plugin) -> Result<Outcome, String> {
         let status = self.status(plugin).ok_or_else(|| no_host(plugin))?;
-        let is_answered = Answer::Approve.is_given(plugin) || Answer::Abort.is_given(plugin);
+        let is_answered = |rollout: &Rollout| {
+            let go_on = if rollout.phase == Phase::Held { Answer::Approve } else { Answer::Resume };
+            // An approval that the host has taken may still wait for the candidate to load.
+            go_on.is_given(plugin)
+                || Answer::Abort.is_given(plugin)
+                || (go_on == Answer::Approve && status.held.is_none())
+        };
         match self.outcome(status) {
-            Some(Outcome::Held(rollout)) if is_answered => {
+            Some(Outcome::Held { rollout, .. }) if is_answered(&rollout) => {
                 Err(format!("Rollout {}: waiting for the host to act on the answer", rollout.number))
+            }
+            Some(Outcome::Serving) if status.held.is_some() && Answer::Approve.is_given(plugin) => {
+                Err("Waiting for the host to act on the approval".into())
             }
             outcome => outcome.ok_or_else(|| self.progress(status).unwrap_or_default()),
         }
@@ -61,23 +77,27 @@ impl Awaited {
     }
 
     fn is_active(&self, status: &PluginStatus) -> bool {
-        status.active.as_ref().is_some_and(|active| is_same(active, &self.revision))
+        status.active.as_ref().is_some_and(|active| active.is_same(&self.revision))
     }
 
     fn rollout<'a>(&self, status: &'a PluginStatus) -> Option<&'a Rollout> {
-        let is_awaited = |last: &&Rollout| last.number > self.after_rollout && is_same(&last.candidate, &self.revision);
+        let is_awaited =
+            |last: &&Rollout| last.number > self.after_rollout && last.candidate.has_code_of(&self.revision);
         status.rollout.as_ref().filter(is_awaited)
     }
 
     fn outcome(&self, status: &PluginStatus) -> Option<Outcome> {
         let is_ready = status.conditions.iter().any(|c| c.type_ == "Ready" && c.status == "True");
         if is_ready && self.is_active(status) {
-            return Some(Outcome::Serving);
+            return (!status.finishing).then_some(Outcome::Serving);
         }
         let rollout = self.rollout(status)?.clone();
         let fallback = if status.active.is_some() { Fallback::PreviousModule } else { Fallback::Nothing };
         match rollout.phase {
-            Phase::Held => Some(Outcome::Held(rollout)),
+            Phase::Progressing if rollout.problem.as_ref().is_some_and(|it| it.reason == reason::PAUSED) => {
+                Some(Outcome::Held { rollout, fallback })
+            }
+            Phase::Held => Some(Outcome::Held { rollout, fallback }),
             phase => phase.has_failed().then_some(Outcome::Failed { rollout, fallback }),
         }
     }
@@ -86,7 +106,8 @@ impl Awaited {
         if let Some(rollout) = self.rollout(status).filter(|rollout| !rollout.phase.has_ended()) {
             return Some(progress(rollout));
         }
-        let unready = status.conditions.iter().find(|c| c.type_ == "Ready" && c.status != "True")?;
+        let unready = status.conditions.iter().find(|c| matches!(&*c.type_, "Ready" | "Synced") && c.status != "True");
+        let unready = unready.filter(|it| it.reason != reason::FINISHING)?;
         Some(format!("Not ready: {}: {}", unready.reason, one_line(&unready.message)))
     }
 }
@@ -98,10 +119,11 @@ mod tests {
     use super::*;
 
     fn outcome(after_rollout: u32, observed: i64, active: &str, ready: &str, rollout: (&str, &str)) -> Option<Outcome> {
-        let revision = |digest: &str| -> Value { json!({"module": {"digest": digest}}) };
+        let revision = |digest: &str| -> Value { json!({"module": {"digest": digest}, "grants": {}}) };
         let plugin = json!({"metadata": {}, "spec": revision("new"), "status": {
             "observedGeneration": observed,
             "active": revision(active),
+            "held": {},
             "conditions": [{
                 "type": "Ready", "status": ready, "reason": "R", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z",
             }],
@@ -127,7 +149,7 @@ mod tests {
     fn only_a_status_about_this_change_ends_the_wait() {
         assert_eq!(outcome(0, 2, "new", "True", ("new", "Promoted")), Some(Outcome::Serving));
         assert!(matches!(outcome(2, 2, "old", "True", ("new", "Rejected")), Some(Outcome::Failed { .. })));
-        assert!(matches!(outcome(0, 3, "old", "True", ("new", "Held")), Some(Outcome::Held(_))));
+        assert!(matches!(outcome(0, 3, "old", "True", ("new", "Held")), Some(Outcome::Held { .. })));
 
         assert_eq!(outcome(0, 1, "new", "True", ("new", "Promoted")), None, "an older generation");
         assert_eq!(outcome(0, 2, "new", "False", ("new", "Promoted")), None, "not ready");

@@ -1,7 +1,7 @@
 //! A rollout's state in words.
 
-use rehook_api::{Phase, Plugin, Rollout};
-use rehook_core::{names::SHARD_LABEL, text::one_line};
+use rehook_api::{Held, Phase, Plugin, Rollout};
+use rehook_core::{Problem, names::SHARD_LABEL, reason, text::one_line};
 
 use super::Fallback;
 
@@ -35,16 +35,28 @@ pub fn progress(rollout: &Rollout) -> String {
 pub fn explain(plugin: &str, rollout: &Rollout, fallback: Fallback) -> String {
     let verdict = match rollout.phase {
         Phase::Held => "is held",
+        Phase::Progressing => "is paused",
         Phase::RolledBack => "was rolled back",
         Phase::Aborted => "was aborted",
         _ => "was rejected",
     };
-    let cause = rollout.problem.as_ref().map(|problem| format!(": {}", problem.explain())).unwrap_or_default();
+    // These two reasons would only repeat the verdict.
+    let in_words = |problem: &Problem| match [reason::PAUSED, reason::ABORTED].contains(&&*problem.reason) {
+        true => format!(": {}", one_line(&problem.message)),
+        false => format!(": {}", problem.explain()),
+    };
+    let cause = rollout.problem.as_ref().map(in_words).unwrap_or_default();
     let mut lines = vec![format!("rollout {} of {plugin} {verdict}{cause}", rollout.number)];
     lines.extend(
         rollout.rehearsal.iter().flat_map(|found| &found.examples).map(|example| format!("  {}", one_line(example))),
     );
     lines.push(match (rollout.phase, fallback) {
+        (Phase::Progressing, _) => format!(
+            "Go on with `rehook rollout resume {plugin}`, or move the parents back with `rehook rollout abort {plugin}`"
+        ),
+        (Phase::Held, Fallback::Nothing) => format!(
+            "Nothing serves yet. Go ahead with `rehook rollout approve {plugin}`, or install the module that made these"
+        ),
         (Phase::Held, _) => format!(
             "The previous module still serves. Go ahead with `rehook rollout approve {plugin}`, or give up with \
              `rehook rollout abort {plugin}`"
@@ -58,4 +70,15 @@ pub fn explain(plugin: &str, rollout: &Rollout, fallback: Fallback) -> String {
         }
     });
     lines.join("\n")
+}
+
+/// Losses that showed after a rollout had ended.
+pub fn withheld(plugin: &str, held: &Held) -> Problem {
+    let message = format!(
+        "losses showed after the rollout, and are held back ({} in all): {}; run `rehook rollout approve {plugin}`, or go back to \
+         a module that keeps them",
+        held.count,
+        held.examples.iter().take(5).cloned().collect::<Vec<_>>().join("; "),
+    );
+    Problem::new(reason::NEEDS_APPROVAL, message)
 }

@@ -103,6 +103,7 @@ func TestACRDFollowsItsTypes(t *testing.T) {
 			`"protocol":{"default":"TCP","enum":["TCP","UDP"],"type":"string"}},"required":["number"],"type":"object"},` +
 			`"maxItems":3,"type":"array"}`,
 		"status.required":                             `null`,
+		"status.default":                              `{"observedGeneration":-1}`,
 		"status.properties.phase":                     `{"type":"string"}`,
 		"status.properties.conditions.items.required": `["type","status"]`,
 	} {

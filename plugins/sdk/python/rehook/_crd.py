@@ -132,4 +132,6 @@ class Crd:
             if status.pop("additionalProperties", None) is not None:
                 status[PRESERVE_UNKNOWN] = True
             status.setdefault("properties", {}).update(observedGeneration=_GENERATION, conditions=_CONDITIONS)
+            # Helm and Flux take an object with no status for a ready one.
+            status["default"] = {"observedGeneration": -1}
         return status

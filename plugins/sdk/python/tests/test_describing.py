@@ -63,6 +63,7 @@ def test_a_dataclass_gives_a_structural_schema() -> None:
 def test_a_status_requires_nothing_and_has_room_for_the_host() -> None:
     status = schema(installed(Crd(KIND, Spec, Status)))["properties"]["status"]
     assert "required" not in status
+    assert status["default"] == {"observedGeneration": -1}
     assert list(status["properties"]) == ["address", "open", "observedGeneration", "conditions"]
     assert status["properties"]["open"] == {"type": "boolean"}
 

@@ -125,6 +125,8 @@ impl Crd {
         }
         status["properties"]["observedGeneration"] = generation_schema();
         status["properties"]["conditions"] = conditions_schema();
+        // Helm and Flux take an object with no status for a ready one.
+        status["default"] = json!({ "observedGeneration": -1 });
         self.manifest(Some(status), &[condition_column("Synced"), condition_column("Ready")])
     }
 

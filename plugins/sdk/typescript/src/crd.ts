@@ -71,6 +71,8 @@ export function parentManifest(crd: CrdOptions): KubeObject {
   const { additionalProperties, ...status }: Node = crd.status ? statusSchema(crd.status) : { type: "object" };
   if (additionalProperties) status[PRESERVE_UNKNOWN] = true;
   status.properties = { ...status.properties, observedGeneration: GENERATION, conditions: CONDITIONS };
+  // Helm and Flux take an object with no status for a ready one.
+  status.default = { observedGeneration: -1 };
   return manifest(crd, status, [{ condition: "Synced" }, { condition: "Ready" }]);
 }
 

@@ -36,7 +36,8 @@ test("a parent's CRD has the host's conditions and columns, and a status that de
   const { required, properties } = stored.schema.openAPIV3Schema;
   assert.deepEqual([required, properties?.status?.required], [["spec"], undefined]);
   assert.equal(Object.keys(properties?.status?.properties ?? {}).join(), "url,count,observedGeneration,conditions");
-  assert.deepEqual(properties?.status?.properties?.count, { type: "integer", format: "int64" });
+  assert.deepEqual(properties?.status?.default, { observedGeneration: -1 });
+  assert.deepEqual(properties.status.properties?.count, { type: "integer", format: "int64" });
 });
 
 test("another CRD has only what it was given", async () => {

@@ -8,7 +8,6 @@ use rehook_core::{names::SHARD_LABEL, policy::limits::Limits, schema::crd};
 use rehook_install::{
     Installation, Shard, owned_by,
     plan::{Plan, uninstall::Crds},
-    rollout::is_same,
 };
 use serde_json::Map;
 
@@ -200,7 +199,7 @@ impl<'a> Session<'a> {
         let swap = Swap { cluster: &self.dev_cluster.cluster, console: self.console, new };
         let serving = live.and_then(|live| live.status.as_ref()?.active.as_ref());
         let is_current = live.is_some_and(|live| live.spec == new.spec) && self.running.is_some();
-        if is_current && serving.is_some_and(|serving| is_same(serving, &new.spec.revision())) {
+        if is_current && serving.is_some_and(|serving| serving.is_same(&new.spec.revision())) {
             self.console.say("The module is unchanged");
             return Ok(());
         }
@@ -224,8 +223,8 @@ impl<'a> Session<'a> {
     async fn review_swap(&self, new: &Installation, live: &Plugin, module: &LoadedModule, plan: &Plan) -> Result<()> {
         let cluster = &self.dev_cluster.cluster;
         let mut difference = Difference::new(new, Some(live), plan);
-        let rehearsed = diff::rehearse(cluster, self.loader, live, new, module, silence).await;
-        let rehearsed = rehearsed.map(|findings| difference.add_parents(findings));
+        let rehearsed = diff::rehearse(cluster, self.loader, Some(live), new, module, silence).await;
+        let rehearsed = rehearsed.map(|rehearsed| difference.add(rehearsed));
         match self.console.format {
             Some(_) => console::note(difference.to_text()),
             None => console::print_diff(&difference.to_text()).map_err(fatal)?,

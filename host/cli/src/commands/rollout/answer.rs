@@ -1,11 +1,12 @@
-//! `rehook rollout approve` and `abort`
+//! `rehook rollout approve`, `resume` and `abort`
 
 use anyhow::{Result, bail};
-use rehook_api::Rollout;
+use rehook_core::text::one_line;
 use rehook_install::{
+    Installation,
     plan::edits,
     rollout::{
-        self, Approval, Awaited, Fallback, Outcome,
+        self, Approval, Awaited, Outcome,
         choice::{self, Approvable},
         wording,
     },
@@ -33,59 +34,85 @@ impl Answer {
         let found = self.named.find(global).await?;
         let Found { cluster, console, name, plugin, .. } = &found;
         let approvable = choice::to_approve(name, plugin)?;
-        let revision = match approvable {
-            Approvable::Rollout(held) => held.candidate.clone(),
-            Approvable::CrdChanges => plugin.spec.revision(),
-        };
-        let new = installation::of_revision(cluster, &self.loading.open()?, plugin, &revision).await?;
+        let new = self.wanted(&found).await?;
         let driver = driver(cluster, *console);
-        let plan = driver.plan(Some(plugin), &new).await?;
-        if approvable == Approvable::CrdChanges
-            && plan.static_manifests.iter().all(|item| item.crd_changes.destructive.is_empty())
+        if let (Approvable::Losses, Some(held)) = (&approvable, &found.status.held) {
+            console.say(format!("Approving {} ({} in all):", held.token, held.count));
+            held.examples.iter().for_each(|example| console.say(format!("  {}", one_line(example))));
+        }
+        // After a rollback, the spec names a module that must not be installed.
+        if found.status.rollout.as_ref().is_some_and(|last| last.phase.has_failed()) && approvable == Approvable::Losses
         {
+            self.answer(&found, rollout::Answer::Approve).await?;
+            return swap::print_plugin(cluster, *console, name).await;
+        }
+        let plan = driver.plan(&new).await?;
+        if approvable == Approvable::CrdChanges && plan.after.destructive.is_empty() {
             return Err(choice::nothing_held(name));
         }
         console.say(review::summary(&new, Some(plugin), &plan));
-
-        if let Approvable::Rollout(held) = approvable {
-            // If the swap began as an edit to the Plugin, nobody has applied these yet.
-            driver.apply_manifests(&plan.before.manifests).await?;
-            match self.answer(&found, held, rollout::Answer::Approve).await? {
-                Outcome::Serving => {}
-                Outcome::Held(rollout) => bail!(wording::explain(name, &rollout, Fallback::PreviousModule)),
-                Outcome::Failed { rollout, fallback } => {
-                    found.take_rights_back(&self.loading).await;
-                    bail!(wording::explain(name, &rollout, fallback));
-                }
+        // If the swap began as an edit to the Plugin, nobody has applied these yet.
+        driver.prepare(&plan, &new).await?;
+        let awaited = match approvable {
+            Approvable::Losses => self.answer(&found, rollout::Answer::Approve).await?,
+            Approvable::Approved => Awaited::of(plugin),
+            Approvable::CrdChanges => {
+                driver.finish(None, &new, Approval::Given).await?;
+                return swap::print_plugin(cluster, *console, name).await;
             }
-        }
-        driver.finish(&new, Approval::Given).await?;
+        };
+        driver.see_through(&awaited, Some(plugin), &new, self.patience.duration()).await?;
+        swap::print_plugin(cluster, *console, name).await
+    }
+
+    pub async fn resume(self, global: &Global) -> Result<()> {
+        let found = self.named.find(global).await?;
+        let Found { cluster, console, name, plugin, .. } = &found;
+        choice::to_resume(name, plugin)?;
+        let new = self.wanted(&found).await?;
+        let driver = driver(cluster, *console);
+        driver.prepare(&driver.plan(&new).await?, &new).await?;
+        let awaited = self.answer(&found, rollout::Answer::Resume).await?;
+        driver.see_through(&awaited, Some(plugin), &new, self.patience.duration()).await?;
         swap::print_plugin(cluster, *console, name).await
     }
 
     pub async fn abort(self, global: &Global) -> Result<()> {
         let found = self.named.find(global).await?;
         let Found { cluster, console, name, plugin, .. } = &found;
-        match self.answer(&found, choice::to_abort(name, plugin)?, rollout::Answer::Abort).await? {
+        choice::to_abort(name, plugin)?;
+        let (driver, awaited) = (driver(cluster, *console), self.answer(&found, rollout::Answer::Abort).await?);
+        match driver.wait(&awaited, self.patience.duration()).await? {
             Outcome::Serving => bail!("the rollout was promoted first; `rehook rollout undo {name}` goes back"),
-            Outcome::Held(rollout) => bail!(wording::explain(name, &rollout, Fallback::PreviousModule)),
+            Outcome::Held { rollout, fallback } => bail!(wording::explain(name, &rollout, fallback)),
             Outcome::Failed { rollout, fallback } => {
-                found.take_rights_back(&self.loading).await;
+                found.take_rights_back().await;
                 console.say(wording::explain(name, &rollout, fallback));
             }
         }
         swap::print_plugin(cluster, *console, name).await
     }
 
-    /// Names the rollout in an annotation, and waits for the outcome.
-    async fn answer(&self, found: &Found, rollout: &Rollout, answer: rollout::Answer) -> Result<Outcome> {
-        let Found { cluster, console, name, .. } = found;
-        let plugin = cluster.edit_plugin(name, |plugin| edits::answer(plugin, rollout, answer)).await?;
+    /// What the spec names. A right that it withholds from the module stays withheld.
+    async fn wanted(&self, Found { cluster, plugin, .. }: &Found) -> Result<Installation> {
+        let mut new =
+            installation::of_revision(cluster, &self.loading.open()?, plugin, &plugin.spec.revision()).await?;
+        if !plugin.spec.grants.covers(&new.spec.grants) {
+            new.spec.grants = plugin.spec.grants.clone();
+        }
+        Ok(new)
+    }
+
+    /// Writes the annotation.
+    async fn answer(&self, found: &Found, answer: rollout::Answer) -> Result<Awaited> {
+        let Found { cluster, console, name, plugin: seen, status } = found;
+        let plugin = cluster.edit_plugin(name, |plugin| edits::answer(plugin, seen, answer)).await?;
         let verb = match answer {
             rollout::Answer::Approve => "Approved",
             rollout::Answer::Abort => "Aborting",
+            rollout::Answer::Resume => "Resuming",
         };
-        console.say(format!("{verb} rollout {} of {name}", rollout.number));
-        driver(cluster, *console).wait(&Awaited::of(&plugin), self.patience.duration()).await
+        console.say(format!("{verb} rollout {} of {name}", status.rollout.as_ref().map_or(0, |last| last.number)));
+        Ok(Awaited::of(&plugin))
     }
 }

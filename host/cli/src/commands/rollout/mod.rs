@@ -8,13 +8,7 @@ use anyhow::Result;
 use rehook_api::{Plugin, PluginStatus};
 
 use super::Global;
-use crate::{
-    cluster::Cluster,
-    console::Console,
-    installation::{self, driver},
-    module::LoaderArgs,
-    settings::parse_plugin_name,
-};
+use crate::{cluster::Cluster, console::Console, installation::driver, settings::parse_plugin_name};
 
 #[derive(clap::Subcommand)]
 pub enum Rollout {
@@ -22,8 +16,10 @@ pub enum Rollout {
     Status(report::Status),
     /// List the rollouts that have ended
     History(Named),
-    /// Let a held rollout make its destructive changes, and see it through
+    /// Let the losses that are held go ahead, and see the rollout through
     Approve(answer::Answer),
+    /// Let a paused rollout take its next step
+    Resume(answer::Answer),
     /// Stop the rollout, and move every parent back
     Abort(answer::Answer),
     /// Go back to an earlier module and config
@@ -36,6 +32,7 @@ impl Rollout {
             Self::Status(command) => command.execute(global).await,
             Self::History(named) => report::history(&named.find(global).await?),
             Self::Approve(answer) => answer.approve(global).await,
+            Self::Resume(answer) => answer.resume(global).await,
             Self::Abort(answer) => answer.abort(global).await,
             Self::Undo(command) => command.execute(global).await,
         }
@@ -69,13 +66,7 @@ impl Named {
 
 impl Found {
     /// Narrows the rights to those of the module that was serving, and only warns if that fails.
-    async fn take_rights_back(&self, loading: &LoaderArgs) {
-        let Some(active) = &self.status.active else { return };
-        let driver = driver(&self.cluster, self.console);
-        let narrowed = async {
-            let serving = installation::of_revision(&self.cluster, &loading.open()?, &self.plugin, active).await?;
-            driver.narrow_rights(&self.name, &self.plugin.spec, &serving.spec).await
-        };
-        driver.warn_of_rights(narrowed.await);
+    async fn take_rights_back(&self) {
+        driver(&self.cluster, self.console).take_rights_back_from(&self.name, &self.plugin.spec).await;
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use rehook_api::PastRollout;
 use rehook_core::problem::truncate;
-use rehook_install::rollout::{Awaited, Fallback, Outcome, wording};
+use rehook_install::rollout::{Awaited, Outcome, wording};
 use serde_json::json;
 
 use super::{Found, Named};
@@ -37,14 +37,18 @@ impl Status {
         swap::print_plugin(&cluster, console, &name).await?;
         match state {
             Err(progress) => console.say(progress),
-            Ok(Outcome::Held(rollout)) => bail!(wording::explain(&name, &rollout, Fallback::PreviousModule)),
-            Ok(Outcome::Failed { rollout, fallback }) => bail!(wording::explain(&name, &rollout, fallback)),
+            Ok(Outcome::Held { rollout, fallback } | Outcome::Failed { rollout, fallback }) => {
+                bail!(wording::explain(&name, &rollout, fallback))
+            }
             Ok(Outcome::Serving) => {
                 let status = cluster.plugin(&name).await?.and_then(|plugin| plugin.status).unwrap_or_default();
                 status.rollout.iter().for_each(|last| console.say(wording::progress(last)));
                 let active = status.active.unwrap_or_default();
                 let version = active.version.unwrap_or_default();
                 console.say(format!("{name} {version} is serving ({})", active.module.digest));
+                if let Some(held) = &status.held {
+                    bail!(wording::withheld(&name, held).explain());
+                }
             }
         }
         Ok(())

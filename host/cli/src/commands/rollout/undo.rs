@@ -41,7 +41,8 @@ impl Undo {
             choice::Undo::PointBack(active) => return self.point_back(active.clone(), found).await,
             choice::Undo::Swap(target) => target,
         };
-        let new = installation::of_revision(cluster, &self.loading.open()?, plugin, target).await?;
+        let mut new = installation::of_revision(cluster, &self.loading.open()?, plugin, target).await?;
+        installation::rehearse_again(&mut new.spec);
         Swap { cluster, console: *console, new: &new }.run(Some(plugin), self.yes, self.patience.duration()).await
     }
 
@@ -52,7 +53,7 @@ impl Undo {
         found.plugin = edit.await?;
         let Found { cluster, console, name, plugin, .. } = &found;
         driver(cluster, *console).wait(&Awaited::of(plugin), self.patience.duration()).await?;
-        found.take_rights_back(&self.loading).await;
+        found.take_rights_back().await;
         console.say(format!("The Plugin {name} names the serving module ({})", active.module.digest));
         swap::print_plugin(cluster, *console, name).await
     }

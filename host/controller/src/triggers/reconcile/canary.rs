@@ -3,19 +3,19 @@
 use jiff::Timestamp;
 use rehook_core::{
     Problem,
-    object::{ObjectId, Readiness, readiness},
-    policy::canary,
+    object::{Readiness, readiness},
+    policy::{canary, description::ParentKind},
     reason,
     result::status::Progress,
 };
-use rehook_engine::{call::Evaluation, capability::Pending, observation::Observation};
+use rehook_engine::{call::Evaluation, capability::Pending, changeset::Loss, observation::Observation};
+use serde_json::Value;
 
-use super::parent::Parent;
+use super::{guard::Guard, parent::Parent};
 use crate::{
-    call::Caller,
-    rehearsal::ServerDryRun,
-    revisions::{CanaryRoute, Guard, LoadedRevision},
-    runtime::{Memories, Verdict},
+    rehearsal::{ServerDryRun, Subject},
+    revisions::{CanaryRoute, LoadedRevision},
+    runtime::{Standing, Verdict},
 };
 
 /// One parent in a canary.
@@ -31,20 +31,48 @@ pub struct Choice {
     /// Absent if it depends on how the writes turn out.
     pub verdict: Option<Verdict>,
     pub serving: Option<Evaluation>,
+    /// What the serving module's result would have lost, if that is the chosen one.
+    pub withheld: Vec<Loss>,
+}
+
+impl Choice {
+    pub fn of(chosen: Evaluation, verdict: Option<Verdict>) -> Self {
+        Self { chosen, verdict, serving: None, withheld: Vec::new() }
+    }
+
+    /// Whether the candidate's result was set aside for the serving module's.
+    pub fn is_overruled(&self) -> bool {
+        self.verdict.as_ref().is_some_and(|verdict| *verdict != Verdict::Passed)
+    }
+
+    /// Whether the candidate changes something that runs Pods.
+    fn changes_workload(&self) -> bool {
+        fn workloads(evaluation: &Evaluation) -> impl Iterator<Item = &Value> {
+            evaluation
+                .outcome
+                .iter()
+                .flat_map(|changes| changes.result.manifests())
+                .filter(|it| canary::is_workload(it))
+        }
+        workloads(&self.chosen).any(|new| self.serving.iter().flat_map(workloads).all(|old| old != new))
+    }
 }
 
 impl Moved<'_> {
-    /// Runs both modules, since a rollback cannot bring back what the candidate deletes.
-    pub async fn choose(&self, caller: &Caller<'_>, seen: &Observation) -> Result<Choice, Pending> {
-        let (memories, id) = (&caller.runtime.memories, &seen.parent.id);
-        let CanaryRoute { rollout_id, guard, .. } = self.route;
-        if memories.verdict(id, rollout_id).is_none() {
-            memories.judge(id, rollout_id, Verdict::Waiting("its first pass has not ended".into()));
+    pub fn rollout(&self) -> u32 {
+        self.route.candidate.number()
+    }
+
+    /// Runs both modules, since a rollback cannot bring back what the candidate loses.
+    pub async fn choose(&self, guard: &Guard<'_>, seen: &Observation) -> Result<Choice, Pending> {
+        let (caller, id) = (guard.caller, &seen.parent.id);
+        let standings = &caller.runtime.standings;
+        if standings.verdict(id, self.rollout()).is_none() {
+            standings.judge(id, self.rollout(), Verdict::Waiting("its first pass has not ended".into()));
         }
         let mut candidate = caller.evaluate(&self.route.candidate, seen).await?;
-        let passed = |chosen| Choice { chosen, verdict: Some(Verdict::Passed), serving: None };
-        if *guard == Guard::Immediate {
-            return Ok(passed(candidate));
+        if self.route.is_immediate {
+            return Ok(Choice::of(candidate, Some(Verdict::Passed)));
         }
         let serving = match self.active {
             Some(active) => Some(caller.evaluate(active, seen).await?),
@@ -54,41 +82,34 @@ impl Moved<'_> {
             Some(serving) => serving.is_like(&candidate) || (serving.outcome.is_err() && candidate.outcome.is_err()),
             None => candidate.outcome.is_err() && canary::was_unmet(&seen.parent.value(), "Synced", self.at),
         };
-        if is_no_worse {
-            // Nothing that the pass goes on to do can count against the candidate, not even a status that is refused.
-            memories.judge(id, rollout_id, Verdict::Passed);
-            return Ok(passed(candidate));
+        let kinds = [self.active, Some(&self.route.candidate)].map(|it| it?.module.parent_kind(id));
+        let mut lost = Vec::from_iter(
+            Loss::of_finalize(kinds[0].and_then(ParentKind::finalized), kinds[1])
+                .filter(|loss| !guard.is_approved(loss)),
+        );
+        if !is_no_worse || guard.unproven.is_some() {
+            lost.extend(guard.unapproved(&mut candidate, seen, Subject::Candidate { serving: serving.as_ref() }).await);
         }
-        let server = ServerDryRun::new(caller.runtime, seen);
-        let lost = server.new_losses(&candidate, serving.as_ref()).await;
-        let verdict = match (&mut candidate.outcome, guard, lost.first()) {
-            (Err(failure), ..) => blame(failure.problem()),
-            (_, Guard::Unapproved, Some(loss)) => Verdict::Destructive(format!("{loss} would be deleted")),
-            (Ok(changes), ..) => {
-                // A dry run that found nothing to recreate may have failed, or be out of date by the time of the write.
-                if *guard == Guard::Unapproved && changes.may_recreate() {
-                    changes.limit_recreation(&match &serving {
-                        Some(serving) => server.recreated(serving).await,
-                        None => Vec::new(),
-                    });
-                }
-                return Ok(Choice { chosen: candidate, verdict: None, serving });
+        let verdict = match candidate.problem() {
+            _ if !lost.is_empty() => Verdict::Destructive(lost),
+            _ if is_no_worse => {
+                // Nothing that the pass goes on to do can count against the candidate, not even a status that is refused.
+                let is_complete = candidate.is_complete(seen, false, seen.are_children_ready());
+                standings.set(id, self.rollout(), if is_complete { Standing::Proven } else { Standing::Unproven });
+                standings.judge(id, self.rollout(), Verdict::Passed);
+                return Ok(Choice::of(candidate, Some(Verdict::Passed)));
             }
+            Some(problem) => blame(problem),
+            None => return Ok(Choice { serving, ..Choice::of(candidate, None) }),
         };
         let held = Problem::new(reason::NEEDS_APPROVAL, "the plugin's rollout is held; see `rehook rollout status`");
-        let without_serving =
-            || Evaluation { outcome: candidate.outcome.and(Err(held.clone().into())), ..Evaluation::of(Err(held)) };
-        Ok(Choice { chosen: serving.unwrap_or_else(without_serving), verdict: Some(verdict), serving: None })
-    }
-
-    /// Keeps the verdict true of a pass that ended without reaching one. `problem` is what cut it short.
-    pub fn close(&self, memories: &Memories, id: &ObjectId, problem: Option<&Problem>) {
-        let rollout_id = &self.route.rollout_id;
-        if self.route.guard == Guard::Immediate {
-            memories.judge(id, rollout_id, Verdict::Passed);
-        } else if let (Some(problem), Some(Verdict::Waiting(_))) = (problem, memories.verdict(id, rollout_id)) {
-            memories.judge(id, rollout_id, Verdict::Waiting(problem.message.clone()));
-        }
+        let Some(mut chosen) = serving else {
+            let outcome = candidate.outcome.and(Err(held.clone().into()));
+            return Ok(Choice::of(Evaluation { outcome, ..Evaluation::of(Err(held)) }, Some(verdict)));
+        };
+        // The parent may have run on the candidate, so this is a rollback of its own.
+        let withheld = guard.restrain(&mut chosen, seen, Some(&candidate)).await;
+        Ok(Choice { withheld, ..Choice::of(chosen, Some(verdict)) })
     }
 
     /// A parent must be synced and ready, except where it was not before it moved. `was_ready` is from its memory.
@@ -97,7 +118,7 @@ impl Moved<'_> {
         parent: &Parent<'_>,
         was_ready: Option<bool>,
         progress: &Progress,
-        serving: Option<&Evaluation>,
+        choice: &Choice,
         seen: &Observation,
     ) -> Verdict {
         let (object, is_attached) = (parent.value(), parent.kind.attach);
@@ -108,9 +129,10 @@ impl Moved<'_> {
             reason::CHILD_FAILED => Verdict::Failed(problem.message.clone()),
             _ => Verdict::Waiting(problem.message.clone()),
         };
+        let ready = || if choice.changes_workload() { Verdict::Soaking } else { Verdict::Passed };
         match progress {
             Progress::Failed { .. } | Progress::Waiting(_) if was_unmet("Synced") => Verdict::Passed,
-            Progress::Failed { problem, .. } => match serving {
+            Progress::Failed { problem, .. } => match &choice.serving {
                 Some(serving) if ServerDryRun::new(parent.runtime, seen).run(serving).await.refusal.is_some() => {
                     Verdict::Passed
                 }
@@ -120,8 +142,8 @@ impl Moved<'_> {
             Progress::Waiting(problem) => delay(problem),
             Progress::Applied { .. } if is_newcomer || was_unmet("Ready") => Verdict::Passed,
             Progress::Applied { unready } => match readiness::by_condition(&object, "Ready") {
-                _ if is_attached => unready.as_ref().map_or(Verdict::Passed, delay),
-                Readiness::Ready => Verdict::Passed,
+                _ if is_attached => unready.as_ref().map_or_else(ready, delay),
+                Readiness::Ready => ready(),
                 Readiness::Pending(why) | Readiness::Failed(why) => {
                     unready.as_ref().map_or(Verdict::Waiting(why), delay)
                 }

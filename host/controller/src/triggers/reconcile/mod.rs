@@ -3,10 +3,13 @@
 mod apply;
 mod canary;
 mod events;
+mod guard;
 mod handover;
+mod lost_fields;
 mod notes;
 mod parent;
 mod settle;
+mod standing;
 mod status;
 
 use std::{
@@ -17,6 +20,7 @@ use std::{
 use rehook_core::{
     Problem,
     object::{ObjectId, live::Live},
+    policy::grants::Scope,
     reason,
     result::{report::Report, status::Progress},
 };
@@ -30,6 +34,7 @@ use self::{
     apply::Applier,
     canary::{Choice, Moved},
     events::Events,
+    guard::Guard,
     notes::{Halt, Notes, Requeue},
     parent::Parent,
     settle::LastCall,
@@ -42,8 +47,9 @@ use crate::{
     fetches::Pinned,
     finalizers::Finalizer,
     meters::PassResult,
+    rehearsal::unproven,
     revisions::{LoadedRevision, Routing},
-    runtime::{Memory, Runtime, Verdict},
+    runtime::{Memory, Runtime},
 };
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
@@ -65,20 +71,29 @@ pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
     let Some(live) = runtime.parent(&id) else {
         runtime.cache.waker().forget(&id);
         runtime.memories.forget(&id);
+        runtime.standings.forget(&id);
         return handover::let_go(&runtime, &id).await;
     };
-    let Routing { active, canary, limits } = runtime.routing();
+    let routing = runtime.routing();
+    let Routing { active, canary, limits, .. } = &routing;
     let moved =
         canary.as_ref().and_then(|route| Some(Moved { route, active: active.as_deref(), at: route.moved_at(&live)? }));
     let Some(module) = moved.as_ref().map(|moved| &moved.route.candidate).or(active.as_ref()) else { return };
     let Some(kind) = module.module.parent_kind(&id) else { return };
+    // A namespace that has just been added waits for the revision that has rights there.
+    let may_watch =
+        || module.grants.allows("watch", &id.group, &kind.kind.plural, &Scope::new(&id.namespace, &id.name));
+    if !runtime.charter.selected.namespaces.is_empty() && !may_watch() {
+        return;
+    }
     let mut memory = runtime.memories.take(&id, &live.uid);
     memory.fights.expire();
-    let rollout = moved.as_ref().map_or("", |moved| &moved.route.rollout_id);
     let Live { generation, deleting, suspended, reconcile_request, .. } = *live;
     let delay =
-        memory.churn.delay(format!("{generation} {deleting} {suspended} {reconcile_request} {} {rollout}", module.key));
-    let caller = Caller { pinned: memory.pinned.clone(), ..Caller::new(&runtime, limits) };
+        memory.churn.delay(format!("{generation} {deleting} {suspended} {reconcile_request} {}", module.number()));
+    let candidate = moved.as_ref().map(|moved| &*moved.route.candidate);
+    let caller = Caller { candidate, pinned: memory.pinned.clone(), ..Caller::new(&runtime, *limits) };
+    let guard = Guard { caller: &caller, routing: &routing, unproven: unproven(&routing, &runtime.standings, &live) };
     let (parent, events, notes) = (Parent::new(&runtime, kind, live), Events::default(), Notes::default());
     let mut pass = Pass { runtime: &runtime, parent, memory, events, notes, progress: None };
     if let Some(left) = delay {
@@ -88,12 +103,9 @@ pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
 
     let began = Instant::now();
     let span = span!("reconcile", plugin = runtime.plugin, parent = %id, result = tracing::field::Empty);
-    let outcome = pass.reconcile(&caller, module, moved.as_ref()).instrument(span.clone()).await;
-    match (&moved, &outcome) {
-        (_, Err(Halt::Stale | Halt::Pending(_))) => {}
-        (None, _) => runtime.memories.clear_verdict(&id),
-        (Some(moved), Err(Halt::Problem(problem))) => moved.close(&runtime.memories, &id, Some(problem)),
-        (Some(moved), Ok(_)) => moved.close(&runtime.memories, &id, None),
+    let outcome = pass.reconcile(&guard, module, moved.as_ref()).instrument(span.clone()).await;
+    if let Some(moved) = &moved {
+        pass.close_verdict(moved, &outcome);
     }
     pass.emit_events(outcome.is_ok()).await;
     let result = pass.result(&outcome);
@@ -109,11 +121,16 @@ pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
 impl Pass<'_> {
     async fn reconcile(
         &mut self,
-        caller: &Caller<'_>,
+        guard: &Guard<'_>,
         module: &LoadedRevision,
         moved: Option<&Moved<'_>>,
     ) -> Result<Requeue, Halt> {
-        let (mut round, mut previous) = (0, None);
+        let (caller, mut round, mut previous, mut saw_all) = (guard.caller, 0, None, true);
+        let whose =
+            |choice: &Choice| moved.and_then(|it| it.active).filter(|_| choice.is_overruled()).unwrap_or(module);
+        if self.memory.has_lost_fields && !self.parent.deleting {
+            self.await_fields(module).await?;
+        }
         let (choice, seen, progress, by_rounds) = loop {
             if self.parent.deleting && !self.parent.is_held() {
                 return Ok(Requeue::OnChange);
@@ -130,10 +147,17 @@ impl Pass<'_> {
                 return self.report(&Report::default(), status::suspension(&seen)).await.map(|_| Requeue::OnChange);
             }
             let choice = match moved {
-                Some(moved) => moved.choose(caller, &seen).await?,
-                None => Choice { chosen: caller.evaluate(module, &seen).await?, verdict: None, serving: None },
+                Some(moved) => moved.choose(guard, &seen).await?,
+                None => {
+                    let mut chosen = caller.evaluate(module, &seen).await?;
+                    Choice { withheld: guard.restrain(&mut chosen, &seen, None).await, ..Choice::of(chosen, None) }
+                }
             };
-            let progress = self.apply(&choice.chosen, &seen).await?;
+            self.check_fields(whose(&choice), &choice.chosen, &seen).await?;
+            if moved.is_some() || guard.unproven.is_some() {
+                saw_all &= self.runtime.child_kinds.missing_for(&choice.chosen).is_empty();
+            }
+            let progress = self.apply(whose(&choice), &choice.chosen, &seen).await?;
             self.events.add_states(choice.chosen.report.events.iter().cloned());
             round += 1;
             // Shown that its children have gone, a `finalize` hook would make them again.
@@ -147,26 +171,33 @@ impl Pass<'_> {
             }
             previous = Some(choice.chosen);
         };
-        let Choice { chosen, verdict, serving } = choice;
+        let chosen = &choice.chosen;
         if self.parent.deleting && matches!(progress, Progress::Applied { .. }) {
             return self.parent.set_finalizer(Finalizer::Absent).await.map(|()| Requeue::OnChange);
         }
+        if moved.is_some() || guard.unproven.is_some() {
+            self.note_standing(whose(&choice), &choice, &seen, Some(&progress).filter(|_| saw_all));
+        }
         let progress = match (self.notes.contest.take(), progress) {
+            (_, Progress::Applied { .. }) if !choice.withheld.is_empty() => {
+                Progress::Waiting(guard.problem(&choice.withheld))
+            }
             (Some(contest), Progress::Applied { .. }) => Progress::Waiting(contest),
             (_, progress) => progress,
         };
-        // In a canary, a verdict that is not a pass means that the serving module's result was applied.
-        let is_overruled = verdict.as_ref().is_some_and(|verdict| *verdict != Verdict::Passed);
-        let module = moved.and_then(|moved| moved.active).filter(|_| is_overruled).unwrap_or(module);
-        let call = LastCall { caller, module, seen: &seen, evaluation: &chosen };
-        let progress = self.report_settling(&call, progress, by_rounds).await?;
+        let call = LastCall { caller, module: whose(&choice), seen: &seen, evaluation: chosen };
+        let progress = match choice.withheld.is_empty() {
+            true => self.report_settling(&call, progress, by_rounds).await?,
+            // A second call would differ from what was applied, and pass for a hook that never settles.
+            false => self.report(&chosen.report, progress).await?,
+        };
         match moved {
             Some(moved) => {
-                let verdict = match verdict {
+                let verdict = match choice.verdict.clone() {
                     Some(verdict) => verdict,
-                    None => moved.judge(&self.parent, self.memory.was_ready, &progress, serving.as_ref(), &seen).await,
+                    None => moved.judge(&self.parent, self.memory.was_ready, &progress, &choice, &seen).await,
                 };
-                self.runtime.memories.judge(&self.parent.id, &moved.route.rollout_id, verdict);
+                self.runtime.standings.judge(&self.parent.id, moved.rollout(), verdict);
             }
             None => self.memory.was_ready = Some(progress == Progress::Applied { unready: None }),
         }
@@ -213,13 +244,20 @@ impl Pass<'_> {
         Ok(())
     }
 
-    async fn apply(&mut self, evaluation: &Evaluation, seen: &Observation) -> Result<Progress, Halt> {
+    async fn apply(
+        &mut self,
+        module: &LoadedRevision,
+        evaluation: &Evaluation,
+        seen: &Observation,
+    ) -> Result<Progress, Halt> {
         self.notes.wrote_children = false;
         self.notes.wanted_uids.clear();
         let Self { runtime, parent, memory, events, notes, .. } = self;
         let applied = match &evaluation.outcome {
             Ok(changes) => {
-                Applier { runtime, seen, parent, memory, events, notes }.apply(changes, &evaluation.reads.objects).await
+                Applier { runtime, settings: &module.settings, seen, parent, memory, events, notes }
+                    .apply(changes, &evaluation.reads.objects)
+                    .await
             }
             Err(failure) => Err(failure.problem().clone().into()),
         };
@@ -241,7 +279,8 @@ impl Pass<'_> {
 
     /// Only a pass that ran to its end has found all the states that there are.
     async fn emit_events(&mut self, ran_to_end: bool) {
-        let (events, wrote_anything) = (std::mem::take(&mut self.events), self.wrote_anything());
+        let (events, wrote_anything) =
+            (std::mem::take(&mut self.events), self.wrote_anything() || self.memory.has_lost_fields);
         let states = events.emit(&self.parent, self.memory.events.as_ref(), wrote_anything).await;
         if ran_to_end {
             self.memory.events = Some(states);

@@ -52,6 +52,14 @@ impl<'a> Parent<'a> {
             let live = self.runtime.reread(&self.kind.kind, &self.live.id).await?;
             // A request to orphan moves neither the generation nor the deletion time.
             let is_news = |live: &Live| is_orphaning(live) && !self.runtime.cache.waker().saw_orphaning(&self.live);
+            // A CRD that lacked a field for a while leaves a copy without it in the cache, under the same version.
+            if let Some(live) =
+                live.as_ref().filter(|it| self.is_as_evaluated(it) && it.api_version == self.live.api_version)
+                && live.value()["spec"] != self.live.value()["spec"]
+            {
+                self.runtime.cache.correct(Purpose::Parents, &self.live, live);
+                return Err(Halt::Stale);
+            }
             self.is_confirmed = live.is_some_and(|live| self.is_as_evaluated(&live) && !is_news(&live));
         }
         if self.is_confirmed { Ok(()) } else { Err(Halt::Stale) }

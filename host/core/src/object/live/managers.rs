@@ -8,7 +8,10 @@ use std::{
 use serde_json::Value;
 
 use super::Live;
-use crate::object::{fields, list_at, text_at};
+use crate::{
+    names,
+    object::{fields, list_at, text_at},
+};
 
 /// A field that someone else changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +41,10 @@ pub(super) fn mark(what: impl Hash) -> u64 {
 
 fn identity(entry: &Value) -> Identity<'_> {
     (text_at(entry, "/manager"), entry["operation"] == "Apply", text_at(entry, "/subresource"))
+}
+
+fn is_foreign((manager, _, subresource): Identity<'_>) -> bool {
+    !manager.starts_with(names::FIELD_MANAGER) && subresource != "status"
 }
 
 impl Live {
@@ -71,6 +78,20 @@ impl Live {
         let (_, entries) = self.value_and_entries();
         let wanted = list_at(&entries, "").iter().filter(|entry| is_wanted(identity(entry)));
         wanted.map(|entry| entry["fieldsV1"].clone()).collect()
+    }
+
+    /// Whether anyone but the host has set a field, other than in the status.
+    pub fn has_foreign_fields(&self) -> bool {
+        !self.field_sets(is_foreign).is_empty()
+    }
+
+    /// The values that someone else had set, and that a write by `manager` replaced. A forced apply takes a field from
+    /// its owners only if it changes the value. `after` is the server's reply.
+    pub fn overwritten_in(&self, after: &Live, manager: &str) -> Vec<fields::Path> {
+        let (kept, own) = (after.field_sets(is_foreign), self.field_set(manager, Part::Main).unwrap_or_default());
+        let mut taken: Vec<_> = self.field_sets(is_foreign).iter().flat_map(|set| fields::missing(set, &own)).collect();
+        taken.retain(|path| !kept.iter().any(|set| path.is_in(set)));
+        taken
     }
 
     /// The first field of `manifest` that `manager` no longer owns.

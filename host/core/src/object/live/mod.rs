@@ -18,7 +18,7 @@ use crate::{
         Name, ObjectId, Readiness,
         claim::{Claim, Claimant},
         labels::Labels,
-        secret,
+        readiness, secret,
     },
 };
 
@@ -81,6 +81,11 @@ impl Shown {
         let mut object = self.object.value();
         if self.visibility == Visibility::Redacted {
             secret::redact(&mut object);
+        }
+        // A hook's type for the status may have required fields.
+        if let Some(fields) = object.as_object_mut().filter(|it| it.get("status").is_some_and(readiness::is_unobserved))
+        {
+            fields.remove("status");
         }
         json::text(&object).into()
     }

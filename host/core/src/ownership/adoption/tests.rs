@@ -14,7 +14,7 @@ fn restored(claimant: &Claimant, namespace: &str) -> Value {
     let body = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "c", "namespace": namespace } });
     let (id, api_version) = (ObjectId::of(&body), "v1".to_owned());
     let wanted = Wanted { id, api_version, kind: None, action: Action::Apply(body), options: Default::default() };
-    let mut child = Target::new(&wanted, claimant, &[], None).unwrap().manifest;
+    let mut child = Target::new(&wanted, claimant, &Default::default(), &[], None).unwrap().manifest;
     let owned = json!({ "f:metadata": { "f:annotations": { format!("f:{}", claimant.key): {} } } });
     child["metadata"]["managedFields"] = json!([{ "manager": "kubectl", "operation": "Update", "fieldsV1": owned }]);
     child

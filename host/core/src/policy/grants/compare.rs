@@ -23,6 +23,21 @@ impl Grants {
         }
     }
 
+    pub fn covers(&self, other: &Self) -> bool {
+        other.beyond(self).is_empty()
+    }
+
+    /// The part of these grants that `held` covers.
+    pub fn within(&self, held: &Self) -> Self {
+        let is_held = |rule: &Rule| held.covers(&Self { rules: vec![rule.clone()], ..Self::default() });
+        Self {
+            rules: self.rules.iter().flat_map(Rule::split).filter(is_held).collect(),
+            secrets: self.secrets.min(held.secrets),
+            cross_namespace: self.cross_namespace && held.cross_namespace,
+            remote: self.remote.beyond(&self.remote.beyond(&held.remote)),
+        }
+    }
+
     pub fn union(&self, other: &Self) -> Self {
         let mut all = Self { secrets: self.secrets.max(other.secrets), ..self.clone() };
         for rule in &other.rules {

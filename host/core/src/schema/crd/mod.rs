@@ -22,6 +22,9 @@ pub struct Changes {
     pub additive: Vec<String>,
     /// Stored objects may lose data, gain a default or become invalid.
     pub destructive: Vec<String>,
+    /// Those of `destructive` by which stored fields would be pruned.
+    #[serde(skip)]
+    pub pruning: Vec<String>,
     /// Stored objects could no longer be read.
     pub stranding: Vec<String>,
 }
@@ -45,14 +48,12 @@ impl Changes {
 
 /// Compares the CRDs among two sets of manifests. One that only `old` has stays in the cluster, so it is no change.
 pub fn compare_all(old: &[Value], new: &[Value]) -> Changes {
-    let is_crd = |manifest: &&Value| manifest["kind"] == "CustomResourceDefinition";
     let mut changes = Changes::default();
     for new in new.iter().filter(is_crd) {
         let same = |old: &Value, pointer| old.pointer(pointer) == new.pointer(pointer);
-        let namesake = old.iter().filter(is_crd).find(|old| same(old, "/metadata/name"));
         let renamed =
             || old.iter().filter(is_crd).find(|old| same(old, "/spec/group") && same(old, "/spec/names/kind"));
-        if let Some(old) = namesake.or_else(renamed) {
+        if let Some(old) = namesake(old, new).or_else(renamed) {
             merge(old, new, &mut changes);
         }
     }
@@ -62,6 +63,38 @@ pub fn compare_all(old: &[Value], new: &[Value]) -> Changes {
 /// The CRD to apply while both modules may serve: `live`, with all that `new` adds and nothing that it takes away.
 pub fn additive(live: &Value, new: &Value) -> Value {
     merge(live, new, &mut Changes::default())
+}
+
+/// What is destructive in going from the [`additive`] form of `live` to `new`. That is the same before and after the
+/// additive form is applied, so a preview and the host agree on it.
+pub fn destructive(live: &Value, new: &Value) -> Vec<String> {
+    let mut changes = Changes::default();
+    merge(&additive(live, new), new, &mut changes);
+    changes.destructive
+}
+
+/// The losses that hold a rollout. `live` are the plugin's own CRDs in the cluster, as far as they can be read, and
+/// `serving` are the manifests of the serving module.
+///
+/// A candidate that takes nothing from the serving module's CRDs is not held for what only the live ones have, such as a
+/// field that a failed swap added. That stays.
+pub fn losses(serving: Option<&[Value]>, live: &[Value], candidate: &[Value]) -> Vec<String> {
+    let against = |sets: &[&[Value]]| -> Vec<String> {
+        let lost = |new: &Value| Some(destructive(sets.iter().find_map(|set| namesake(set, new))?, new));
+        candidate.iter().filter(is_crd).filter_map(lost).flatten().collect()
+    };
+    match serving {
+        Some(serving) if against(&[serving]).is_empty() => Vec::new(),
+        _ => against(&[live, serving.unwrap_or_default()]),
+    }
+}
+
+pub fn is_crd(manifest: &&Value) -> bool {
+    manifest["kind"] == "CustomResourceDefinition"
+}
+
+fn namesake<'a>(manifests: &'a [Value], crd: &Value) -> Option<&'a Value> {
+    manifests.iter().filter(is_crd).find(|other| other["metadata"]["name"] == crd["metadata"]["name"])
 }
 
 /// Gives the additive form, and notes each change on the way.
@@ -80,14 +113,24 @@ fn merge(old: &Value, new: &Value, changes: &mut Changes) -> Value {
         let subject = format!("{name} {}", text_at(version, "/name"));
         if !version.is_object() {
             continue;
-        } else if let Some(before) = old_versions.iter().find(|old| old["name"] == version["name"]) {
-            versions.push(merge_version(before, version, &subject, changes));
-        } else {
-            changes.additive.push(format!("{subject}: the version is new"));
-            let mut added = version.clone();
-            added["storage"] = false.into();
-            versions.push(added);
         }
+        let before = old_versions.iter().find(|old| old["name"] == version["name"]);
+        let mut merged = match before {
+            Some(before) => merge_version(before, version, &subject, changes),
+            None => {
+                changes.additive.push(format!("{subject}: the version is new"));
+                let mut added = version.clone();
+                added["storage"] = false.into();
+                added
+            }
+        };
+        let storage = old_versions.iter().find(|old| old["storage"] == true);
+        if let Some(storage) =
+            storage.filter(|_| version["served"] == true && before.is_none_or(|it| it["served"] != true))
+        {
+            keep_stored_fields(storage, &mut merged, &subject, changes);
+        }
+        versions.push(merged);
     }
     for dropped in old_versions.iter().filter(|old| new_versions.iter().all(|new| new["name"] != old["name"])) {
         let subject = format!("{name} {}", text_at(dropped, "/name"));
@@ -96,7 +139,13 @@ fn merge(old: &Value, new: &Value, changes: &mut Changes) -> Value {
         } else if dropped["served"] == true {
             changes.destructive.push(format!("{subject}: the version is no longer served"));
         }
-        versions.push(dropped.clone());
+        // It may be the preferred one, as after a failed swap, and must not prune what the module goes on to store.
+        let mut kept = dropped.clone();
+        let storage = new_versions.iter().find(|version| version["storage"] == true);
+        if let (Some(storage), Some(slot)) = (storage.filter(|_| dropped["served"] == true), kept.pointer_mut(SCHEMA)) {
+            *slot = schema::merge(schema_of(dropped), schema_of(storage), &subject, &mut Changes::default());
+        }
+        versions.push(kept);
     }
     compare_storage(name, old_versions, new_versions, changes);
 
@@ -109,6 +158,18 @@ fn merge(old: &Value, new: &Value, changes: &mut Changes) -> Value {
         keep_entries(before, names, "categories", "");
     }
     merged
+}
+
+/// Clients prefer the newest version, and any write through it prunes what its schema lacks. So a version that starts to
+/// be served keeps all that the storage version has.
+fn keep_stored_fields(storage: &Value, version: &mut Value, subject: &str, changes: &mut Changes) {
+    let mut found = Changes::default();
+    let schema = schema::merge(schema_of(storage), schema_of(version), subject, &mut found);
+    changes.destructive.extend(found.destructive.into_iter().chain(found.stranding));
+    changes.pruning.extend(found.pruning);
+    if let Some(slot) = version.pointer_mut(SCHEMA) {
+        *slot = schema;
+    }
 }
 
 /// With no conversion webhook, each write is pruned and defaulted by the schema of the storage version.

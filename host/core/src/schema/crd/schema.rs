@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::Changes;
 use crate::{
-    object::{list_at, text_at},
+    object::{list_at, readiness::is_unobserved, text_at},
     problem::truncate,
     schema::{field_schema, preserves_unknown},
 };
@@ -74,6 +74,11 @@ impl Walk<'_> {
         self.changes.destructive.push(self.line(path, what));
     }
 
+    fn prunes(&mut self, path: &str, what: &str) {
+        self.destroys(path, what);
+        self.changes.pruning.push(self.line(path, what));
+    }
+
     fn node(&mut self, old: &Value, new: &Value, path: &str) -> Value {
         let harms = self.changes.harms();
         let (before, after) = (type_of(old), type_of(new));
@@ -90,7 +95,9 @@ impl Walk<'_> {
                 return old.clone();
             }
         }
-        if !same(&old["default"], &new["default"]) {
+        let is_only_unobserved = |schema: &Value| schema["default"].is_null() || is_unobserved(&schema["default"]);
+        let is_harmless = path == ".status" && is_only_unobserved(old) && is_only_unobserved(new);
+        if !same(&old["default"], &new["default"]) && !is_harmless {
             self.destroys(
                 path,
                 &format!("changes its default from {} to {}", shown(&old["default"]), shown(&new["default"])),
@@ -156,7 +163,7 @@ impl Walk<'_> {
                 Some(after) => *before = self.node(before, after, &path),
                 None if is_implied(name) => {}
                 None if preserves_unknown(new) => drop(self.node(before, &anything, &path)),
-                None => self.destroys(&path, "is removed"),
+                None => self.prunes(&path, "is removed"),
             }
         }
         for (name, after) in properties(new).into_iter().filter(|(name, _)| old["properties"].get(name).is_none()) {
@@ -179,7 +186,7 @@ impl Walk<'_> {
         } else if preserves_unknown(old) && new_values.is_object() {
             self.node(&anything, new_values, &values);
         } else if (old_values.is_object() || preserves_unknown(old)) && !preserves_unknown(new) {
-            self.destroys(path, "loses the fields that the schema does not list");
+            self.prunes(path, "loses the fields that the schema does not list");
         } else if !old_values.is_object() && !preserves_unknown(old) && preserves_unknown(new) {
             self.adds(path, "keeps the fields that the schema does not list");
             merged.insert(PRESERVES.into(), true.into());

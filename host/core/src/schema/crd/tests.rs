@@ -28,7 +28,7 @@ fn compare(old: &Value, new: &Value) -> Changes {
 /// How many changes are additive, destructive and stranding. The additive form must never do harm.
 #[track_caller]
 fn counts(old: &Value, new: &Value) -> [usize; 3] {
-    let Changes { additive: added, destructive, stranding } = compare(old, new);
+    let Changes { additive: added, destructive, stranding, .. } = compare(old, new);
     if stranding.is_empty() {
         assert_eq!(compare(old, &additive(old, new)).harms(), 0, "{old} to {new}");
     }
@@ -103,7 +103,7 @@ fn versions_are_added_at_once_and_dropped_only_if_nothing_is_stored_in_them() {
     let last = crd(&[v("v2", true)]);
     assert_eq!(counts(&first, &both), [2, 0, 0]);
     assert_eq!(additive(&first, &both), crd(&[v("v1", true), v("v2", false)]));
-    assert_eq!(counts(&first, &crd(&[v("v1", false), version("v2", true, object(json!({})))])), [2, 1, 0]);
+    assert_eq!(counts(&first, &crd(&[v("v1", false), version("v2", true, object(json!({})))])), [2, 2, 0]);
     assert_eq!(counts(&first, &last)[2], 1);
     assert_eq!(counts(&both, &last), [0, 1, 0]);
 
@@ -113,6 +113,51 @@ fn versions_are_added_at_once_and_dropped_only_if_nothing_is_stored_in_them() {
     let mut unserved = both;
     unserved["spec"]["versions"][0]["served"] = false.into();
     assert_eq!(counts(&live, &unserved), [0, 1, 0]);
+}
+
+#[test]
+fn a_version_that_starts_to_be_served_keeps_the_stored_fields_until_the_approval() {
+    let with = |name, storage, field: &str| version(name, storage, object(json!({field: {"type": "string"}})));
+    let (mut unserved, new) = (with("v2", false, "b"), crd(&[with("v1", true, "a"), with("v2", false, "b")]));
+    unserved["served"] = false.into();
+    for live in [crd(&[with("v1", true, "a")]), crd(&[with("v1", true, "a"), unserved])] {
+        let staged = additive(&live, &new);
+        assert_eq!(compare(&crd(&[with("v2", true, "a")]), &staged).pruning, [""; 0]);
+        assert_eq!(destructive(&live, &new).len(), 1);
+        assert_eq!(destructive(&staged, &new), destructive(&live, &new));
+    }
+}
+
+#[test]
+fn a_version_that_a_failed_swap_left_gains_the_fields_of_later_releases() {
+    let with = |name, storage, fields: &[&str]| {
+        version(name, storage, object(fields.iter().map(|field| (*field, json!({"type": "string"}))).collect()))
+    };
+    let live = crd(&[with("v1", true, &["a"]), with("v2", false, &["a", "x"])]);
+    let staged = additive(&live, &crd(&[with("v1", true, &["a", "b"])]));
+    assert_eq!(staged, crd(&[with("v1", true, &["a", "b"]), with("v2", false, &["a", "b", "x"])]));
+}
+
+#[test]
+fn a_staged_crd_has_lost_no_field_of_either_module() {
+    let with = |name, storage, field: &str| version(name, storage, object(json!({field: {"type": "string"}})));
+    let (old, new) = (crd(&[with("v1", true, "a")]), crd(&[with("v1", false, "a"), with("v2", true, "b")]));
+    for module in [&old, &new] {
+        assert_eq!(compare(module, &additive(&old, &new)).pruning, [""; 0]);
+    }
+}
+
+#[test]
+fn the_default_that_marks_a_status_as_unobserved_is_no_loss() {
+    let with = |status: Value| {
+        let mut crd = with_spec(object(json!({})));
+        crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"] = status;
+        crd
+    };
+    let defaulting = |default: Value| with(json!({"type": "object", "default": default}));
+    let old = with(json!({"type": "object"}));
+    assert_eq!(counts(&old, &defaulting(json!({"observedGeneration": -1}))), [0, 0, 0]);
+    assert_eq!(counts(&old, &defaulting(json!({"phase": "New"}))), [0, 1, 0]);
 }
 
 #[test]

@@ -68,6 +68,7 @@ fn a_parent_crd_has_the_status_that_the_host_writes() {
     );
     let status = &object["properties"]["status"];
     assert_eq!(status.get("required"), None);
+    assert_eq!(status["default"], json!({ "observedGeneration": -1 }));
     let fields: Vec<_> = status["properties"].as_object().unwrap().keys().collect();
     assert_eq!(fields, ["conditions", "observedGeneration", "url"]);
     assert_eq!(status["properties"]["conditions"]["x-kubernetes-list-map-keys"], json!(["type"]));

@@ -13,6 +13,7 @@ use rehook_engine::{
     changeset::{ChangeSet, Pruning},
     observation::Observation,
 };
+use serde_json::Value;
 
 use super::{
     events::Events,
@@ -32,6 +33,8 @@ const ATTEMPTS: usize = 4;
 
 pub struct Applier<'p, 'a> {
     pub runtime: &'a Arc<Runtime>,
+    /// Of the revision whose result it is.
+    pub settings: &'p Arc<Value>,
     pub seen: &'p Observation,
     pub parent: &'p mut Parent<'a>,
     pub memory: &'p mut Memory,
@@ -68,14 +71,16 @@ impl Applier<'_, '_> {
         let (runtime, parent, mut has_changed) = (self.runtime, &self.seen.parent.id, false);
         for effect in effects {
             if let Some(login) = effect.login(parent) {
-                let source = CacheSource::new(runtime, parent, &Limits::default(), Pinned::default());
+                let source = CacheSource::new(runtime, parent, self.settings, &Limits::default(), Pinned::default());
                 if let Err(why) = source.secret_version(&login) {
                     return Err(why.into_pending("a login").map_or_else(Halt::Problem, Halt::Pending));
                 }
             }
             self.parent.confirm().await?;
-            let performed = runtime.api.while_leading(runtime.fetches.perform(&**effect, parent)).await;
-            match performed.map_err(|error| error.problem("performing an effect", reason::UNAVAILABLE))? {
+            let performed = runtime.api.while_leading(runtime.fetches(self.settings)?.perform(&**effect, parent)).await;
+            let performed = performed.map_err(|error| error.problem("performing an effect", reason::UNAVAILABLE))?;
+            runtime.fetch_caches().iter().for_each(|cache| cache.outdate(&**effect, &performed));
+            match performed {
                 Ok(Performed::AlreadyDone) => {}
                 Ok(Performed::Changed(what)) => {
                     tracing::info!(plugin = runtime.plugin, %parent, "{what}");
