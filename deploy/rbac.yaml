@@ -40,6 +40,13 @@ rules:
 - apiGroups: [rehook.dev]
   resources: [plugins/status]
   verbs: [patch]
+- apiGroups: [""]
+  resources: [namespaces] # its UID shields children from a foreground deletion
+  resourceNames: [kube-system]
+  verbs: [get]
+- apiGroups: [storage.k8s.io]
+  resources: [storageclasses] # whether a claim binds only once a Pod uses it
+  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -109,7 +109,7 @@ fn a_read_outside_the_grants_is_refused_with_the_reason() {
 }
 
 #[test]
-fn a_deeply_nested_object_does_not_stop_its_watch() {
+fn a_deeply_nested_object_reaches_the_hook_whole_and_does_not_stop_its_watch() {
     let t = Test::start();
     let api_version = format!("{}/v1", t.group());
     t.install_scripted(
@@ -122,5 +122,13 @@ fn a_deeply_nested_object_does_not_stop_its_watch() {
     let depths = (0..200).fold(json!(1), |inner, _| json!([inner]));
     let deep = json!({ "apiVersion": api_version, "kind": "Widget", "metadata": { "name": "deep" }, "depths": depths });
     assert_eq!(cluster().admin.apply(&Object::of(&deep, &t.name).path(), &deep).code, 201);
+    let told = parent.wait("was not shown a cut object", |it| it["status"]["answers"]["it"]["problem"].is_object());
+    assert_mentions(&told["status"]["answers"].to_string(), &["Widget deep", "recursion limit"]);
+    cluster().admin.send(
+        "PATCH",
+        &Object::of(&deep, &t.name).path(),
+        "application/merge-patch+json",
+        &json!({ "depths": 1 }),
+    );
     parent.wait_for("/status/answers/it", json!(["deep"]));
 }

@@ -7,6 +7,10 @@ fn secret(name: &str) -> Value {
     json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": name } })
 }
 
+fn hidden(secret: &Object) -> Value {
+    encode(format!("<hidden: needs secrets: read> {}", secret.uid().as_str().unwrap()))
+}
+
 fn managing_secrets(level: &str) -> Value {
     json!({ "manages": [kind("v1", "Secret", "secrets")], "secrets": level })
 }
@@ -34,7 +38,7 @@ fn values_are_made_once_hidden_from_the_hook_and_rotated_on_request() {
     let (ca, web) = (t.object("v1", "Secret", "ca"), t.object("v1", "Secret", "web"));
     let first = web.at("/data");
     assert_eq!(decode(&first["password"]).unwrap().len(), 24);
-    let public = json!({ "tls.crt": first["tls.crt"], "ca.crt": ca.at("/data/tls.crt") });
+    let public = json!({ "tls.crt": first["tls.crt"], "ca.crt": ca.at("/data/tls.crt"), "tls.key": hidden(&web), "password": hidden(&web) });
     parent.wait_for("/status/answers", json!({ "child": public, "lookup": public }));
 
     t.host.stop();
@@ -106,7 +110,7 @@ fn a_revealing_rule_shows_the_data_of_only_the_secrets_that_it_covers() {
     }
     let all = json!({ "from": { "list": { "apiVersion": "v1", "kind": "Secret" } }, "pick": "/data/key" });
     let parent = t.script("p", json!({ "reads": { "all": all } }));
-    parent.wait_for("/status/answers/all", json!([null, encode("settings")]));
+    parent.wait_for("/status/answers/all", json!([hidden(&t.secret("login")), encode("settings")]));
 }
 
 #[test]
@@ -124,4 +128,65 @@ fn sharers_that_want_different_certificates_do_not_reissue_them_in_turn() {
     });
     t.pass(&parents[1]);
     assert_eq!(t.writes_during(|| parents.iter().for_each(|parent| t.pass(parent))), NO_WRITES);
+}
+
+#[test]
+fn a_value_outlasts_a_recreation_a_wait_a_token_that_is_left_out_and_another_sharer() {
+    let t = Test::start();
+    t.install_scripted(managing_secrets("use"));
+    let child = json!({ "apply": secret("s"), "passwords": { "password": 24 }, "rotateOn": "1", "recreate": true, "share": true });
+    let parent = t.script("p", json!({ "children": [child] }));
+    parent.wait_ready();
+    let (uid, password) = (t.secret("s").uid(), t.secret("s").at("/data/password"));
+
+    let (mut retyped, mut untokened) = (child.clone(), child.clone());
+    retyped["apply"]["type"] = json!("example.com/login");
+    untokened["rotateOn"] = Value::Null;
+    for step in [retyped, untokened, child] {
+        parent.set("/spec/children", json!([step]));
+        parent.wait_ready();
+    }
+    assert_ne!(t.secret("s").uid(), uid);
+    let bare = json!([{ "apply": secret("s"), "share": true }]);
+    t.script("sharer", json!({ "children": bare })).wait_ready();
+    assert_eq!(t.secret("s").at("/data/password"), password);
+    parent.set("/spec", json!({ "children": bare, "wait": { "reason": "Incomplete" } }));
+    parent.wait_problem("Incomplete");
+
+    assert_eq!(t.secret("s").at("/data/password"), password);
+    assert!(t.list("v1", "Event").is_empty());
+}
+
+#[test]
+fn a_value_that_has_to_be_made_again_is_announced() {
+    for (deletes, has_host) in [(false, true), (true, true), (true, false)] {
+        let t = Test::start();
+        t.install_scripted(managing_secrets("use"));
+        t.script("p", json!({ "children": [{ "apply": secret("s"), "passwords": { "password": 24 } }] })).wait_ready();
+        if !has_host {
+            t.host.kill();
+        }
+
+        if deletes {
+            t.secret("s").delete()
+        } else {
+            drop(t.secret("s").patch(json!({ "data": null })))
+        }
+
+        if !has_host {
+            t.host.start();
+        }
+        assert_mentions(&t.wait_event("Regenerated"), &["Secret", "password"]);
+    }
+}
+
+#[test]
+fn a_value_that_kubectl_replace_took_away_is_announced() {
+    let t = Test::start();
+    t.install_scripted(managing_secrets("use"));
+    t.script("p", json!({ "children": [{ "apply": secret("s"), "passwords": { "password": 24 } }] })).wait_ready();
+
+    t.kubectl(&["replace", "-f", "-"]).stdin(&secret("s").to_string()).ok();
+
+    assert_mentions(&t.wait_event("Regenerated"), &["password"]);
 }

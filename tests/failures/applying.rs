@@ -180,7 +180,7 @@ fn an_invalid_service_or_a_shrunk_volume_claim_is_reported_and_never_recreated()
 }
 
 #[test]
-fn a_default_that_blocks_a_change_is_reported_deletes_nothing_and_yields_to_the_documented_patch() {
+fn a_default_that_blocks_a_change_is_removed_and_the_child_is_not_recreated() {
     let t = Test::start();
     managing_deployments(&t);
     let child = json!({ "apply": deployment(&json!({ "replicas": 0 })), "recreate": true });
@@ -189,11 +189,8 @@ fn a_default_that_blocks_a_change_is_reported_deletes_nothing_and_yields_to_the_
     let uid = t.deployment("d").uid();
 
     parent.set("/spec/children/0/apply/spec/strategy", json!({ "type": "Recreate" }));
-    assert_mentions(&parent.wait_problem("ChildRejected"), &["spec.strategy.rollingUpdate", "Forbidden"]);
 
-    let patch = r#"{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}"#;
-    assert!(include_str!("../../docs/children.md").contains(patch));
-    t.kubectl(&["patch", "deployment", "d", "--type=merge", "-p", patch]).ok();
     parent.wait_ready();
-    assert_eq!(t.deployment("d").uid(), uid);
+    assert_mentions(&t.wait_event("ObstacleRemoved"), &["removed .spec.strategy.rollingUpdate from"]);
+    assert_eq!((t.deployment("d").uid(), t.deployment("d").at("/spec/strategy")), (uid, json!({ "type": "Recreate" })));
 }

@@ -16,17 +16,6 @@ fn take_the_way_out(t: &Test, message: &str) {
     t.rehook(&["orphan"]).args(command.split(' ')).ok();
 }
 
-/// The garbage collector learns of a new kind late, and can orphan only what it knows.
-fn wait_for_the_garbage_collector(t: &Test) {
-    let probe = t.script("probe", json!({}));
-    let owner = json!({ "apiVersion": probe.at("/apiVersion"), "kind": "Script", "name": "probe", "uid": probe.uid() });
-    let mut owned = config_map("probe", "1");
-    owned["metadata"]["ownerReferences"] = json!([owner]);
-    let owned = t.apply(owned);
-    probe.delete();
-    owned.wait_gone();
-}
-
 #[test]
 fn marks_on_an_object_prove_nothing_and_a_child_that_another_controller_took_is_not_deleted() {
     let t = Test::start();
@@ -242,7 +231,7 @@ fn a_clean_up_that_lacks_its_hook_its_rights_or_its_module_says_so_and_the_way_o
     let trapping = parent_of("trapping", json!({ "misbehave": "panic" }));
     let [forbidden, unwatched, unloaded] =
         ["forbidden", "unwatched", "unloaded"].map(|name| parent_of(name, json!({})));
-    wait_for_the_garbage_collector(&t);
+    t.wait_for_the_garbage_collector();
     let refusal = t.rehook(&["orphan", &t.name, "Script/trapping", "-n", &t.name]).fails();
     assert_mentions(&refusal, &["not being deleted", "--cascade=orphan"]);
     assert_mentions(&t.rehook(&["orphan", &t.name, "Pod/trapping"]).fails(), &["does not serve", "Script"]);
@@ -304,7 +293,7 @@ fn an_orphaning_delete_is_honoured_even_if_the_garbage_collector_is_done_before_
     let (child, object) = abroad(&t);
     let parent = t.script("p", json!({ "children": [child] }));
     parent.wait_ready();
-    wait_for_the_garbage_collector(&t);
+    t.wait_for_the_garbage_collector();
     // Its pass is held up, so the host next looks at the parent when the collector's mark has come and gone.
     let held = t.proxy().inject(on("patch", "configmaps"), Fault::Hold);
     parent.set("/spec/children/0/apply/data/value", json!("2"));

@@ -75,13 +75,13 @@ fn installing_the_same_module_again_changes_nothing() {
 fn uninstall_leaves_parents_and_children_and_strands_no_finalizer() {
     let t = Test::start();
     let parent = finalized_parent(&t);
-    let child = t.config_map("a").get();
+    let child = t.config_map("a").content();
 
     t.uninstall().ok();
 
     assert!(!t.plugin().exists() && !account(&t).exists());
     assert_eq!(parent.at("/metadata/finalizers"), Value::Null);
-    assert_eq!(t.config_map("a").get(), child);
+    assert_eq!(t.config_map("a").content(), child);
     parent.delete();
     parent.wait_gone();
 }

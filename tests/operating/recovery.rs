@@ -122,7 +122,7 @@ fn a_restored_namespace_works_as_before(managers: Managers) {
     assert_eq!(plain.at("/data"), json!({ "value": "1", "added": "by someone else" }));
     assert_eq!([dependent.at("/data"), retained.at("/data")], [json!({ "value": "1" }), json!({ "value": "1" })]);
     assert_eq!(web.at("/spec/template/spec/containers/1"), Value::Null);
-    assert!(!pruned.exists());
+    pruned.wait_gone();
 
     parent.delete();
     parent.wait_gone();

@@ -35,7 +35,7 @@ fn plant(stored: &Value) -> Object {
 }
 
 #[test]
-fn a_stored_plugin_module_and_children_are_taken_over_with_no_write_but_to_the_plugins_status() {
+fn a_stored_plugin_module_and_children_are_taken_over_with_no_change_but_to_the_hosts_own_marks() {
     let t = Test::named(NAME);
     let stored = stored_objects();
     let planted: Vec<Object> = stored.iter().map(plant).collect();
@@ -52,7 +52,13 @@ fn a_stored_plugin_module_and_children_are_taken_over_with_no_write_but_to_the_p
         t.host.wait_passes(parent, 1);
         t.pass(parent);
     });
-    assert_eq!(writes, [format!("patch plugins/status {NAME}")]);
+    // The parent has a `finalize` hook, so the children that would go with it get their anchor.
+    let anchored = ["patch configmaps owned", "patch configmaps shared", "patch secrets generated"];
+    assert_eq!((&writes[0], &writes[1..]), (&format!("patch plugins/status {NAME}"), &anchored.map(String::from)[..]));
+    for (object, before) in planted.iter().zip(&stored).filter(|(_, before)| before["data"].is_object()) {
+        assert_eq!([object.uid(), object.at("/data")], [before["metadata"]["uid"].clone(), before["data"].clone()]);
+    }
+    assert_silent_at_rest_and_on_restart(&t, parent);
     let active = t.plugin().at("/status/active");
     assert_eq!(
         [&active["grants"], &active["extraGrants"]],

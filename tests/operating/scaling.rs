@@ -37,13 +37,13 @@ fn two_shards_split_a_kind_by_selector_and_a_parent_crosses_with_its_children() 
     assert_eq!(gold.writes_during(|| rest.pass(&a)), NO_WRITES);
 
     // It leaves both while no host sees it happen.
-    let before = child.get();
+    let before = child.content();
     rest.host.stop();
     a.patch(json!({ "metadata": { "labels": { "tier": "none" } }, "spec": { "children": [], "allowEmpty": true } }));
     rest.host.start();
     a.wait_for("/metadata/finalizers", Value::Null);
     rest.pass(&b);
-    assert_eq!(child.get(), before);
+    assert_eq!(child.content(), before);
 }
 
 #[test]
@@ -88,9 +88,9 @@ fn tenants_share_a_kind_with_namespaced_roles_only() {
     assert_mentions(&emptied, &["Change in rights: none"]);
 
     // Narrowing lets go of a namespace's parents before the right to them goes.
-    let child = spare.config_map("p").get();
+    let child = spare.config_map("p").content();
     assert!(!install(&a, &a, &["--namespaces", &a.name]).output().stderr.contains("warning"));
-    assert_eq!((parents[2].at("/metadata/finalizers"), spare.config_map("p").get()), (Value::Null, child));
+    assert_eq!((parents[2].at("/metadata/finalizers"), spare.config_map("p").content()), (Value::Null, child));
     assert!(!has_role("Role", &spare));
     assert_eq!(parents[0].at("/metadata/finalizers"), finalizers_of(&a));
 

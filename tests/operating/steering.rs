@@ -88,7 +88,7 @@ fn deleting_what_manifest_printed_leaves_the_workloads_and_no_finalizer() {
     t.plugin().wait_ready();
     let parent = t.script("p", json!({ "children": [{ "apply": config_map("a", "1") }] }));
     assert_eq!(parent.wait_ready()["metadata"]["finalizers"].as_array().map(Vec::len), Some(1));
-    let child = t.config_map("a").get();
+    let child = t.config_map("a").content();
 
     let is_pruned = |object: &Value| object["metadata"]["annotations"]["helm.sh/resource-policy"] != "keep";
     let pruned: Vec<Object> =
@@ -97,7 +97,8 @@ fn deleting_what_manifest_printed_leaves_the_workloads_and_no_finalizer() {
     pruned.iter().for_each(Object::delete);
     pruned.iter().for_each(Object::wait_gone);
 
-    assert_eq!((parent.at("/metadata/finalizers"), t.config_map("a").get()), (Value::Null, child));
+    assert_eq!(parent.at("/metadata/finalizers"), Value::Null);
+    assert_eq!(t.config_map("a").content(), child);
     parent.delete();
     parent.wait_gone();
 }

@@ -70,6 +70,12 @@ impl Object {
         self.at("/metadata/uid")
     }
 
+    /// Its UID, labels, annotations and data: all of a ConfigMap but its owners and the server's records.
+    #[track_caller]
+    pub fn content(&self) -> [Value; 4] {
+        ["/metadata/uid", "/metadata/labels", "/metadata/annotations", "/data"].map(|field| self.at(field))
+    }
+
     /// Changes with every write that has an effect.
     #[track_caller]
     pub fn version(&self) -> Value {

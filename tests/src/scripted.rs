@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Object, Run, Test, modules};
+use crate::{Object, Run, Test, eventually, modules};
 
 impl Test {
     /// The API group of the test's own `Script` kind.
@@ -39,6 +39,27 @@ impl Test {
     pub fn script(&self, name: &str, spec: Value) -> Object {
         let api_version = format!("{}/v1", self.group());
         self.apply(json!({ "apiVersion": api_version, "kind": "Script", "metadata": { "name": name }, "spec": spec }))
+    }
+
+    /// The garbage collector learns of a new kind late, and can orphan only what it knows.
+    pub fn wait_for_the_garbage_collector(&self) {
+        let probe = self.script("probe", json!({}));
+        let owner =
+            json!({ "apiVersion": probe.at("/apiVersion"), "kind": "Script", "name": "probe", "uid": probe.uid() });
+        let mut owned = config_map("probe", "1");
+        owned["metadata"]["ownerReferences"] = json!([owner]);
+        let owned = self.apply(owned);
+        probe.delete();
+        owned.wait_gone();
+    }
+
+    /// The message of an Event with this reason, once there is one.
+    #[track_caller]
+    pub fn wait_event(&self, reason: &str) -> String {
+        eventually(&format!("there is an Event {reason}"), || {
+            let found = self.list("v1", "Event").into_iter().find(|event| event["reason"] == reason);
+            found.map(|event| event["message"].as_str().unwrap_or_default().to_owned()).ok_or("none".into())
+        })
     }
 
     /// Installs the guest, and returns a ready parent named `name`, whose one child is `config_map(name, "1")`.

@@ -2,11 +2,15 @@
 
 use rehook_core::{
     Problem, names,
-    object::{ApiKind, ObjectId, live::Live},
+    object::{
+        ApiKind, ObjectId,
+        live::{Live, OwnerReference},
+    },
     problem::truncate,
     reason,
     result::report::MAX_MESSAGE_BYTES,
 };
+use serde_json::{Value, json};
 
 use crate::api::{Api, ApiError};
 
@@ -68,6 +72,54 @@ pub(crate) async fn release_in(
         for object in objects.into_iter().flatten() {
             release(api, kind, object, &finalizer).await.map_err(failed)?;
         }
+    }
+    Ok(())
+}
+
+/// Leaves children to the garbage collector again, if `is_left` says so of their parent. It looks in one namespace unless
+/// that is empty.
+pub async fn release_anchors(
+    api: &Api,
+    plugin: &str,
+    kinds: &[ApiKind],
+    namespace: &str,
+    is_left: impl Fn(&ObjectId) -> bool,
+) -> Result<(), Problem> {
+    let label = names::child_label(plugin);
+    let has_left = |child: &Live| {
+        let claims = child.claims.iter().filter(|claim| claim.plugin == plugin);
+        claims.filter_map(|claim| ObjectId::from_path(&claim.parent)).all(|parent| is_left(&parent))
+    };
+    let anchored = |object: Value| {
+        Some(Live::new(object)).filter(|it| has_left(it) && it.owners().iter().any(OwnerReference::is_anchor))
+    };
+    for kind in kinds {
+        let failed =
+            |error: ApiError| error.problem(format_args!("releasing the children of {kind}"), reason::UNAVAILABLE);
+        let children = match api.list_metadata(kind, namespace, &[("labelSelector", &label)], &anchored).await {
+            Err(error) if error.is_missing() => continue,
+            listed => listed.map_err(failed)?.0,
+        };
+        for child in children.into_iter().flatten() {
+            release_anchor(api, kind, &child).await.map_err(failed)?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) async fn release_anchor(api: &Api, kind: &ApiKind, child: &Live) -> Result<(), ApiError> {
+    let mut owners = child.owners();
+    while let Some(index) = owners.iter().position(OwnerReference::is_anchor) {
+        let path = format!("/metadata/ownerReferences/{index}");
+        let is_still_there = json!({ "op": "test", "path": format!("{path}/uid"), "value": owners[index].uid });
+        let patch = json!([is_still_there, { "op": "remove", "path": path }]);
+        let Err(error) = api.edit(kind, &child.id, names::NOTES_MANAGER, &patch).await else { break };
+        // The garbage collector may be at work on the same list.
+        let now = api.get_live(kind, &child.id).await?.map(|it| it.owners()).unwrap_or_default();
+        if now == owners {
+            return Err(error);
+        }
+        owners = now;
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::text::is_unprintable;
 
 /// Under the parser's own limit of 128.
-const MAX_DEPTH: usize = 120;
+pub(crate) const MAX_DEPTH: usize = 120;
 
 /// What lies deeper than the parser goes reads as null, so that one such object cannot stop a whole watch.
 pub fn parse(text: &str) -> serde_json::Result<Value> {
@@ -26,6 +26,14 @@ pub fn same(a: &Value, b: &Value) -> bool {
         (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
         (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
         _ => a == b,
+    }
+}
+
+pub(crate) fn depth(value: &Value) -> usize {
+    match value {
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or_default(),
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or_default(),
+        _ => 0,
     }
 }
 

@@ -11,6 +11,10 @@ pub const ACCOUNTS_NAMESPACE: &str = "rehook-plugins";
 
 /// The field manager for children and for status.
 pub const FIELD_MANAGER: &str = "rehook";
+/// The field manager for [`AWAITED_BY_ANNOTATION`].
+pub const ADOPTER_MANAGER: &str = "rehook-adopter";
+/// The field manager for what the host notes on a parent.
+pub const NOTES_MANAGER: &str = "rehook-notes";
 /// The field manager for what `rehook install` applies.
 pub const INSTALL_MANAGER: &str = "rehook-install";
 
@@ -26,6 +30,10 @@ pub const RELEASED_BY_ANNOTATION: &str = "rehook.dev/released-by";
 pub const ROTATED_ANNOTATION: &str = "rehook.dev/rotated";
 /// On a Secret: a new value has its generated values made again.
 pub const ROTATE_ANNOTATION: &str = "rehook.dev/rotate";
+/// On a child: another parent that waits to adopt it.
+pub const AWAITED_BY_ANNOTATION: &str = "rehook.dev/awaited-by";
+/// On a parent: its UID, once it has been seen with `--cascade=foreground`.
+pub const FOREGROUND_ANNOTATION: &str = "rehook.dev/foreground";
 /// On a parent: while this is `true`, its hooks do not run and its children are left alone.
 pub const SUSPEND_ANNOTATION: &str = "rehook.dev/suspend";
 /// On a parent or a Plugin: a new value asks for a reconcile now.
@@ -82,6 +90,16 @@ pub fn child_label(plugin: &str) -> String {
 
 pub fn parent_finalizer(plugin: &str) -> String {
     format!("finalizer.rehook.dev/{}", plugin_id(plugin))
+}
+
+/// On a parent: its UID, once the plugin's `finalize` hook has finished with it.
+pub fn finalized_annotation(plugin: &str) -> String {
+    format!("rehook.dev/finalized-{}", fingerprint(plugin))
+}
+
+/// On a parent: the Jobs that have run. It follows a parent to another Plugin, so only an attached one has its own.
+pub fn finished_jobs_annotation(attached_plugin: Option<&str>) -> String {
+    format!("rehook.dev/finished-jobs{}", attached_plugin.map(|it| format!("-{}", fingerprint(it))).unwrap_or_default())
 }
 
 /// The field manager for the labels and annotations that a hook sets on its parent, which may itself be a child.

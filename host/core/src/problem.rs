@@ -25,6 +25,11 @@ impl Problem {
         one_line(&format!("{}: {}", self.reason, self.message))
     }
 
+    /// Whether something in the cluster is down, which says nothing of the hook or its result.
+    pub fn is_outage(&self) -> bool {
+        self.reason == reason::UNAVAILABLE || self.reason == reason::WEBHOOK_FAILED
+    }
+
     /// Says what the problem is about, in front of its message.
     pub fn about(self, subject: impl std::fmt::Display) -> Self {
         Self { reason: self.reason, message: format!("{subject}: {}", self.message) }
@@ -96,6 +101,10 @@ pub mod reason {
         APPLIED = "Applied";
         WAITING = "Waiting";
         SUSPENDED = "Suspended";
+        WEBHOOK_FAILED = "WebhookFailed";
+        NOT_PRUNED = "NotPruned";
+        REGENERATED = "Regenerated";
+        OBSTACLE_REMOVED = "ObstacleRemoved";
         CHILD_REJECTED = "ChildRejected";
         OWNED_BY_OTHER = "OwnedByOther";
         REF_MOVED = "RefMoved";

@@ -4,8 +4,12 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use rehook_core::{
-    Problem,
-    object::{ApiKind, ObjectId, Readiness, claim::Claimant, live::Live},
+    Problem, names,
+    object::{
+        ApiKind, ObjectId, Readiness,
+        claim::Claimant,
+        live::{Live, OwnerReference},
+    },
     ownership::{removal, removal::Occasion},
     result::validate::Valid,
 };
@@ -19,6 +23,8 @@ pub struct Observation {
     /// The kinds of which it may have more children, and why that cannot be told.
     pub unseen: Vec<(ApiKind, Problem)>,
     pub occasion: Occasion,
+    /// See [`OwnerReference::ANCHOR`]. Absent outside a cluster.
+    pub anchor: Option<Arc<OwnerReference>>,
     pub now: Timestamp,
 }
 
@@ -28,13 +34,15 @@ impl Observation {
         children.sort_by(|a, b| a.id.cmp(&b.id));
         children.dedup_by(|a, b| a.id == b.id);
         // The garbage collector may be done with `--cascade=orphan` before anyone looks, leaving only severed children.
-        let is_orphaned = |child: &Arc<Live>| child.claim_of(&claimant).is_some_and(|claim| claim.is_orphaned(child));
+        let is_orphaned = |child: &Arc<Live>| {
+            child.claim_of(&claimant).is_some_and(|claim| claim.is_orphaned(child) && claimant.has_lost(claim, child))
+        };
         let occasion = match parent.deleting {
             false => Occasion::Prune,
             true if removal::is_orphaning(&parent) || children.iter().any(is_orphaned) => Occasion::Orphan,
             true => Occasion::Finalize,
         };
-        Self { parent, claimant, children, unseen: Vec::new(), occasion, now }
+        Self { parent, claimant, children, unseen: Vec::new(), occasion, anchor: None, now }
     }
 
     /// What the hooks would see if the parent were deleted now.
@@ -42,6 +50,12 @@ impl Observation {
         let mut parent = self.parent.value();
         parent["metadata"]["deletionTimestamp"] = format!("{:.0}", self.now).into();
         Self { parent: Arc::new(Live::new(parent)), occasion: Occasion::Finalize, ..self.clone() }
+    }
+
+    /// Whether `finalize` has finished with the parent.
+    pub fn is_finalized(&self) -> bool {
+        let note = || self.parent.annotation(&names::finalized_annotation(&self.claimant.plugin));
+        self.parent.deleting && note().is_some_and(|uid| uid == self.parent.uid)
     }
 
     pub fn child(&self, id: &ObjectId) -> Option<&Arc<Live>> {

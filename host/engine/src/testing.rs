@@ -63,7 +63,7 @@ pub struct Plugin {
 impl Plugin {
     pub fn new() -> Self {
         let grants = Grants { rules: vec![Rule::on("", "configmaps", Verbs::MANAGE)], ..Grants::default() };
-        let kind = ParentKind { kind: ApiKind::new("a.example/v1", "App", "apps"), finalize: false, attach: false };
+        let kind = ParentKind::new(ApiKind::new("a.example/v1", "App", "apps"));
         Self { kind, grants: Arc::new(grants) }
     }
 

@@ -30,7 +30,7 @@ pub fn managing(resource: &str) -> Grants {
 
 /// The plugin `web` with the module `new`, which serves Apps.
 pub fn wanted(manifests: Vec<Value>) -> Installation {
-    let parents = vec![ParentKind { kind: app(), finalize: false, attach: false }];
+    let parents = vec![ParentKind::new(app())];
     Installation::new("web".into(), spec("new"), Description { manifests, parents, ..Description::default() }).unwrap()
 }
 

@@ -170,7 +170,7 @@ mod tests {
         let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
         let crd = json!({"spec": {"group": "a.test", "scope": scope, "names": {"kind": "App", "plural": "apps"},
             "versions": [{"name": "v1", "schema": schema}]}});
-        let parent = ParentKind { kind: ApiKind::new("a.test/v1", "App", "apps"), finalize: false, attach: false };
+        let parent = ParentKind::new(ApiKind::new("a.test/v1", "App", "apps"));
         Kinds::new(Description { manifests: vec![crd], parents: vec![parent], ..Description::default() })
     }
 

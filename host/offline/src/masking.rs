@@ -81,7 +81,7 @@ fn mask_secret(object: &mut Value, mut mask: impl FnMut(&Value) -> Value) {
     let annotations = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut).into_iter().flatten();
     annotations.filter(|(key, _)| !is_reserved_key(key)).for_each(|(_, value)| *value = MASKED.into());
     for (key, value) in data {
-        if object["data"].get(&key).is_none() {
+        if secret::has_hidden(&object["data"][&key]) && !secret::has_hidden(&value) {
             object["data"][key] = mask(&value);
         }
     }

@@ -91,7 +91,7 @@ impl From<Value> for Child {
 impl Scene {
     /// What a live call saw. Secrets are as the hook was shown them, and not yet masked.
     pub fn of(seen: &Observation, grants: &Grants) -> Result<Self> {
-        let shown = |object| rehook_core::json::parse(&grants.show(object).text());
+        let shown = |object| serde_json::from_str::<Value>(&grants.show(object).text());
         let mut children = Vec::new();
         for child in &seen.children {
             let created_at_generation = child.claim_of(&seen.claimant).and_then(|claim| claim.created_at_generation);

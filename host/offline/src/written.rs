@@ -40,6 +40,7 @@ fn changeset(changes: &ChangeSet) -> Value {
         "disposals": result.disposals.iter().map(disposal).collect::<Value>(),
         "wait": result.wait,
         "allowEmpty": result.allow_empty,
+        "pruneWhileWaiting": result.prune_while_waiting,
         "labels": result.labels,
         "annotations": result.annotations,
     });
@@ -57,6 +58,7 @@ fn child(Wanted { id, api_version, action, options, .. }: &Wanted) -> Value {
         also_owned_by,
         adopt,
         recreate,
+        keep_nulls,
         initial_only,
         slot,
         events,
@@ -78,6 +80,7 @@ fn child(Wanted { id, api_version, action, options, .. }: &Wanted) -> Value {
         "alsoOwnedBy": also_owned_by.iter().map(reference).collect::<Value>(),
         "adopt": adopt,
         "recreate": recreate,
+        "keepNulls": keep_nulls,
         "initialOnly": initial_only,
         "slot": slot.as_ref().map(|(pool, limit)| json!({ "pool": pool, "limit": limit })),
         "emitOn": events.iter().map(event_on).collect::<Value>(),

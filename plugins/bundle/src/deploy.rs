@@ -8,7 +8,7 @@ use crate::{
     definition,
     labels::{self, Lifecycle},
     reason, removal,
-    resource::{Resource, identity, is_crd, is_namespace, text, version},
+    resource::{Resource, identity, is_crd, is_namespace, items, text, version},
     scope::{self, Scope},
     spec::Bundle,
 };
@@ -42,6 +42,9 @@ pub fn deploy(bundle: &Bundle, resources: Vec<Resource>, seen: &Observed, wanted
         }
 
         let child = wanted.apply(&resource.manifest).in_stage(stage);
+        if has_null(&resource.manifest) {
+            child.keep_nulls();
+        }
         if bundle.spec.adopt {
             child.adopt();
         }
@@ -61,6 +64,15 @@ pub fn deploy(bundle: &Bundle, resources: Vec<Resource>, seen: &Observed, wanted
     let staying: Vec<_> = placed.iter().map(|(resource, _)| &resource.reference).collect();
     wanted.allow_empty();
     removal::remove(bundle, |child| !listed.contains(&identity(child)), &staying, seen, wanted)
+}
+
+fn has_null(manifest: &Value) -> bool {
+    fn within(value: &Value) -> bool {
+        value.is_null()
+            || items(value).iter().any(within)
+            || value.as_object().is_some_and(|it| it.values().any(within))
+    }
+    manifest.as_object().into_iter().flatten().any(|(field, value)| field != "metadata" && within(value))
 }
 
 /// Gives each resource the namespace and the labels that its scope calls for.

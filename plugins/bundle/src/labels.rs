@@ -26,7 +26,8 @@ pub fn lifecycle(object: &Value) -> Lifecycle {
     }
 }
 
-/// Adds the application's labels and, outside any namespace, the model's. They override the manifest's own.
+/// Adds the application's labels and, outside any namespace, the model's. The manifest's own stay, since
+/// a selector may use them.
 pub fn add(resource: &mut Resource, bundle: &Bundle) -> Result {
     let spec = &bundle.spec;
     let application = spec.application.as_deref().unwrap_or(bundle.name());
@@ -40,12 +41,17 @@ pub fn add(resource: &mut Resource, bundle: &Bundle) -> Result {
         if spec.legacy_labels { ("juju-app", "juju-model") } else { ("app.kubernetes.io/name", "model.juju.is/name") };
 
     let labels = &mut resource.manifest["metadata"]["labels"];
-    labels[application_key] = json!(application);
+    let mut fill = |key: &str, value: &str| {
+        if labels[key].is_null() {
+            labels[key] = json!(value);
+        }
+    };
+    fill(application_key, application);
     if !(spec.legacy_labels && is_crd(&resource.reference)) {
-        labels["app.kubernetes.io/managed-by"] = json!("juju");
+        fill("app.kubernetes.io/managed-by", "juju");
     }
     if resource.reference.namespace.is_none() {
-        labels[model_key] = json!(spec.namespace);
+        fill(model_key, &spec.namespace);
     }
     Ok(())
 }

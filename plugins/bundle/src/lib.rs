@@ -39,7 +39,7 @@ impl Plugin for Spec {
     }
 
     fn finalize(seen: &Observed, wanted: &mut Desired) -> Result {
-        removal::remove(&seen.parent()?, |_| true, &[], seen, wanted)
+        removal::finalize(&seen.parent()?, seen, wanted)
     }
 }
 

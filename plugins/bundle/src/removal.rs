@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use rehook_sdk::{ObservedChild, prelude::*};
 
 use crate::{
@@ -44,21 +44,40 @@ pub fn remove(
     if leaving.is_empty() {
         return Ok(());
     }
-    let is_deleted = |child: &Child| {
-        let reference = &child.reference;
-        let holds_data =
-            is_namespace(reference) || (group(reference), &*reference.kind) == ("", "PersistentVolumeClaim");
-        let is_needed = || listed.iter().any(|resource| definition::defines(&child.object, resource));
-        labels::lifecycle(&child.object) == Lifecycle::Application
-            && !holds_data
-            && (!is_crd(reference) || (bundle.spec.delete_crds && !is_needed()))
-    };
+    let is_deleted = |child: &Child| is_deleted(bundle, child, listed);
     let (doomed, mut staying): (Vec<_>, Vec<_>) = Child::read_all(&leaving)?.into_iter().partition(is_deleted);
     for child in &staying {
         wanted.dispose(child.reference.clone(), Disposal::Retain);
     }
     staying.extend(Child::read_all(&others)?);
     delete(bundle, &doomed, &staying, seen, wanted)
+}
+
+fn is_deleted(bundle: &Bundle, child: &Child, listed: &[&ObjectRef]) -> bool {
+    let reference = &child.reference;
+    let holds_data = group(reference).is_empty()
+        && ["Namespace", "PersistentVolume", "PersistentVolumeClaim"].contains(&&*reference.kind);
+    let is_needed = || listed.iter().any(|resource| definition::defines(&child.object, resource));
+    labels::lifecycle(&child.object) == Lifecycle::Application
+        && !holds_data
+        && (!is_crd(reference) || (bundle.spec.delete_crds && !is_needed()))
+}
+
+/// The hook is not called again once it has finished. So it holds on until all else has gone, and only then looks at
+/// whose resources a CRD would take along.
+pub fn finalize(bundle: &Bundle, seen: &Observed, wanted: &mut Desired) -> Result {
+    remove(bundle, |_| true, &[], seen, wanted)?;
+    let (crds, rest): (Vec<_>, Vec<_>) = seen.children().into_iter().partition(|child| is_crd(&child.reference()));
+    let goes = |child: &Child| is_deleted(bundle, child, &[]);
+    let (crds, rest) = (Child::read_all(&crds)?, Child::read_all(&rest)?);
+    if crds.iter().any(goes) && rest.iter().any(goes) {
+        for child in crds.iter().chain(rest.iter().filter(|child| !goes(child))) {
+            wanted.keep(child.reference.clone()).ready_when_applied();
+        }
+        wanted.wait("Waiting", "the resources go before their CRDs");
+        wanted.prune_while_waiting();
+    }
+    Ok(())
 }
 
 /// Removes what this generation created, and keeps the rest as it is. Gives whether anything is left to remove.
@@ -111,7 +130,9 @@ impl Fates<'_> {
     /// A look-up may still show a child that has just been deleted, which is then known by its owner.
     fn goes_anyway(&self, object: &ObjectMeta) -> bool {
         let uid = object.uid.as_deref().unwrap_or_default();
-        let owners = object.owner_references.as_deref().unwrap_or_default();
+        // The host's anchor does not keep a child from the host.
+        let is_anchor = |owner: &&OwnerReference| owner.kind == "Namespace" && owner.name == "kube-system";
+        let owners: Vec<_> = object.owner_references.iter().flatten().filter(|owner| !is_anchor(owner)).collect();
         let loses_its_owners =
             !owners.is_empty() && owners.iter().all(|it| it.uid == self.bundle || self.doomed.contains(&*it.uid));
         object.deletion_timestamp.is_some()

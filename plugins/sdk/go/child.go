@@ -31,6 +31,8 @@ type Child struct {
 	// Recreate deletes it and makes it again if a change is refused because a field is immutable. Not for Namespaces,
 	// CRDs, volumes, their claims or retained children.
 	Recreate bool
+	// KeepNulls applies the nulls in a custom resource as values. Without it they are dropped.
+	KeepNulls bool
 	// InitialOnly has JSON pointers, such as /spec/replicas, to fields that are set once and then left to others.
 	InitialOnly []string
 	// Slot delays its creation while too many others are unfinished.

@@ -28,6 +28,9 @@ func sendDescription(plugin *Descriptor, to uint32) error {
 		handle := abi.Serves(to, parent.Kind.APIVersion, parent.Kind.Kind, parent.Kind.Plural)
 		sendIf(parent.Finalize, abi.Finalize, handle)
 		sendIf(parent.Attach, abi.Attach, handle)
+		if parent.Selector != "" {
+			abi.Select(handle, parent.Selector)
+		}
 		abi.DropParentKind(handle)
 	}
 	for _, access := range plugin.Requests {

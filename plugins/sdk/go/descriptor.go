@@ -49,6 +49,8 @@ type ParentKind struct {
 	Finalize bool
 	// Attach is for a kind with a controller of its own: the host leaves its status alone, and reports by events.
 	Attach bool
+	// Selector limits an attached kind to the objects that match this label selector.
+	Selector string
 }
 
 // An Access is a request for rights.

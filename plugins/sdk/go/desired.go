@@ -8,13 +8,16 @@ import (
 
 // Desired is a hook's result. Nothing happens until the hook has returned and the host has validated all of it.
 type Desired struct {
-	// Status is the parent's status, apart from conditions and observedGeneration. Fields that are left out are
+	// Status is the parent's status, with any conditions but no observedGeneration. Fields that are left out are
 	// removed. If it is nil and the hook fails, they stay as they are.
 	Status any
 	// Labels and Annotations are set on the parent. Each is removed once a complete result leaves it out.
 	Labels, Annotations map[string]string
 	// AllowEmpty lets a result with no children prune. Without it that is refused, as it is more often a bug.
 	AllowEmpty bool
+	// PruneWhileWaiting says that the children are all there: those that are left out are removed though
+	// the hook still waits.
+	PruneWhileWaiting bool
 
 	// The methods fill the rest, and tests read it.
 	Children   []*Child

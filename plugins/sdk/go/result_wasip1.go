@@ -46,6 +46,7 @@ func sendResult(wanted *Desired, to uint32) {
 		abi.Wait(to, cause.Reason, abi.Valid(cause.Message))
 	}
 	sendIf(wanted.AllowEmpty, abi.AllowEmpty, to)
+	sendIf(wanted.PruneWhileWaiting, abi.PruneWhileWaiting, to)
 	if wanted.status != "" {
 		abi.SetStatus(to, wanted.status)
 	}
@@ -97,6 +98,7 @@ func sendChild(child *Child, to uint32) {
 	sendIf(child.Shared, abi.Share, handle)
 	sendIf(child.Adopt, abi.Adopt, handle)
 	sendIf(child.Recreate, abi.Recreate, handle)
+	sendIf(child.KeepNulls, abi.KeepNulls, handle)
 	if child.OwnedBy != (Ref{}) {
 		sendRef(abi.OwnedBy, handle, child.OwnedBy)
 	}

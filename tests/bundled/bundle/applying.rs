@@ -32,7 +32,7 @@ fn applies_definitions_first_and_labels_by_scope() {
         json!(keys.map(|key| &labels[key]))
     };
     let widget = Object::of(&widget, &model);
-    assert_eq!(labels(&widget), json!(["shop", "juju", null, "web"]));
+    assert_eq!(labels(&widget), json!(["mine", "juju", null, "web"]));
     for object in [Object::of(&binding, &model), t.config_map("elsewhere")] {
         assert_eq!(labels(&object), json!(["shop", "juju", null, null]), "{object}");
     }
@@ -104,4 +104,24 @@ fn takes_over_an_object_only_when_told_to() {
     let rival = t.bundle("rival", json!({ "resources": [config_map("taken", "rival")], "adopt": true }));
     assert_mentions(&rival.wait_problem("OwnedByOther"), &["taken", &bundle.name]);
     assert_eq!(theirs.at("/data/value"), "ours");
+}
+
+#[test]
+fn a_manifests_own_labels_and_nulls_arrive_and_one_that_is_too_deep_is_reported() {
+    let t = Model::new();
+    let labelled = with(config_map("cache", "1"), &["metadata", "labels", "app.kubernetes.io/name"], json!("cache"));
+    let release = |values| json!({ "resources": [t.crd("Release"), labelled, with(t.resource("v1", "Release", "r"), &["spec"], values)] });
+    let bundle = t.bundle("app", release(json!({ "limit": null, "size": 2 })));
+    bundle.wait_ready();
+    assert_eq!(t.config_map("cache").at("/metadata/labels")["app.kubernetes.io/name"], "cache");
+    assert_eq!(t.live("Release", "r").at("/spec"), json!({ "limit": null, "size": 2 }));
+    t.assert_at_rest(&[&bundle]);
+
+    let deep = (0..125).fold(json!("bottom"), |inner, _| json!({ "n": inner }));
+    let mut spec = release(deep);
+    spec["namespace"] = json!(t.name);
+    t.kubectl(&["patch", "bundle", &t.named("app"), "--type=merge", "-p", &json!({ "spec": spec }).to_string()]).ok();
+    t.kubectl(&["wait", "bundle", &t.named("app"), "--for=condition=Synced=False"]).ok();
+    assert_eq!(t.live("Release", "r").at("/spec/size"), 2);
+    t.kubectl(&["delete", "bundle", &t.named("app"), "--cascade=orphan", "--wait=false"]).ok();
 }

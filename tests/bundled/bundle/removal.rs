@@ -73,3 +73,19 @@ fn a_crd_goes_only_when_asked_and_harmless() {
     ["Borrowed", "Shared", "Used", "Kept", "Unasked"].map(|kind| t.live_crd(kind)).iter().for_each(assert_stays);
     theirs.iter().chain([&t.live("Kept", "ours")]).for_each(assert_stays);
 }
+
+#[test]
+fn a_volume_stays_with_its_claim() {
+    let t = Model::new();
+    let spec =
+        json!({ "capacity": { "storage": "1Gi" }, "accessModes": ["ReadWriteOnce"], "hostPath": { "path": "/data" } });
+    let volume =
+        json!({ "apiVersion": "v1", "kind": "PersistentVolume", "metadata": { "name": t.name }, "spec": spec });
+    let bundle = t.bundle("app", json!({ "resources": [volume] }));
+    bundle.wait_ready();
+
+    bundle.delete();
+
+    bundle.wait_gone();
+    assert_stays(&Object::of(&volume, ""));
+}

@@ -116,6 +116,8 @@ pub fn owners(object: &Value) -> Vec<String> {
     };
     let mut all: Vec<_> =
         object["metadata"]["ownerReferences"].as_array().into_iter().flatten().map(describe).collect();
+    // The host's anchor.
+    all.retain(|name| name != "kube-system");
     all.sort();
     all
 }

@@ -35,7 +35,8 @@ func describe(plugin *rehook.Descriptor) error {
 	plugin.ConfigSchema = rehook.Schema{"type": "object", "properties": settings}
 	plugin.Manifests = []any{object{"apiVersion": "v1", "kind": "Namespace", "metadata": object{"name": "conformance"}}}
 	plugin.Serves(rehook.Kind{APIVersion: "conformance.rehook.dev/v1", Kind: "Trial", Plural: "trials"}).Finalize = true
-	plugin.Serves(rehook.Kind{APIVersion: "apps/v1", Kind: "StatefulSet", Plural: "statefulsets"}).Attach = true
+	sets := plugin.Serves(rehook.Kind{APIVersion: "apps/v1", Kind: "StatefulSet", Plural: "statefulsets"})
+	sets.Attach, sets.Selector = true, "!ignored"
 	plugin.Manages(configMaps)
 	plugin.Manages(secretKind).Namespaces = []string{"default", "other"}
 	plugin.Manages(rehook.Kind{APIVersion: "batch/v1", Kind: "Job", Plural: "jobs"}).Optional = true
@@ -112,7 +113,8 @@ func reconcile(seen *rehook.Observed, wanted *rehook.Desired) error {
 
 func finalize(seen *rehook.Observed, wanted *rehook.Desired) error {
 	if len(seen.Children()) == 0 {
-		wanted.Apply(configMap("farewell"))
+		wanted.Apply(configMap("farewell")).KeepNulls = true
+		wanted.PruneWhileWaiting = true
 		wanted.Wait("SayingFarewell", "it is not said yet")
 	}
 	return nil

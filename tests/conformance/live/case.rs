@@ -51,6 +51,11 @@ impl Case {
             "observed" => put("/status/serverVersion", cluster().admin.get("/version").ok()["gitVersion"].take()),
             // The case has a file of 5 GB, to see that each SDK takes a size over 32 bits.
             "git" => put("/status/tree/1/2", json!(0)),
+            "lookups" => {
+                let mut hidden = Object::new("v1", "Secret", "default", "closed").get();
+                rehook_core::object::secret::redact(&mut hidden);
+                put("/status/hidden", hidden["data"].take());
+            }
             _ => {}
         }
         expected

@@ -11,7 +11,8 @@ pub fn compare(stage: &Stage, servers: &Servers, parent: &Object, case: &Case) -
     let result = &case.expected_live();
     let mut writes = stage.serve(parent);
     if case.is_deleting() {
-        // The host calls `finalize` again as soon as it has written, before any status. The case is the first call.
+        writes.retain(|write| write.resource != "trials");
+        // While it waits, the host calls `finalize` again as soon as it has written, before any status. The case is the first call.
         let of_first_call = writes.chunk_by(|a, b| a.verb == b.verb).next().map_or(0, <[_]>::len);
         writes.truncate(of_first_call);
     }

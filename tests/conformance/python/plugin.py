@@ -21,7 +21,7 @@ def describe(plugin: Descriptor) -> None:
     plugin.set_config_schema({"type": "object", "properties": settings})
     plugin.add_manifest({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "conformance"}})
     plugin.serves(ApiKind("conformance.rehook.dev/v1", "Trial", "trials"), finalize=True)
-    plugin.serves(ApiKind("apps/v1", "StatefulSet", "statefulsets"), attach=True)
+    plugin.serves(ApiKind("apps/v1", "StatefulSet", "statefulsets"), attach=True, selector="!ignored")
     plugin.manages(writing.CONFIG_MAP)
     plugin.manages(SECRET, namespaces=["default", "other"])
     plugin.manages(ApiKind("batch/v1", "Job", "jobs"), optional=True)
@@ -75,7 +75,8 @@ def reconcile(seen: Observed, wanted: Desired) -> None:
 
 def finalize(seen: Observed, wanted: Desired) -> None:
     if not seen.children():
-        wanted.apply(writing.config_map("farewell"))
+        wanted.apply(writing.config_map("farewell"), keep_nulls=True)
+        wanted.prune_while_waiting()
         wanted.wait("SayingFarewell", "it is not said yet")
 
 

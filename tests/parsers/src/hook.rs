@@ -29,7 +29,7 @@ pub fn hook_output(input: &[u8]) -> bool {
     };
 
     for normal in valid.manifests() {
-        let (_, mut again) = manifest::parse(&normal.to_string()).unwrap();
+        let (_, mut again) = manifest::parse(&normal.to_string(), false).unwrap();
         manifest::normalise(&mut again, "n").unwrap();
         assert_eq!(again.get("metadata"), normal.get("metadata"));
     }

@@ -79,3 +79,29 @@ fn the_hook_of_a_serving_module_that_cannot_be_loaded_is_missed_too() {
 
     assert_mentions(&refusal, &["is held", "its finalize hook"]);
 }
+
+#[test]
+fn a_hook_that_would_prune_before_its_wait_is_over_is_held() {
+    let with = |prunes| {
+        let finalize = json!({ "wait": { "reason": "BackingUp" }, "allowEmpty": true, "pruneWhileWaiting": prunes });
+        json!({ "children": [{ "apply": config_map("data", "1") }], "finalize": finalize })
+    };
+    let t = super::swapping(json!({ "finalize": true }), with(false), with(true));
+
+    t.swap_to("new");
+
+    assert_mentions(&super::wait_held(&t), &["data (before finalize has ended)"]);
+}
+
+#[test]
+fn a_selector_that_would_let_a_finalized_parent_go_is_held() {
+    let t = Test::start();
+    let api_version = format!("{}/v1", t.group());
+    let (serves, manifests) = (kind(&api_version, "Widget", "widgets"), [widget_crd(&t.group())]);
+    let config = |selector| json!({ "serves": serves, "manifests": manifests, "attach": true, "finalize": true, "selector": selector });
+    t.install_scripted(config(""));
+    let parent = t.apply(json!({ "apiVersion": api_version, "kind": "Widget", "metadata": { "name": "w" } }));
+    parent.wait("is held", |it| it["metadata"]["finalizers"].is_array());
+
+    assert_mentions(&t.scripted(config("backup=yes")).fails(), &["is held", "finalize hook"]);
+}

@@ -5,29 +5,29 @@ use rehook_tests::*;
 use super::{diff, wait_held, with_secrets};
 use crate::rollout::fleet::*;
 
-/// A parent that copies the data of a Secret.
+/// A parent that computes a value from a Secret's, so that no placeholder shows in what it writes.
 fn mirroring(config: Value) -> Test {
     let t = Test::start();
     t.install_scripted(config);
     let mut source = secret("source");
-    source["stringData"] = json!({ "password": "hunter2" });
+    source["data"] = json!({ "pin": "1234" });
     t.apply(source);
     let mut copy = secret("copy");
-    copy["data"] = json!("$data");
-    let reads = json!({ "data": { "from": { "get": core_ref("Secret", "source") }, "pick": "/data" } });
+    copy["data"] = json!({ "pin": "$pin" });
+    let reads = json!({ "pin": { "from": { "get": core_ref("Secret", "source") }, "pick": "/data/pin", "plus": 1000, "quoted": true } });
     t.script("p", json!({ "reads": reads, "hideAnswers": true, "children": [{ "apply": copy }] })).wait_ready();
-    t.secret("copy").wait_for("/data", t.secret("source").at("/data"));
+    t.secret("copy").wait_for("/data/pin", "2234");
     t
 }
 
 #[test]
-fn a_release_that_may_no_longer_see_a_secret_does_not_empty_its_copy() {
+fn a_release_that_may_no_longer_see_a_secret_does_not_spoil_what_was_made_of_it() {
     let t = mirroring(with_secrets(json!({ "secrets": "read" })));
 
     assert_mentions(&diff(&t, with_secrets(json!({}))).output().stdout, &["1 parent destructive", "source"]);
     assert_mentions(&t.scripted(with_secrets(json!({}))).fails(), &["is held", "source"]);
 
-    assert_eq!(t.secret("copy").at("/data"), t.secret("source").at("/data"));
+    assert_eq!(t.secret("copy").at("/data/pin"), "2234");
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn nor_does_an_edit_to_the_grants() {
     t.plugin().set("/spec/grants/secrets", json!("use"));
 
     assert_mentions(&wait_held(&t), &["source"]);
-    assert_eq!(t.secret("copy").at("/data"), t.secret("source").at("/data"));
+    assert_eq!(t.secret("copy").at("/data/pin"), "2234");
 }
 
 #[test]

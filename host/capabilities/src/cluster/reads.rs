@@ -114,7 +114,10 @@ impl Read for List {
 
 fn served(reader: &Reader, api_version: &str, kind: &str) -> Result<Option<ServedKind>, Unanswered> {
     FindKind { api_version, kind }.check(reader)?;
-    reader.kind(api_version, kind)
+    match reader.kind(api_version, kind)? {
+        None => reader.check_absent(api_version, kind).map(|()| None),
+        served => Ok(served),
+    }
 }
 
 fn granted(reader: &Reader, kind: ApiKind, query: Query) -> Result<Lookup, Unanswered> {

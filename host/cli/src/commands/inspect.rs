@@ -66,10 +66,15 @@ impl Inspect {
     }
 }
 
-fn parent_line(ParentKind { kind, finalize, attach }: &ParentKind) -> String {
-    format!("{kind}{}{}", if *attach { ", attached" } else { "" }, if *finalize { ", finalized" } else { "" })
+fn parent_line(ParentKind { kind, finalize, attach, selector }: &ParentKind) -> String {
+    let selector = if selector.is_empty() { String::new() } else { format!(" with {selector}") };
+    format!("{kind}{selector}{}{}", if *attach { ", attached" } else { "" }, if *finalize { ", finalized" } else { "" })
 }
 
-fn parent_object(ParentKind { kind, finalize, attach }: &ParentKind) -> Value {
-    json!({"apiVersion": kind.api_version, "kind": kind.kind, "plural": kind.plural, "finalize": finalize, "attach": attach})
+fn parent_object(ParentKind { kind, finalize, attach, selector }: &ParentKind) -> Value {
+    let mut object = json!({"apiVersion": kind.api_version, "kind": kind.kind, "plural": kind.plural, "finalize": finalize, "attach": attach});
+    if !selector.is_empty() {
+        object["selector"] = json!(selector);
+    }
+    object
 }

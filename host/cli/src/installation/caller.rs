@@ -1,7 +1,7 @@
 //! Connects the installer to the console and to the controller's requests.
 
 use anyhow::Result;
-use rehook_controller::{Api, labelled_children, release_parents, stored};
+use rehook_controller::{Api, labelled_children, release_anchors, release_parents, stored};
 use rehook_core::object::{ApiKind, ObjectId};
 use rehook_install::{Caller, Driver};
 
@@ -34,6 +34,10 @@ impl Caller for Cli {
 
     async fn release_parents(&self, plugin: &str, kinds: &[ApiKind]) -> Result<()> {
         Ok(release_parents(&self.api, plugin, kinds).await?)
+    }
+
+    async fn release_children(&self, plugin: &str, kinds: &[ApiKind]) -> Result<()> {
+        Ok(release_anchors(&self.api, plugin, kinds, "", |_| true).await?)
     }
 
     async fn delete_stored_modules(&self, plugin: &str) -> Result<()> {

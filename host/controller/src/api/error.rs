@@ -44,6 +44,17 @@ impl ApiError {
         self.code == 422 && !self.is_conflict() && PHRASES.iter().any(|phrase| self.message.contains(phrase))
     }
 
+    /// Whether the server could not reach a webhook. That holds up only the objects that the webhook is for.
+    pub fn is_webhook_failure(&self) -> bool {
+        self.code == 500
+            && ["failed calling webhook", "conversion webhook for"].iter().any(|it| self.message.contains(it))
+    }
+
+    /// Whether the server's own validation found fault with some fields. A policy's denial names none.
+    pub fn is_invalid(&self) -> bool {
+        self.code == 422 && !self.fields.is_empty() && !self.is_conflict() && !self.message.contains("denied")
+    }
+
     /// Whether the same request may well succeed later.
     pub fn is_transient(&self) -> bool {
         // An apply that does not fit the schema is answered with 500.
@@ -58,6 +69,9 @@ impl ApiError {
         if self.is_denied() {
             let remedy = "run `rehook install` again to restore the rights";
             return Problem::new(reason::NOT_GRANTED, format!("{doing}: {self}; {remedy}"));
+        }
+        if self.is_webhook_failure() && [reason::CHILD_REJECTED, reason::DELETE_FAILED].contains(&refusal) {
+            return Problem::new(reason::WEBHOOK_FAILED, format!("{doing}: {self}"));
         }
         Problem::new(if self.is_transient() { reason::UNAVAILABLE } else { refusal }, format!("{doing}: {self}"))
     }
@@ -74,8 +88,15 @@ impl From<kube::Error> for ApiError {
 
 /// The server's words about a Secret may quote its data.
 pub(super) fn without_values(error: ApiError) -> ApiError {
-    if error.code == 0 || error.is_missing() || error.is_denied() {
+    let is_over_quota = error.code == 403 && error.message.contains("is forbidden: exceeded quota: ");
+    if error.code == 0 || error.is_missing() || error.is_denied() || is_over_quota {
         return error;
+    }
+    if error.is_webhook_failure() {
+        return ApiError {
+            message: "failed calling webhook (its words are withheld, as they may quote the Secret)".into(),
+            ..error
+        };
     }
     let code = if error.code >= 500 && !error.is_transient() { 400 } else { error.code };
     let fields = if error.fields.is_empty() { String::new() } else { format!(" about {}", error.fields.join(", ")) };

@@ -87,6 +87,11 @@ impl Api {
         Self { term: Some(term), ..self.clone() }
     }
 
+    /// Whether it is that of a running host, and not of a command.
+    pub(crate) fn is_the_hosts(&self) -> bool {
+        self.term.is_some()
+    }
+
     /// Every write passes through here, also one that goes elsewhere than to the API server.
     pub(crate) async fn while_leading<T>(&self, write: impl Future<Output = T>) -> Result<T, ApiError> {
         let Some(term) = &self.term else { return Ok(write.await) };
@@ -94,7 +99,7 @@ impl Api {
         term.during(write).await.ok_or_else(lost)
     }
 
-    /// Its applies and creations are checked by the server, and not stored.
+    /// Its applies, patches and creations are checked by the server, and not stored.
     pub(crate) fn dry_run(&self) -> Self {
         Self { dry_run: true, ..self.clone() }
     }
@@ -218,8 +223,30 @@ impl Api {
         manager: &str,
         patch: &Value,
     ) -> Result<Live, ApiError> {
-        let path = with_query(&object_path(kind, &id.namespace, &id.name), &[("fieldManager", manager)]);
-        let reply = self.send(Method::PATCH, &path, Some(("application/merge-patch+json", patch))).await;
+        self.patch(kind, id, manager, ("application/merge-patch+json", patch)).await
+    }
+
+    /// A JSON patch.
+    pub(crate) async fn edit(
+        &self,
+        kind: &ApiKind,
+        id: &ObjectId,
+        manager: &str,
+        patch: &Value,
+    ) -> Result<Live, ApiError> {
+        self.patch(kind, id, manager, ("application/json-patch+json", patch)).await
+    }
+
+    async fn patch(
+        &self,
+        kind: &ApiKind,
+        id: &ObjectId,
+        manager: &str,
+        body: (&str, &Value),
+    ) -> Result<Live, ApiError> {
+        let query = [("fieldManager", manager), ("dryRun", if self.dry_run { "All" } else { "" })];
+        let path = with_query(&object_path(kind, &id.namespace, &id.name), &query);
+        let reply = self.send(Method::PATCH, &path, Some(body)).await;
         reply.map_err(|error| if kind.is_secret() { without_values(error) } else { error })
     }
 

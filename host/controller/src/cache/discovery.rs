@@ -10,7 +10,7 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use parking_lot::Mutex;
 use rehook_core::{
     Problem,
-    object::{ApiKind, ServedKind, list_at, text_at},
+    object::{ApiKind, ServedKind, group_of, list_at, text_at},
     reason,
 };
 use tokio::{sync::Notify, time::Instant};
@@ -20,6 +20,7 @@ use crate::{
     backoff::backoff,
 };
 
+const ANY_VERSION: &str = "/*";
 const SLOWEST_POLL: Duration = Duration::from_secs(5);
 
 /// Absent kinds are polled, since a plugin's account may not watch CRDs.
@@ -49,9 +50,16 @@ pub struct ApiResource {
 }
 
 impl Entry {
-    fn next_poll(&self) -> Option<Instant> {
-        (!matches!(self.answer, Ok(Some(_)))).then(|| self.asked + backoff(self.polls, SLOWEST_POLL))
+    /// No watch tells when a kind goes that is served only in another version.
+    fn next_poll(&self, api_version: &str) -> Option<Instant> {
+        (api_version.ends_with(ANY_VERSION) || !matches!(self.answer, Ok(Some(_))))
+            .then(|| self.asked + backoff(self.polls, SLOWEST_POLL))
     }
+}
+
+/// An `apiVersion` that finds a kind in whichever version of the group has it.
+pub fn in_any_version(api_version: &str) -> String {
+    format!("{}{ANY_VERSION}", group_of(api_version))
 }
 
 fn key(api_version: &str, kind: &str) -> (String, String) {
@@ -83,19 +91,25 @@ impl Discovery {
 
     /// The kind in whichever version of its group has it now.
     pub async fn any_version(&self, kind: &ApiKind) -> Result<Option<ApiKind>, Problem> {
-        let group = self.0.api.get_path(&format!("/apis/{}", kind.group())).await;
-        let group = group.map_err(|error| error.problem(format_args!("discovering {kind}"), reason::UNAVAILABLE))?;
-        for version in list_at(&group.unwrap_or_default(), "/versions") {
-            let api_version = text_at(version, "/groupVersion");
-            if let Some(served) = self.ask(api_version, &kind.kind).await? {
-                self.record(api_version, &kind.kind, Ok(Some(served.clone())), 0);
-                return Ok(Some(served.api));
+        let found = self.search(kind.group(), &kind.kind).await?;
+        found.iter().for_each(|served| self.record(&served.api.api_version, &kind.kind, Ok(found.clone()), 0));
+        Ok(found.map(|served| served.api))
+    }
+
+    async fn search(&self, group: &str, kind: &str) -> Answer {
+        let listing = self.0.api.get_path(&format!("/apis/{group}")).await;
+        let listing =
+            listing.map_err(|error| error.problem(format_args!("discovering {group}"), reason::UNAVAILABLE))?;
+        for version in list_at(&listing.unwrap_or_default(), "/versions") {
+            if let Some(resource) = self.resource(text_at(version, "/groupVersion"), kind).await? {
+                return Ok(Some(resource.kind));
             }
         }
         Ok(None)
     }
 
     pub fn mark_absent(&self, api_version: &str, kind: &str) {
+        self.0.known.lock().remove(&key(&in_any_version(api_version), kind));
         self.record(api_version, kind, Ok(None), 0);
     }
 
@@ -114,7 +128,10 @@ impl Discovery {
 
     /// Asks the server, whatever is known.
     async fn ask(&self, api_version: &str, kind: &str) -> Answer {
-        Ok(self.resource(api_version, kind).await?.map(|resource| resource.kind))
+        match api_version.strip_suffix(ANY_VERSION) {
+            Some(group) => self.search(group, kind).await,
+            None => Ok(self.resource(api_version, kind).await?.map(|resource| resource.kind)),
+        }
     }
 
     /// As [`Self::ask`], with what else the server says of the kind.
@@ -144,7 +161,7 @@ impl Discovery {
             let due = {
                 let known = self.0.known.lock();
                 let idle = known.iter().filter(|(key, _)| !in_flight.contains(*key));
-                idle.filter_map(|(key, entry)| Some((entry.next_poll()?, key.clone(), entry.polls))).min()
+                idle.filter_map(|(key, entry)| Some((entry.next_poll(&key.0)?, key.clone(), entry.polls))).min()
             };
             let next = async {
                 let (at, key, polls) = due?;

@@ -10,12 +10,12 @@ mod watch;
 
 use std::{collections::HashMap, sync::Arc};
 
-pub use discovery::Discovery;
+pub use discovery::{Discovery, in_any_version};
 use lookups::Lookups;
 use parking_lot::Mutex;
 use rehook_core::{
     names,
-    object::{ApiKind, ObjectId, live::Live},
+    object::{ApiKind, ObjectId, claim::FOREGROUND_FINALIZER, live::Live},
     ownership::removal::is_orphaning,
     policy::grants::{Grants, Scope},
 };
@@ -50,6 +50,8 @@ pub struct Waker {
     pub tracker: Tracker,
     /// The UIDs of the parents that were seen with `--cascade=orphan`, whose mark may be gone before their pass.
     orphaning: Mutex<HashMap<ObjectId, String>>,
+    /// The same for `--cascade=foreground`.
+    foreground: Mutex<HashMap<ObjectId, String>>,
 }
 
 impl Waker {
@@ -61,9 +63,14 @@ impl Waker {
         is_orphaning(parent) || self.orphaning.lock().get(&parent.id) == Some(&parent.uid)
     }
 
+    pub fn saw_foreground(&self, parent: &Live) -> bool {
+        self.foreground.lock().get(&parent.id) == Some(&parent.uid)
+    }
+
     /// The parent has gone.
     pub fn forget(&self, parent: &ObjectId) {
         self.orphaning.lock().remove(parent);
+        self.foreground.lock().remove(parent);
     }
 
     /// `writer` made the change itself, and need not hear of it.
@@ -71,6 +78,12 @@ impl Waker {
         for object in objects {
             if purpose == Purpose::Parents && is_orphaning(object) {
                 self.orphaning.lock().insert(object.id.clone(), object.uid.clone());
+            }
+            if purpose == Purpose::Parents
+                && object.deleting
+                && object.finalizers.iter().any(|it| it == FOREGROUND_FINALIZER)
+            {
+                self.foreground.lock().insert(object.id.clone(), object.uid.clone());
             }
             for pool in object.pools().filter(|_| purpose == Purpose::Children) {
                 self.wake(self.tracker.interested_in(&Interest::Pool(pool.to_owned())));
@@ -97,6 +110,7 @@ impl Cache {
             queue: Queue::new(),
             tracker: Tracker::default(),
             orphaning: Mutex::default(),
+            foreground: Mutex::default(),
             own_writes: Default::default(),
         });
         let (discovery, stop) = (Discovery::new(api.clone()), CancellationToken::new());

@@ -82,7 +82,8 @@ pub async fn observe(runtime: &Runtime, parent: Arc<Live>) -> Result<Observation
 
 /// The kinds that cannot be watched are left in [`Observation::unseen`].
 pub async fn observe_what_can_be_seen(runtime: &Runtime, parent: Arc<Live>) -> Observation {
-    let claimant = Claimant::new(&runtime.plugin, &parent);
+    let mut claimant = Claimant::new(&runtime.plugin, &parent);
+    claimant.is_cascading |= parent.deleting && runtime.cache.waker().saw_foreground(&parent);
     let (mut children, mut unseen) = (Vec::new(), Vec::new());
     for kind in runtime.child_kinds.all() {
         match claimed(runtime, &parent, &kind).await {
@@ -96,7 +97,11 @@ pub async fn observe_what_can_be_seen(runtime: &Runtime, parent: Arc<Live>) -> O
     // A claim on an object that the parent may not reach is forged, or rests on a grant that has been revoked.
     let may_leave = runtime.grants().check_leaves(&parent.id.namespace).is_ok();
     children.retain(|child| !child.id.is_the_hosts() && (may_leave || child.id.namespace == parent.id.namespace));
-    let mut seen = Observation { unseen, ..Observation::new(claimant, parent, children, Timestamp::now()) };
+    for child in &mut children {
+        *child = runtime.judge(child.clone()).await;
+    }
+    let anchor = runtime.anchor.clone();
+    let mut seen = Observation { unseen, anchor, ..Observation::new(claimant, parent, children, Timestamp::now()) };
     // The request to orphan may have left the parent before this pass.
     if seen.parent.deleting && runtime.cache.waker().saw_orphaning(&seen.parent) {
         seen.occasion = Occasion::Orphan;

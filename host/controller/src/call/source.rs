@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use rehook_core::{
-    object::{ApiKind, ObjectId, ServedKind, live::Live},
+    object::{ApiKind, ObjectId, ServedKind, group_of, live::Live},
     policy::{
         grants::{Scope, Verbs},
         limits::Limits,
@@ -14,7 +14,7 @@ use rehook_engine::capability::{AnyFetch, Fetched, Pending, Query, Source, Unans
 use serde_json::Value;
 
 use crate::{
-    cache::{Interest, Purpose, Watch},
+    cache::{Interest, Purpose, Watch, in_any_version},
     fetches::Pinned,
     runtime::Runtime,
 };
@@ -95,6 +95,15 @@ impl Source for CacheSource {
         Err(Unanswered::Pending(Pending::on(async move { discovery.find(&api_version, &kind).await })))
     }
 
+    fn other_version(&self, api_version: &str, kind: &str) -> Result<Option<String>, Unanswered> {
+        if group_of(api_version).is_empty() {
+            return Ok(None);
+        }
+        let any = in_any_version(api_version);
+        self.track_kind(&any, kind);
+        Ok(self.kind(&any, kind)?.map(|served| served.api.api_version))
+    }
+
     fn track_kind(&self, api_version: &str, kind: &str) {
         self.track(Interest::kind(api_version, kind));
     }
@@ -111,6 +120,9 @@ impl Source for CacheSource {
                 Query::Object(id) => Vec::from_iter(watch.get(id)),
                 Query::List { place, selector, .. } => watch.list(&place.namespace, selector),
             };
+            if watch.has_ended() {
+                return Err(Unanswered::Pending(Pending::on(async {})));
+            }
             found.retain(|object| query.matches(object));
             let outlines: Vec<Arc<Live>> = found.iter().filter(|object| object.is_outline()).cloned().collect();
             if outlines.is_empty() {

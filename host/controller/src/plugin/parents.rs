@@ -6,7 +6,7 @@
 use rehook_api::PluginStatus;
 use rehook_core::{
     Problem,
-    object::{ApiKind, live::Live},
+    object::{ApiKind, ObjectId, live::Live},
     policy::{
         description::{Description, ParentKind},
         selection::Selected,
@@ -17,7 +17,12 @@ use serde::Deserialize;
 use tokio::time::Instant;
 
 use super::Plugin;
-use crate::{LoadedRevision, api::plugins, backoff::Retry, finalizers::release_in};
+use crate::{
+    LoadedRevision,
+    api::plugins,
+    backoff::Retry,
+    finalizers::{release_anchors, release_in},
+};
 
 #[derive(Default)]
 pub struct Hold {
@@ -91,6 +96,10 @@ impl Plugin {
             if is_left(place) {
                 self.excuse_lost_rights(release_in(&api, &self.name, &kept, place, is_left).await)?;
             }
+            if !self.state.status.finalized_kinds.is_empty() && (is_left(place) || !dropped.is_empty()) {
+                let is_dropped = |parent: &ObjectId| dropped.iter().any(|kind| parent.is(kind.group(), &kind.kind));
+                self.release_children(place, |parent| is_dropped(parent) || is_left(&parent.namespace)).await;
+            }
         }
         self.state.status.parents = self.state.status.selection(&self.spec);
         self.state.status.parent_kinds = parents.iter().map(|parent| parent.kind.clone()).collect();
@@ -105,9 +114,24 @@ impl Plugin {
         for place in self.state.status.parents.check().unwrap_or_default().places() {
             let released = release_in(&api, &self.name, &self.state.status.parent_kinds, place, |_| true).await;
             // A namespace that was deleted took the plugin's Role with it.
-            if place.is_empty() { released? } else { self.excuse_lost_rights(released)? }
+            if place.is_empty() {
+                released?
+            } else {
+                self.excuse_lost_rights(released)?
+            }
+            self.release_children(place, |_| true).await;
         }
         Ok(())
+    }
+
+    /// A kind that cannot be listed must not keep a Plugin from going. Its children then outlast their parent.
+    async fn release_children(&self, place: &str, is_left: impl Fn(&ObjectId) -> bool) {
+        let api = self.services.api.as_plugin(&self.name);
+        for kind in self.child_kinds.all() {
+            if let Err(problem) = release_anchors(&api, &self.name, &[kind], place, &is_left).await {
+                tracing::warn!(plugin = self.name, %problem, "children may keep their second owner");
+            }
+        }
     }
 
     fn excuse_lost_rights(&self, released: Result<(), Problem>) -> Result<(), Problem> {

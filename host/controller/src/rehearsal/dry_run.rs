@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rehook_core::{
     Problem,
     object::{ObjectId, live::Live},
+    ownership::blockers,
     policy::grants::Grants,
     reason,
     result::validate::{Action, Wanted},
@@ -20,7 +21,7 @@ use serde_json::Value;
 use crate::{
     api::ApiError,
     cache::Purpose,
-    preconditions::{check_recreation, check_title},
+    child_write::{self, check_recreation, check_title, find_clearance},
     rehearsal::Change,
     runtime::Runtime,
 };
@@ -87,6 +88,10 @@ impl<'a> ServerDryRun<'a> {
                     report.unchecked.push(format!("{}: {why}", child.id));
                     report.add_change(&child.id, live.as_deref(), child.manifest().cloned());
                 }
+                Err(problem) if changes.removals().iter().any(|it| blockers::explains(&it.child, child, &problem)) => {
+                    report.unchecked.push(format!("{}: a child that it replaces is in its way", child.id));
+                    report.add_change(&child.id, live.as_deref(), child.manifest().cloned());
+                }
                 // A real pass goes on to the other children too.
                 Err(problem) => report.refusal = report.refusal.or(Some(problem)),
             }
@@ -118,7 +123,7 @@ impl<'a> ServerDryRun<'a> {
             if report.unchecked.is_empty() { Err(problem) } else { Ok(Tried::Unchecked(problem.message)) }
         };
         let mut write = match planner.plan(child, live.as_deref(), |_| false) {
-            Ok(Step::Keep | Step::Unchanged { .. }) => return Ok(Tried::Checked(live.clone())),
+            Ok(Step::Keep | Step::Unchanged { .. } | Step::Finished(_)) => return Ok(Tried::Checked(live.clone())),
             Ok(Step::Blocked(blocker)) => return Ok(Tried::Unchecked(blocker.excuse().into())),
             Ok(Step::Write(write)) => write,
             Err(problem) => return unless_unchecked(problem),
@@ -134,7 +139,13 @@ impl<'a> ServerDryRun<'a> {
             metadata.remove("resourceVersion");
         }
         let manager = write.target.claim.manager();
-        let mut reply = api.dry_run().apply(write.kind, &manager, &request).await;
+        let reply = child_write::apply(&api.dry_run(), &write, live, &mut request).await;
+        let mut reply = reply.and_then(|text| Live::parse(&text).map_err(ApiError::no_reply));
+        if let (Err(refusal), Some(live)) = (&reply, live)
+            && let Some(clearance) = find_clearance(api, &write, live, &request, refusal).await
+        {
+            reply = Ok(clearance.after);
+        }
         if let (Ok(after), Some(live)) = (&reply, &held) {
             let paths = live.overwritten_in(after, &manager).into_iter();
             report.forecast.overwritten.extend(paths.map(|path| (live.clone(), path)));

@@ -23,7 +23,7 @@ pub use self::finding::{Change, Finding, Impact};
 pub(crate) use self::{
     dry_run::ServerDryRun,
     losses::{LossCheck, Subject, unproven},
-    parent::{Rehearsal, has_past},
+    parent::{Rehearsal, has_past, keeps},
 };
 use crate::{
     Api, LoadedRevision,

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use rehook_core::{
-    Problem,
+    Problem, names,
     object::{ApiKind, ObjectId, live::Live, readiness},
-    policy::{canary, grants::Rule},
+    policy::{canary, description::ParentKind, grants::Rule},
     reason,
     result::validate::Wanted,
 };
@@ -32,6 +32,11 @@ pub struct Rehearsal<'a> {
     pub candidate: &'a LoadedRevision,
 }
 
+/// Whether the kind's selector leaves the plugin's finalizer where it is.
+pub fn keeps(kind: &ParentKind, parent: &Live, plugin: &str) -> bool {
+    kind.selects(parent) || parent.deleting || !parent.finalizers.contains(&names::parent_finalizer(plugin))
+}
+
 /// Whether an earlier module may have left the parent something to lose. A wildcard's kinds are known only once written.
 pub fn has_past(runtime: &Runtime, seen: &Observation, is_attached: bool) -> bool {
     !seen.children.is_empty()
@@ -54,7 +59,10 @@ impl Rehearsal<'_> {
         let mut finding = Finding::new(&parent, Impact::Unchanged);
         let kind = self.candidate.module.parent_kind(&parent.id);
         let finalized = self.finalized.iter().find(|kind| parent.id.is(kind.group(), &kind.kind));
-        let mut lost = Vec::from_iter(Loss::of_finalize(finalized, kind));
+        let mut lost = Vec::from_iter(Loss::of_finalize(
+            finalized,
+            kind.filter(|kind| keeps(kind, &parent, &self.runtime.plugin)),
+        ));
         if let Some(kind) = kind {
             let mut seen = observe(self.runtime, parent.clone()).await?;
             if self.active().is_none() && !has_past(self.runtime, &seen, kind.attach) {
@@ -63,7 +71,10 @@ impl Rehearsal<'_> {
             if !parent.deleting {
                 lost.extend(self.reconcile(&mut seen, &mut finding).await?);
             }
-            if kind.finalize && !matches!(finding.impact, Impact::NewlyFailing(_)) {
+            if kind.finalize
+                && (kind.selects(&parent) || parent.deleting)
+                && !matches!(finding.impact, Impact::NewlyFailing(_))
+            {
                 lost.extend(self.finalize(&seen, &mut finding).await);
             }
         }
@@ -133,7 +144,7 @@ impl Rehearsal<'_> {
             (None, _) => false,
         };
         finding.impact = match tried.refusal {
-            Some(problem) if !fails_anyway && problem.reason == reason::UNAVAILABLE && candidate.outcome.is_ok() => {
+            Some(problem) if !fails_anyway && problem.is_outage() && candidate.outcome.is_ok() => {
                 return Err(problem);
             }
             Some(problem) if !fails_anyway => Impact::NewlyFailing(problem),

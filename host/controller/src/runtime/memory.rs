@@ -1,4 +1,4 @@
-//! What is remembered of a parent between passes. Losing it never costs more than a write.
+//! What is remembered of a parent between passes. Losing it seldom costs more than a write.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -27,6 +27,12 @@ pub struct Memory {
     pub children: KnownChildren,
     /// The children whose creation got no answer, and that may exist though the cache has not heard of them.
     pub unanswered: BTreeMap<ObjectId, ApiKind>,
+    /// Other parents' children that it has marked as waited for.
+    pub awaited: BTreeMap<ObjectId, ApiKind>,
+    /// Secrets that were deleted to be made again, until that is done.
+    pub replaced: BTreeMap<ObjectId, Arc<Live>>,
+    /// The parent's record of its Jobs, which `kubectl replace` would take away.
+    pub finished_jobs: Option<String>,
     pub fights: Fights,
     pub churn: Churn,
     /// A hash of the status that was last sent, and the reply, until a pass finds that all of it was kept.
@@ -124,7 +130,7 @@ impl Memories {
         self.memories.lock().insert(id.clone(), Box::new(memory));
     }
 
-    pub fn forget(&self, id: &ObjectId) {
-        self.memories.lock().remove(id);
+    pub fn forget(&self, id: &ObjectId) -> Option<Box<Memory>> {
+        self.memories.lock().remove(id)
     }
 }

@@ -3,14 +3,20 @@
 mod account;
 mod charter;
 mod child_kinds;
+mod cluster_facts;
 mod detached;
 mod memory;
 mod pacing;
 mod revisions;
 pub mod slots;
 mod standing;
+mod status_shapes;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 pub use charter::{Charter, check_confinable};
 pub use child_kinds::{ChildKinds, labelled_children};
@@ -20,13 +26,19 @@ use parking_lot::Mutex;
 use rehook_core::{
     Problem,
     digest::fingerprint,
-    object::{ApiKind, Name, ObjectId, labels::Selector, live::Live, text_at},
+    object::{
+        ApiKind, Name, ObjectId,
+        labels::Selector,
+        live::{Live, OwnerReference},
+        text_at,
+    },
     policy::grants::{Grants, Scope},
     reason,
 };
 use serde_json::Value;
 use slots::Slots;
 pub use standing::{Standing, Standings, Verdict};
+use status_shapes::StatusShapes;
 use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -61,6 +73,10 @@ pub struct Runtime {
     pub memories: Memories,
     pub hook_slots: Arc<Semaphore>,
     pub standings: Standings,
+    pub status_shapes: StatusShapes,
+    pub anchor: Option<Arc<OwnerReference>>,
+    /// The StorageClasses that are known to wait for a Pod. That setting is immutable.
+    lazy_classes: Mutex<HashSet<String>>,
     backends: Backends,
     /// One for each revision's settings.
     fetches: Mutex<Vec<(Arc<Value>, Arc<FetchCache>)>>,
@@ -95,6 +111,9 @@ impl Runtime {
             fetches: Mutex::default(),
             formers: Default::default(),
             standings: Standings::default(),
+            status_shapes: StatusShapes::default(),
+            anchor: cluster_facts::anchor(host_api).await?,
+            lazy_classes: Mutex::default(),
             cache,
             slots: Slots::default(),
             child_kinds,

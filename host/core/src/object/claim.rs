@@ -8,8 +8,13 @@ use serde::{Deserialize, Serialize};
 use crate::{
     digest::fingerprint,
     names,
-    object::{Name, ObjectId, live::Live},
+    object::{
+        Name, ObjectId,
+        live::{Live, OwnerReference},
+    },
 };
+
+pub const FOREGROUND_FINALIZER: &str = "foregroundDeletion";
 
 /// A parent, acting through a plugin.
 #[derive(Clone, Debug)]
@@ -21,6 +26,8 @@ pub struct Claimant {
     pub generation: u64,
     /// The annotation that holds its claims.
     pub key: String,
+    /// Whether it is being deleted in the foreground, which takes its reference off each child that has an anchor.
+    pub is_cascading: bool,
 }
 
 impl Claimant {
@@ -32,12 +39,20 @@ impl Claimant {
             uid: parent.uid.clone(),
             generation: parent.generation,
             key: claim_key(plugin, &parent.uid),
+            is_cascading: parent.deleting
+                && (parent.finalizers.iter().any(|name| name == FOREGROUND_FINALIZER)
+                    || parent.annotation(names::FOREGROUND_ANNOTATION).is_some_and(|uid| uid == parent.uid)),
         }
     }
 
     /// Whether an owner reference from `child` to the parent is legal.
     pub fn may_own(&self, child: &ObjectId) -> bool {
         self.parent.namespace.is_empty() || self.parent.namespace == child.namespace
+    }
+
+    /// Whether its own claim on a child has lapsed. See [`Claim::is_severed`].
+    pub fn has_lost(&self, claim: &Claim, child: &Live) -> bool {
+        claim.is_severed(child) && !(self.is_cascading && child.owners().iter().any(OwnerReference::is_anchor))
     }
 
     /// Whether `claim` was made for an earlier parent of the same name.
@@ -210,7 +225,10 @@ impl Claim {
     /// Whether the child was orphaned. The garbage collector also severs a child that has other owners, when it
     /// deletes a parent in the foreground, so that proves nothing.
     pub fn is_orphaned(&self, child: &Live) -> bool {
-        self.is_severed(child) && self.role == Role::Owner && !self.co_owned && child.owners().is_empty()
+        self.is_severed(child)
+            && self.role == Role::Owner
+            && !self.co_owned
+            && child.owners().iter().all(OwnerReference::is_anchor)
     }
 }
 

@@ -3,7 +3,7 @@
 //! When someone edits or removes a field that the host applied, the field leaves the host's set. So drift shows
 //! without a request, and without comparing values, which the server rewrites.
 
-use std::fmt;
+use std::{collections::HashMap, fmt};
 
 use serde_json::{Map, Value};
 
@@ -85,7 +85,7 @@ pub fn lost(owned: &Value, rivals: &[&Value], manifest: &Value, live: &Value) ->
     lost_value(Some(owned).filter(|owned| !is_leaf(owned)), rivals, &content, live)
 }
 
-fn is_leaf(set: &Value) -> bool {
+pub(crate) fn is_leaf(set: &Value) -> bool {
     set.as_object().is_none_or(|members| members.keys().all(|key| key == "."))
 }
 
@@ -95,7 +95,12 @@ fn below<'a>(sets: &[&'a Value], member: &str) -> Vec<&'a Value> {
 
 fn lost_value(owned: Option<&Value>, rivals: &[&Value], wanted: &Value, live: &Value) -> Option<Path> {
     let descend = |member: &str, wanted: &Value, live: &Value| {
-        let owned = owned.and_then(|owned| owned.get(member));
+        let (above, owned) = (owned, owned.and_then(|owned| owned.get(member)));
+        // An empty map can be one of several choices, as `emptyDir` is, and someone has made another.
+        let is_replaced = above.is_some() && owned.is_none() && !rivals.is_empty() && live.is_null();
+        if (is_replaced && wanted.as_object().is_some_and(Map::is_empty)) || is_reordered(member, wanted, live) {
+            return Some(Path::default().under(member));
+        }
         lost_value(owned, &below(rivals, member), wanted, live).map(|path| path.under(member))
     };
     let in_fields =
@@ -120,6 +125,18 @@ fn lost_value(owned: Option<&Value>, rivals: &[&Value], wanted: &Value, live: &V
         }
         Some(first_loss.unwrap_or_else(|| pinpoint_item(rivals, item, live)))
     })
+}
+
+/// Whether a list whose order matters has the wanted items in another. No field set shows that.
+fn is_reordered(member: &str, wanted: &Value, live: &Value) -> bool {
+    let (Value::Array(wanted), Value::Array(live), "f:initContainers" | "f:containers" | "f:env") =
+        (wanted, live, member)
+    else {
+        return false;
+    };
+    let places: HashMap<&str, usize> =
+        live.iter().enumerate().filter_map(|(at, it)| Some((it["name"].as_str()?, at))).collect();
+    !wanted.iter().filter_map(|item| places.get(item["name"].as_str()?)).is_sorted()
 }
 
 /// Narrows a loss down to one field. Values are compared only to choose which to name.
@@ -183,6 +200,12 @@ fn is_present(wanted: &Value, live: &Value) -> bool {
         Value::Array(items) => items.is_empty() || !is_hollow(live),
         _ => is_zero(wanted) || !live.is_null(),
     }
+}
+
+/// The member of a list's field set that stands for a live item, and the item of `wanted` that is the same one.
+pub(crate) fn match_item<'a>(set: &'a Value, item: &Value, wanted: &[Value]) -> Option<(&'a str, Option<usize>)> {
+    let member = list_members(set).into_iter().find(|member| !member.name.starts_with("f:") && member.is(item))?;
+    Some((member.name, wanted.iter().position(|other| member.may_be(other))))
 }
 
 /// A list item in a field set: `k:` and its key fields, or `v:` and its value.

@@ -5,8 +5,8 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    names,
-    object::{ObjectRef, labels, secret, text_at},
+    json, names,
+    object::{ObjectRef, group_of, is_custom_group, labels, secret, text_at},
 };
 
 const SERVER_METADATA: [&str; 8] = [
@@ -21,9 +21,23 @@ const SERVER_METADATA: [&str; 8] = [
 ];
 
 /// Parses a manifest and says what it names. An error says what is wrong with it.
-pub fn parse(text: &str) -> Result<(ObjectRef, Value), String> {
+pub fn parse(text: &str, keeps_nulls: bool) -> Result<(ObjectRef, Value), String> {
     let mut manifest: Value = serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?;
-    drop_nulls(&mut manifest);
+    // The server's record of its fields nests deeper still, and the host has to read that back.
+    if json::depth(&manifest) > json::MAX_DEPTH {
+        return Err(format!("it nests more than {} levels deep; flatten it", json::MAX_DEPTH));
+    }
+    match manifest.as_object_mut() {
+        // Only a custom resource can store a null, and only inside its own fields.
+        Some(top)
+            if keeps_nulls
+                && top.get("apiVersion").and_then(Value::as_str).map(group_of).is_some_and(is_custom_group) =>
+        {
+            top.retain(|_, value| !value.is_null());
+            top.get_mut("metadata").into_iter().for_each(drop_nulls);
+        }
+        _ => drop_nulls(&mut manifest),
+    }
     manifest.sort_all_objects();
     if !manifest.is_object() {
         return Err("it is not a JSON object".into());
@@ -70,6 +84,7 @@ pub fn normalise(manifest: &mut Value, namespace: &str) -> Result<(), String> {
     if manifest["apiVersion"] == "v1" && manifest["kind"] == "Secret" {
         fold_string_data(manifest)?;
     }
+    drop_blank_authorities(manifest);
     // The control plane fills in these rules, and an empty list would erase them.
     let is_aggregated =
         manifest["apiVersion"] == "rbac.authorization.k8s.io/v1" && manifest["aggregationRule"].is_object();
@@ -104,6 +119,23 @@ pub fn normalise(manifest: &mut Value, namespace: &str) -> Result<(), String> {
     Ok(())
 }
 
+/// A blank `caBundle` only holds the place of the one that an injector writes.
+fn drop_blank_authorities(manifest: &mut Value) {
+    let holders: Vec<&mut Value> = match group_of(text_at(manifest, "/apiVersion")) {
+        "admissionregistration.k8s.io" => {
+            let webhooks = manifest.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten();
+            webhooks.filter_map(|webhook| webhook.get_mut("clientConfig")).collect()
+        }
+        "apiextensions.k8s.io" => Vec::from_iter(manifest.pointer_mut("/spec/conversion/webhook/clientConfig")),
+        "apiregistration.k8s.io" => Vec::from_iter(manifest.get_mut("spec")),
+        _ => return,
+    };
+    let is_blank = |bundle: &Value| secret::decode(bundle).is_some_and(|bytes| bytes.trim_ascii().is_empty());
+    for holder in holders.into_iter().filter_map(Value::as_object_mut) {
+        holder.retain(|key, value| key != "caBundle" || !is_blank(value));
+    }
+}
+
 /// Checks one of `labels` or `annotations`.
 pub fn check_entry(field: &str, key: &str, value: &str) -> Result<(), String> {
     if !labels::is_key(&if field == "labels" { key.to_owned() } else { key.to_lowercase() }) {
@@ -136,6 +168,26 @@ pub fn fold_string_data(manifest: &mut Value) -> Result<(), String> {
     Ok(())
 }
 
+/// Drops the nulls at these paths, as the server spells them. Gives whether there were any.
+pub fn drop_nulls_at(value: &mut Value, path: &str, refused: &[String]) -> bool {
+    let mut has_dropped = false;
+    match value {
+        Value::Object(fields) => fields.retain(|key, field| {
+            let path = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
+            let is_refused = field.is_null() && refused.contains(&path);
+            has_dropped |= is_refused || drop_nulls_at(field, &path, refused);
+            !is_refused
+        }),
+        Value::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                has_dropped |= drop_nulls_at(item, &format!("{path}[{index}]"), refused);
+            }
+        }
+        _ => {}
+    }
+    has_dropped
+}
+
 /// A null means "not set".
 pub fn drop_nulls(value: &mut Value) {
     match value {
@@ -155,7 +207,7 @@ mod tests {
     use super::*;
 
     fn normalised(manifest: Value) -> Result<Value, String> {
-        let (_, mut manifest) = parse(&manifest.to_string())?;
+        let (_, mut manifest) = parse(&manifest.to_string(), false)?;
         normalise(&mut manifest, "n").map(|()| manifest)
     }
 
@@ -180,6 +232,21 @@ mod tests {
         assert_eq!((&folded["data"], &folded["stringData"]), (&json!({"a": "eA==", "b": "eQ=="}), &Value::Null));
         let error = normalised(secret(json!({"a": "hunter2!"}), json!({}))).unwrap_err();
         assert!(error.contains("not base64") && !error.contains("hunter2"), "{error}");
+    }
+
+    #[test]
+    fn a_blank_ca_bundle_is_no_claim() {
+        for (bundle, is_kept) in [("", false), ("Cg==", false), ("Q0E=", true)] {
+            let config = json!({"caBundle": bundle});
+            for (group, field, body) in [
+                ("admissionregistration", "webhooks", json!([{"clientConfig": config}])),
+                ("apiextensions", "spec", json!({"conversion": {"webhook": {"clientConfig": config}}})),
+                ("apiregistration", "spec", config.clone()),
+            ] {
+                let manifest = json!({"apiVersion": format!("{group}.k8s.io/v1"), "kind": "K", "metadata": {"name": "a"}, field: body});
+                assert_eq!(normalised(manifest).unwrap().to_string().contains("caBundle"), is_kept, "{group}");
+            }
+        }
     }
 
     #[test]

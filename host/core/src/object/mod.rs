@@ -7,6 +7,7 @@ pub mod live;
 pub mod manifest;
 pub mod readiness;
 pub mod secret;
+pub mod workload;
 
 use std::fmt;
 
@@ -20,6 +21,14 @@ pub type Name = compact_str::CompactString;
 /// The API group of an `apiVersion`; empty for the core group.
 pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// Whether a group is none of those built into the API server. Others under `k8s.io`, such as the Gateway API, are CRDs.
+pub fn is_custom_group(group: &str) -> bool {
+    const BUILT_IN: &str = "admissionregistration apiextensions apiregistration certificates coordination discovery events \
+                            flowcontrol.apiserver networking node rbac.authorization resource scheduling storage";
+    let is_built_in = |name| BUILT_IN.split(' ').any(|it| it == name);
+    group.contains('.') && !group.strip_suffix(".k8s.io").is_some_and(is_built_in)
 }
 
 /// The plural that Kubernetes tools give a kind unless they are told another.
@@ -169,6 +178,7 @@ impl ObjectId {
     /// Whether deleting it destroys more than a manifest can bring back.
     pub fn holds_data(&self) -> bool {
         self.is("", "Namespace")
+            || self.is("", "PersistentVolume")
             || self.is("", "PersistentVolumeClaim")
             || self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }

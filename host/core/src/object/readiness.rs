@@ -6,7 +6,7 @@ use crate::object::{Readiness, group_of, list_at, text_at};
 
 /// All that [`built_in`] reads of a spec, and in which groups.
 pub(crate) const GROUPS_JUDGED_BY_SPEC: [&str; 2] = ["", "apps"];
-pub(crate) const SPEC_FIELDS: [&str; 3] = ["replicas", "type", "updateStrategy"];
+pub(crate) const SPEC_FIELDS: [&str; 4] = ["containers", "replicas", "type", "updateStrategy"];
 
 /// Judges an object by its kind, or else by its `Ready`, `Stalled` and `Reconciling` conditions.
 pub fn built_in(object: &Value) -> Readiness {
@@ -30,14 +30,18 @@ pub fn built_in(object: &Value) -> Readiness {
                 Some("OnDelete") => replicas,
                 _ => strategy["rollingUpdate"]["partition"].as_i64().unwrap_or_default(),
             };
-            let done = count("readyReplicas").min(count("updatedReplicas").saturating_add(left_alone));
+            let done = count("availableReplicas").min(count("updatedReplicas").saturating_add(left_alone));
             rolled_out(object, done, replicas, count("replicas") <= replicas)
         }
         ("apps", "DaemonSet") => {
-            let done = count("numberAvailable").min(count("updatedNumberScheduled"));
+            let is_left_alone = object["spec"]["updateStrategy"]["type"] == "OnDelete";
+            let updated = count(if is_left_alone { "currentNumberScheduled" } else { "updatedNumberScheduled" });
+            let done = count("numberAvailable").min(updated);
             rolled_out(object, done, count("desiredNumberScheduled"), true)
         }
-        ("apps", "ReplicaSet") => rolled_out(object, count("availableReplicas"), replicas, true),
+        ("apps", "ReplicaSet") | ("", "ReplicationController") => {
+            rolled_out(object, count("availableReplicas"), replicas, count("replicas") <= replicas)
+        }
         ("batch", "Job") => match (holds(object, "Complete"), holds(object, "Failed")) {
             (Some(_), _) => Readiness::Ready,
             (_, Some(failure)) => failed(failure),
@@ -46,6 +50,7 @@ pub fn built_in(object: &Value) -> Readiness {
         ("", "Pod") => match text_at(object, "/status/phase") {
             "Succeeded" => Readiness::Ready,
             "Failed" => Readiness::Failed("it has failed".into()),
+            _ if !runs_its_images(object) => pending("it does not run its new image yet"),
             _ => by_condition(object, "Ready"),
         },
         ("", "PersistentVolumeClaim") if object["status"]["phase"] != "Bound" => pending("it is not bound"),
@@ -102,6 +107,31 @@ fn by_conventions(object: &Value) -> Readiness {
     }
 }
 
+/// A Pod that was edited stays `Ready` until the kubelet has replaced the container.
+fn runs_its_images(pod: &Value) -> bool {
+    let statuses = list_at(pod, "/status/containerStatuses");
+    let runs = |container: &Value| {
+        let Some(status) = statuses.iter().find(|it| it["name"] == container["name"]) else { return is_seen(pod) };
+        let (wanted, running) = (text_at(container, "/image"), text_at(status, "/image"));
+        // A runtime adds the default registry and tag, and some give only an id.
+        let is_named = |name: &str| format!("/{running}").ends_with(&format!("/{name}"));
+        match wanted.split_once('@') {
+            Some((_, digest)) => running.ends_with(digest) || text_at(status, "/imageID").ends_with(digest),
+            None if running.starts_with("sha256:") => true,
+            None => is_named(wanted.trim_start_matches("docker.io/")) || is_named(&format!("{wanted}:latest")),
+        }
+    };
+    pod["metadata"]["generation"].as_i64().unwrap_or(1) <= 1 || list_at(pod, "/spec/containers").iter().all(runs)
+}
+
+/// The StorageClass of a claim that no Pod has asked for. If the class waits for one, that is the claim's steady state.
+pub fn class_of_unused_claim(claim: &Value) -> Option<&str> {
+    let is_asked_for = claim["metadata"]["annotations"]["volume.kubernetes.io/selected-node"].is_string();
+    let is_unused =
+        claim["status"]["phase"] == "Pending" && text_at(claim, "/spec/volumeName").is_empty() && !is_asked_for;
+    Some(text_at(claim, "/spec/storageClassName")).filter(|class| is_unused && !class.is_empty())
+}
+
 /// The message is the same before and after the controller has looked, which saves the parent a status write.
 fn rolled_out(object: &Value, done: i64, wanted: i64, no_surplus: bool) -> Readiness {
     let done = if is_seen(object) { done } else { 0 };
@@ -112,7 +142,7 @@ fn rolled_out(object: &Value, done: i64, wanted: i64, no_surplus: bool) -> Readi
     }
 }
 
-fn is_seen(object: &Value) -> bool {
+pub(super) fn is_seen(object: &Value) -> bool {
     object["status"]["observedGeneration"].is_i64() && !is_stale(object, &object["status"])
 }
 
@@ -162,6 +192,53 @@ mod tests {
         assert_eq!(deployment(2, 1, 1, 1), Readiness::Ready);
         assert_eq!(deployment(1, 1, 1, 1), waiting);
         assert_eq!(deployment(2, 2, 1, 1), waiting);
+    }
+
+    #[test]
+    fn each_update_strategy_counts_what_its_controller_will_do() {
+        let partition = json!({"type": "RollingUpdate", "rollingUpdate": {"partition": 1}});
+        let (rolling, on_delete) = (json!({"type": "RollingUpdate"}), json!({"type": "OnDelete"}));
+        let set = |updated, available| json!({"replicas": 1, "readyReplicas": 1, "updatedReplicas": updated, "availableReplicas": available});
+        let daemons = |updated, available| json!({"desiredNumberScheduled": 1, "currentNumberScheduled": 1, "updatedNumberScheduled": updated, "numberAvailable": available});
+        for (kind, strategy, mut status, is_ready) in [
+            ("StatefulSet", &rolling, set(1, 1), true),
+            ("StatefulSet", &rolling, set(1, 0), false),
+            ("StatefulSet", &rolling, set(0, 1), false),
+            ("StatefulSet", &partition, set(0, 1), true),
+            ("StatefulSet", &on_delete, set(0, 1), true),
+            ("DaemonSet", &rolling, daemons(0, 1), false),
+            ("DaemonSet", &on_delete, daemons(0, 1), true),
+            ("DaemonSet", &on_delete, daemons(0, 0), false),
+            ("ReplicationController", &rolling, set(1, 0), false),
+            ("ReplicationController", &rolling, set(1, 1), true),
+        ] {
+            status["observedGeneration"] = json!(2);
+            let mut workload = object(if kind == "ReplicationController" { "v1" } else { "apps/v1" }, kind, status);
+            workload["spec"]["updateStrategy"] = strategy.clone();
+            assert_eq!(built_in(&workload) == Readiness::Ready, is_ready, "{workload}");
+        }
+    }
+
+    #[test]
+    fn an_edited_pod_is_ready_only_once_it_runs_the_new_image() {
+        for (wanted, running, id, is_ready) in [
+            ("app:2", "docker.io/library/app:1", "", false),
+            ("app:2", "docker.io/library/app:2", "", true),
+            ("app:2", "r.example/other-app:2", "", false),
+            ("app", "docker.io/library/app:latest", "", true),
+            ("app@sha256:b", "app:1", "app@sha256:a", false),
+            ("app:2@sha256:b", "sha256:c", "app@sha256:b", true),
+        ] {
+            let statuses = json!([{"name": "c", "image": running, "imageID": id}]);
+            let status = json!({"conditions": [{"type": "Ready", "status": "True"}], "containerStatuses": statuses});
+            let mut pod = object("v1", "Pod", status);
+            pod["spec"]["containers"] = json!([{"name": "c", "image": wanted}]);
+            assert_eq!(
+                crate::object::live::Live::new(pod).readiness == Readiness::Ready,
+                is_ready,
+                "{wanted} {running}"
+            );
+        }
     }
 
     #[test]

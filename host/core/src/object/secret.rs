@@ -3,19 +3,40 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
-use super::ObjectId;
+use super::{ObjectId, text_at};
 use crate::problem::{Problem, reason};
 
 /// Holds a whole copy of the manifest, data included.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-/// Removes every value that is not public.
+/// Starts what a hook sees in place of a value. To leave the key out would say that the Secret lacks it.
+const HIDDEN: &str = "<hidden: needs secrets: read> ";
+const HIDDEN_IN_BASE64: &str = "PGhpZGRlbjogbmVlZHMgc2VjcmV0czogcmVhZD4g";
+
+/// Hides every value that is not public.
 pub fn redact(secret: &mut Value) {
+    // With the UID, a password that some hook makes of it is at least not known to everyone.
+    let placeholder = encode(format!("{HIDDEN}{}", text_at(secret, "/metadata/uid")));
     if let Some(data) = secret.get_mut("data").and_then(Value::as_object_mut) {
-        data.retain(|_, value| decode(value).is_some_and(|bytes| is_public(&bytes)));
+        let private = data.values_mut().filter(|value| !decode(value).is_some_and(|bytes| is_public(&bytes)));
+        private.for_each(|value| *value = placeholder.clone());
     }
     if let Some(annotations) = secret.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
         annotations.remove(LAST_APPLIED);
+    }
+}
+
+/// Whether a string anywhere in `value` was made from one that [`redact`] hid.
+pub fn has_hidden(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains(HIDDEN.trim_end()) || text.contains(HIDDEN_IN_BASE64),
+        Value::Array(items) => items.iter().any(has_hidden),
+        Value::Object(fields) => fields.iter().any(|(key, field)| {
+            let encoded = field.as_object().filter(|_| key == "data" || key == "binaryData").into_iter().flatten();
+            let mut decoded = encoded.filter_map(|(_, value)| decode(value));
+            has_hidden(field) || decoded.any(|bytes| String::from_utf8_lossy(&bytes).contains(HIDDEN))
+        }),
+        _ => false,
     }
 }
 
@@ -70,7 +91,15 @@ mod tests {
         redact(&mut secret);
         assert_eq!(
             secret,
-            json!({"metadata": {"annotations": {"note": "kept"}}, "data": {"tls.crt": encode(certificate)}})
+            json!({
+                "metadata": {"annotations": {"note": "kept"}},
+                "data": {"tls.crt": encode(certificate), "bundle": encode(HIDDEN), "password": encode(HIDDEN)},
+            })
         );
+        for copy in [secret["data"].clone(), json!([HIDDEN]), json!({"data": {"url": encode(format!("a:{HIDDEN}@b"))}})]
+        {
+            assert!(has_hidden(&copy), "{copy}");
+        }
+        assert!(!has_hidden(&json!({"data": {"tls.crt": encode(certificate)}})));
     }
 }

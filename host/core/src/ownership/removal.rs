@@ -2,6 +2,7 @@
 
 use std::{cmp::Reverse, collections::HashSet, sync::Arc};
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
@@ -9,7 +10,8 @@ use crate::{
     object::{
         ObjectId,
         claim::{Claim, Claimant, Disposal, Role},
-        live::{Live, Part},
+        is_custom_group,
+        live::{Live, OwnerReference, Part},
     },
     ownership::target::other_sharers,
     result::validate::{Valid, invalid},
@@ -34,12 +36,31 @@ pub struct Removal {
     pub disposal: Disposal,
 }
 
+impl Removal {
+    /// Children with the same turn go together, and each turn waits for the one before.
+    pub fn turn(&self) -> impl Ord + use<> {
+        (Reverse(self.stage), !awaits_operator(&self.child))
+    }
+}
+
+/// Whether it can only go while its operator runs, which may be a sibling.
+pub fn awaits_operator(child: &Live) -> bool {
+    is_custom_group(&child.id.group) && !child.finalizers.is_empty()
+}
+
+/// The other parent that waits to adopt a child, as an [`ObjectId::path`].
+pub fn awaited_by(child: &Live) -> Option<String> {
+    child.field_set(names::ADOPTER_MANAGER, Part::Main)?;
+    let adopter = child.annotation(names::AWAITED_BY_ANNOTATION)?;
+    child.claims.iter().all(|claim| claim.parent != adopter).then_some(adopter)
+}
+
 /// Whether the parent is being deleted with `--cascade=orphan`.
 pub fn is_orphaning(parent: &Live) -> bool {
     parent.deleting && parent.finalizers.iter().any(|name| name == "orphan")
 }
 
-/// The children that are to go, last stage first.
+/// The children that are to go, in turn.
 pub fn leaving(
     result: &Valid,
     claimant: &Claimant,
@@ -52,25 +73,39 @@ pub fn leaving(
     let mut removals = Vec::new();
     for child in children {
         let Some(claim) = child.claim_of(claimant) else { continue };
-        if occasion == Occasion::Prune && !is_left_out(result, &wanted, child, namespace)? {
+        if (occasion == Occasion::Prune || result.wait.is_some()) && !is_left_out(result, &wanted, child, namespace)? {
             continue;
         }
         let asked = asked_disposal(result, &child.id, namespace);
         let disposal = match (occasion, asked) {
             (Occasion::Orphan, _) => Disposal::Retain,
+            _ if awaited_by(child).is_some() => Disposal::Retain,
             (_, Some(asked)) => asked,
-            // The garbage collector removes the reference to an owner that went first.
-            (Occasion::Finalize, None)
-                if claim.co_owned && child.owners().iter().any(|owner| owner.uid != claim.uid) =>
-            {
-                Disposal::Retain
-            }
-            (_, None) => claim.disposal,
+            (Occasion::Finalize, None) => by_claim_alone(child, claim),
+            (Occasion::Prune, None) => claim.disposal,
         };
         removals.push(Removal { child: child.clone(), stage: claim.stage, disposal });
     }
-    removals.sort_by_key(|removal| Reverse(removal.stage));
+    removals.sort_by_key(Removal::turn);
     Ok(removals)
+}
+
+/// What becomes of a child of a deleted parent, if no hook says. The garbage collector removes the reference to an owner
+/// that went first.
+fn by_claim_alone(child: &Live, claim: &Claim) -> Disposal {
+    let is_another = |owner: &OwnerReference| owner.uid != claim.uid && !owner.is_anchor();
+    if claim.co_owned && child.owners().iter().any(is_another) { Disposal::Retain } else { claim.disposal }
+}
+
+/// The apply that records what `finalize` has decided for a child, unless its claim says that already.
+pub fn redispose(Removal { child, disposal, .. }: &Removal, claimant: &Claimant) -> Option<Value> {
+    let claim = child.claim_of(claimant).filter(|claim| claim.role != Role::Contributor && !child.deleting)?;
+    (by_claim_alone(child, claim) != *disposal).then(|| {
+        let (mut manifest, claim) =
+            (restated(child, claim), Claim { disposal: *disposal, co_owned: false, ..claim.clone() });
+        manifest["metadata"]["annotations"][claim.key()] = json!(claim.to_annotation());
+        manifest
+    })
 }
 
 /// Whether a complete result gives a child up. `wanted` is [`Valid::ids`], and `namespace` is the parent's.
@@ -96,7 +131,7 @@ pub fn deletes(child: &Live, claimant: &Claimant, disposal: Disposal) -> bool {
         claim.bound && child.owners().iter().any(|owner| owner.controller && owner.uid != claim.uid);
     disposal == Disposal::Delete
         && claim.role != Role::Contributor
-        && !claim.is_severed(child)
+        && !claimant.has_lost(claim, child)
         && !controlled_by_other
         && other_sharers(child, claimant).next().is_none()
 }
@@ -126,7 +161,9 @@ pub fn release(child: &Live, claim: &Claim) -> Value {
     }
     if let Some(owners) = metadata.get_mut("ownerReferences").and_then(Value::as_array_mut) {
         // Another child that controls it would still take it along.
-        owners.retain(|owner| owner["uid"] != claim.uid && !(remaining.is_empty() && owner["controller"] == true));
+        let is_for_claims =
+            |owner: &Value| OwnerReference::deserialize(owner).is_ok_and(|it| it.controller || it.is_anchor());
+        owners.retain(|owner| owner["uid"] != claim.uid && !(remaining.is_empty() && is_for_claims(owner)));
     }
     manifest
 }

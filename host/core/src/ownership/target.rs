@@ -12,7 +12,7 @@ use crate::{
         live::{Drift, Live, OwnerReference, Part},
         readiness,
     },
-    ownership::adoption,
+    ownership::{adoption, sticky},
     reason,
     result::{
         desired::ReadyWhen,
@@ -137,10 +137,28 @@ impl Target {
         Some(Self { manifest, claim })
     }
 
+    /// Brings the manifest into line with a change to [`Self::claim`].
+    pub fn restate_claim(&mut self) {
+        mark(&mut self.manifest["metadata"], &self.claim);
+    }
+
+    /// Gives the child an anchor. One that it shares keeps the anchor of another sharer.
+    pub fn anchor(&mut self, anchor: Option<&OwnerReference>, live: Option<&Live>) {
+        let shared = live.filter(|_| self.claim.role == Role::Sharer).into_iter().flat_map(Live::owners);
+        let anchor =
+            anchor.filter(|_| self.claim.bound).cloned().into_iter().chain(shared).find(OwnerReference::is_anchor);
+        if let (Some(anchor), Some(Value::Array(owners))) =
+            (anchor, self.manifest["metadata"].get_mut("ownerReferences"))
+            && owners.iter().all(|owner| owner["uid"] != anchor.uid)
+        {
+            owners.push(json!(anchor));
+        }
+    }
+
     pub fn need(&self, claimant: &Claimant, live: Option<&Live>) -> Need {
         let Some(live) = live else { return Need::Create };
         let Some(claim) = live.claim_of(claimant) else { return Need::Update };
-        if claim.is_severed(live) {
+        if claimant.has_lost(claim, live) {
             return Need::Repair;
         }
         if !self.claim.repeats(claim) {
@@ -190,6 +208,7 @@ impl Target {
     /// The body of the request. It can only create if `live` is absent, and can only change `live` if it is not.
     pub fn request(&self, live: Option<&Live>, claimant: &Claimant, builds_on_live: bool) -> Value {
         let mut body = self.manifest.clone();
+        sticky::restate_account(&mut body, live, &self.claim.manager());
         let metadata = &mut body["metadata"];
         match live {
             None => metadata["resourceVersion"] = json!(MUST_NOT_EXIST),

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::grants::RemoteGrants;
 use crate::{
-    object::ApiKind,
+    object::{ApiKind, labels::Selector, live::Live},
     policy::grants::{Grants, Rule, SecretAccess, Verbs},
 };
 
@@ -26,6 +26,8 @@ pub struct ParentKind {
     pub kind: ApiKind,
     pub finalize: bool,
     pub attach: bool,
+    /// A label selector. Empty for all.
+    pub selector: String,
 }
 
 /// A request for rights.
@@ -47,6 +49,15 @@ pub enum Subject {
 }
 
 impl ParentKind {
+    pub fn new(kind: ApiKind) -> Self {
+        Self { kind, finalize: false, attach: false, selector: String::new() }
+    }
+
+    /// Whether the hooks are for this object.
+    pub fn selects(&self, object: &Live) -> bool {
+        self.selector.is_empty() || self.selector.parse().is_ok_and(|it: Selector| it.matches(&object.labels))
+    }
+
     /// The kind, if it has a `finalize` hook.
     pub fn finalized(&self) -> Option<&ApiKind> {
         self.finalize.then_some(&self.kind)

@@ -16,6 +16,7 @@ pub struct Desired {
     pub disposals: Vec<(ObjectRef, Disposal)>,
     pub wait: Option<Problem>,
     pub allow_empty: bool,
+    pub prune_while_waiting: bool,
     /// JSON text.
     pub status: Option<String>,
     pub conditions: Vec<Condition>,
@@ -49,6 +50,7 @@ pub struct ChildOptions {
     pub also_owned_by: Vec<ObjectRef>,
     pub adopt: bool,
     pub recreate: bool,
+    pub keep_nulls: bool,
     pub initial_only: Vec<String>,
     /// The pool and its limit.
     pub slot: Option<(String, u32)>,

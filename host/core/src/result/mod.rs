@@ -2,6 +2,7 @@
 
 pub mod desired;
 pub mod mask;
+pub mod omissions;
 pub mod report;
 pub mod settling;
 pub mod status;

@@ -1,15 +1,16 @@
 //! The part of a hook's result that is written even when the hook fails: status, conditions and events.
 
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::{
     Problem, names,
-    object::{ObjectId, labels, manifest},
+    object::{ObjectId, labels, list_at, manifest, text_at},
     policy::grants::Grants,
     problem::truncate,
     reason,
     result::{
-        desired::{Condition, Desired, Event},
+        desired::{Condition, Desired, Event, Truth},
         validate::invalid,
     },
 };
@@ -50,7 +51,13 @@ impl Report {
             conditions.push(Condition { message: truncate(message, MAX_MESSAGE_BYTES), ..condition.clone() });
         }
         desired.events.iter().try_for_each(|event| check_event(event, parent, grants))?;
-        let fields = desired.status.as_deref().map(status_fields).transpose()?;
+        let mut fields = desired.status.as_deref().map(status_fields).transpose()?;
+        let listed = fields.as_mut().and_then(|fields| fields.remove("conditions")).unwrap_or_default();
+        for condition in conditions_in(list_at(&listed, "")) {
+            if conditions.len() < MAX_CONDITIONS && conditions.iter().all(|set| set.type_ != condition.type_) {
+                conditions.push(condition);
+            }
+        }
         Ok(Self { fields, conditions, events: desired.events.clone(), has_given_up: false })
     }
 }
@@ -64,8 +71,29 @@ fn status_fields(text: &str) -> Result<Map<String, Value>, Problem> {
         serde_json::from_str(text).map_err(|error| invalid(format!("the status is not JSON: {error}")))?;
     manifest::drop_nulls(&mut status);
     let Value::Object(mut fields) = status else { return Err(invalid("the status is not a JSON object")) };
-    fields.retain(|key, _| key != "conditions" && key != "observedGeneration");
+    fields.remove("observedGeneration");
     Ok(fields)
+}
+
+/// The conditions that a hook put inside its status. One that builds on its parent's status also hands back those that the
+/// host derived, and they must not outlive their cause.
+fn conditions_in(listed: &[Value]) -> impl Iterator<Item = Condition> {
+    let synced = listed.iter().find(|it| it["type"] == "Synced").unwrap_or_default();
+    let is_derived = move |it: &Value| {
+        let is_hosts_reason =
+            [reason::CHILDREN_READY, reason::CHILD_PENDING, reason::CHILD_FAILED].contains(&text_at(it, "/reason"));
+        let repeats_synced = !synced.is_null() && ["reason", "message"].iter().all(|field| it[field] == synced[field]);
+        ["Synced", "Ready", "Reconciling", "Stalled"].contains(&text_at(it, "/type"))
+            && (is_hosts_reason || repeats_synced)
+    };
+    listed.iter().filter(move |it| !is_derived(it)).filter_map(|it| {
+        Some(Condition {
+            type_: it["type"].as_str().filter(|type_| labels::is_key(type_))?.into(),
+            status: Truth::deserialize(&it["status"]).unwrap_or(Truth::Unknown),
+            reason: truncate(it["reason"].as_str().filter(|reason| !reason.is_empty()).unwrap_or("Unspecified"), 128),
+            message: truncate(text_at(it, "/message"), MAX_MESSAGE_BYTES),
+        })
+    })
 }
 
 pub(crate) fn check_event(event: &Event, parent: &ObjectId, grants: &Grants) -> Result<(), Problem> {

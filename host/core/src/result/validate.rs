@@ -1,12 +1,15 @@
 //! Checks a hook's whole result before anything is written.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    net::IpAddr,
+};
 
 use serde_json::Value;
 
 use crate::{
     Problem, names,
-    object::{ApiKind, ObjectId, ObjectRef, ServedKind, claim::Disposal, group_of, labels, manifest},
+    object::{ApiKind, ObjectId, ObjectRef, ServedKind, claim::Disposal, group_of, labels, manifest, secret},
     policy::{
         description::Description,
         grants::{Grants, Scope, Verbs},
@@ -35,6 +38,7 @@ pub struct Valid {
     pub disposals: Vec<(ObjectRef, Disposal)>,
     pub wait: Option<Problem>,
     pub allow_empty: bool,
+    pub prune_while_waiting: bool,
     pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,
 }
@@ -111,6 +115,7 @@ pub fn validate(desired: &Desired, context: &Context<'_>) -> Result<Valid, Probl
             if names::is_reserved_key(key) {
                 return Err(invalid(format!("the parent's metadata.{field}[{key:?}] is the host's to write")));
             }
+            check_nothing_hidden(&value.as_str().into()).map_err(|problem| problem.about("the parent"))?;
             manifest::check_entry(field, key, value).map_err(|why| invalid(why).about("the parent"))?;
         }
     }
@@ -120,6 +125,7 @@ pub fn validate(desired: &Desired, context: &Context<'_>) -> Result<Valid, Probl
         disposals: desired.disposals.clone(),
         wait: desired.wait.clone().map(report::presentable),
         allow_empty: desired.allow_empty,
+        prune_while_waiting: desired.prune_while_waiting && desired.wait.is_some(),
         labels: desired.labels.clone(),
         annotations: desired.annotations.clone(),
     })
@@ -128,9 +134,9 @@ pub fn validate(desired: &Desired, context: &Context<'_>) -> Result<Valid, Probl
 fn check_child(index: usize, child: &Child, context: &Context<'_>) -> Result<Wanted, Problem> {
     let unnamed = |why: String| invalid(why).about(format_args!("child {} of the result", index + 1));
     let (target, body) = match &child.intent {
-        Intent::Apply(text) | Intent::Contribute(text) => {
-            manifest::parse(text).map(|(target, body)| (target, Some(body))).map_err(unnamed)?
-        }
+        Intent::Apply(text) | Intent::Contribute(text) => manifest::parse(text, child.options.keep_nulls)
+            .map(|(target, body)| (target, Some(body)))
+            .map_err(unnamed)?,
         Intent::Keep(target) => (target.clone(), None),
     };
     manifest::check_reference(&target).map_err(unnamed)?;
@@ -144,6 +150,7 @@ fn check_child(index: usize, child: &Child, context: &Context<'_>) -> Result<Wan
         None => Action::Keep,
         Some(mut body) => {
             manifest::normalise(&mut body, &id.namespace).map_err(|why| invalid(why).about(&id))?;
+            check_nothing_hidden(&body).map_err(|problem| problem.about(&id))?;
             if matches!(child.intent, Intent::Apply(_)) { Action::Apply(body) } else { Action::Contribute(body) }
         }
     };
@@ -154,6 +161,12 @@ fn check_child(index: usize, child: &Child, context: &Context<'_>) -> Result<Wan
         report::check_event(event, context.parent, context.grants)?;
     }
     Ok(wanted)
+}
+
+pub fn check_nothing_hidden(written: &Value) -> Result<(), Problem> {
+    let message = "it would get a Secret's value that the hook may not see; have the plugin ask for `secrets: read`, or for \
+                   `reveal-data` on that Secret";
+    if secret::has_hidden(written) { Err(Problem::new(reason::NOT_GRANTED, message)) } else { Ok(()) }
 }
 
 fn check_rights(child: &Wanted, context: &Context<'_>) -> Result<(), Problem> {
@@ -219,8 +232,7 @@ fn check_relations(
 
 fn check_options(child: &Wanted) -> Result<(), String> {
     let options = &child.options;
-    let may_be_lost =
-        child.disposal() == Disposal::Delete && !child.id.holds_data() && !child.id.is("", "PersistentVolume");
+    let may_be_lost = child.disposal() == Disposal::Delete && !child.id.holds_data();
     if options.recreate && (!may_be_lost || matches!(child.action, Action::Contribute(_))) {
         return Err("it is retained, holds data or is someone else's, so it cannot be recreated".into());
     }
@@ -263,9 +275,11 @@ fn check_generators(child: &Wanted) -> Result<(), String> {
                 return Err("a certificate must be valid for between 10 seconds and 100 years".into());
             }
             Generator::Certificate(request) => {
-                let is_host = |name: &&String| labels::is_dns_name(name.strip_prefix("*.").unwrap_or(name));
+                let is_host = |name: &&String| {
+                    name.parse::<IpAddr>().is_ok() || labels::is_dns_name(name.strip_prefix("*.").unwrap_or(name))
+                };
                 if let Some(name) = request.dns_names.iter().find(|name| !is_host(name)) {
-                    return Err(format!("{name:?} is not a DNS name"));
+                    return Err(format!("{name:?} is neither a DNS name in lower case nor an IP address"));
                 }
             }
             Generator::Password { .. } | Generator::KeyPair { .. } => {}

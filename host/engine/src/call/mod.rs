@@ -16,7 +16,7 @@ use rehook_core::{
         desired::Desired,
         report,
         report::Report,
-        validate::{Context, Valid},
+        validate::{Context, Valid, check_nothing_hidden},
     },
 };
 
@@ -95,10 +95,11 @@ pub async fn evaluate(env: &dyn Environment, module: &Loaded, seen: &Observation
         let message = format!("the module does not serve {}", seen.parent.id);
         return Ok(Evaluation::of(Err(Problem::new(reason::NOT_FOUND, message))));
     };
-    let Some(hook) = choose_hook(kind, seen.occasion) else {
-        return Ok(Evaluation::of(ChangeSet::plan(Valid::default(), Vec::new(), kind, seen)));
+    let Some(hook) = choose_hook(kind, seen) else {
+        let nothing = Valid { allow_empty: seen.occasion == Occasion::Prune, ..Valid::default() };
+        return Ok(Evaluation::of(ChangeSet::plan(nothing, Vec::new(), kind, seen)));
     };
-    let reader = Arc::new(env.reader(&seen.parent.id));
+    let reader = Arc::new(env.reader(&seen.parent.id).requiring(&module.description));
     let called = async {
         let input = Arc::new(input(env, module, kind, seen, &reader.grants).await?);
         let (hooks, reader) = (module.hooks.clone(), reader.clone());
@@ -123,6 +124,7 @@ pub async fn evaluate(env: &dyn Environment, module: &Loaded, seen: &Observation
             let planned = async {
                 let result = validate(&desired, output_bytes, module, env.grants(), &reader).await?;
                 effects.iter().try_for_each(|effect| effect.check(env.grants(), &seen.parent.id))?;
+                effects.iter().try_for_each(|effect| check_nothing_hidden(&effect.to_json()))?;
                 ChangeSet::plan(result, effects, kind, seen)
             };
             planned.await.map_err(Failure::from)
@@ -148,10 +150,11 @@ pub async fn evaluate_patiently(env: &dyn Environment, module: &Loaded, seen: &O
 }
 
 /// Clean-up needs no hook, so it goes on when the hook's inputs are gone.
-fn choose_hook(kind: &ParentKind, occasion: Occasion) -> Option<Hook> {
-    match occasion {
-        Occasion::Prune => Some(Hook::Reconcile),
-        Occasion::Finalize if kind.finalize => Some(Hook::Finalize),
+fn choose_hook(kind: &ParentKind, seen: &Observation) -> Option<Hook> {
+    match seen.occasion {
+        Occasion::Prune => kind.selects(&seen.parent).then_some(Hook::Reconcile),
+        // Shown that its children have gone, it would make them again.
+        Occasion::Finalize if kind.finalize && !seen.is_finalized() => Some(Hook::Finalize),
         Occasion::Finalize | Occasion::Orphan => None,
     }
 }

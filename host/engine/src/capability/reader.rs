@@ -3,13 +3,17 @@
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use parking_lot::Mutex;
 use rehook_core::{
     Problem,
     object::{ApiKind, ObjectId, ServedKind, live::Live},
-    policy::{grants::Grants, limits::Limits},
+    policy::{
+        description::{Description, Request},
+        grants::Grants,
+        limits::Limits,
+    },
     problem::truncate,
     reason,
 };
@@ -25,6 +29,8 @@ use crate::{span, spans::fail};
 
 /// A hook may read in a loop for as long as its call lasts.
 const MOST_TRACES: usize = 1000;
+/// How far back a repeated look-up is recognized. One that is not only costs a request before a push.
+const RECENT_QUERIES: usize = 16;
 
 /// Answers the reads of one call.
 pub struct Reader {
@@ -32,6 +38,8 @@ pub struct Reader {
     pub grants: Arc<Grants>,
     pub limits: Limits,
     pub(super) source: Box<dyn Source>,
+    /// The kinds that the module cannot do without.
+    required: Vec<ApiKind>,
     given: Vec<Exchange>,
     /// Where in `given` the exchanges of a real call begin.
     first_recorded: usize,
@@ -46,6 +54,8 @@ pub struct ReadLog {
     pub traces: Vec<Trace>,
     /// The objects that it looked up.
     pub objects: Vec<Arc<Live>>,
+    /// Each look-up, and which of `objects` it found.
+    pub queries: Vec<(ApiKind, Query, Range<usize>)>,
     /// What the source answered, if the reader was recording.
     pub exchanges: Vec<Exchange>,
     /// See [`Unanswered::Transient`].
@@ -73,12 +83,18 @@ impl Reader {
             grants,
             limits,
             source: Box::new(source),
+            required: Vec::new(),
             given: Vec::new(),
             first_recorded: 0,
             transcript: None,
             log,
             pending,
         }
+    }
+
+    pub(crate) fn requiring(self, module: &Description) -> Self {
+        let required = module.requests.iter().filter(|request| !request.optional).filter_map(Request::kind);
+        Self { required: required.cloned().collect(), ..self }
     }
 
     /// Also notes each answer of the source, in [`ReadLog::exchanges`].
@@ -126,11 +142,29 @@ impl Reader {
         }))
     }
 
+    /// Fails unless a kind that is not served in this version can be taken to have no objects.
+    pub fn check_absent(&self, api_version: &str, kind: &str) -> Result<(), Unanswered> {
+        let remedy = match self.source.other_version(api_version, kind)? {
+            Some(other) => format!("have the plugin read {other}, or serve this version again"),
+            None if self.required.iter().any(|it| it.api_version == api_version && it.kind == kind) => {
+                "restore its CRD, or have the plugin mark the kind `optional`".into()
+            }
+            None => return Ok(()),
+        };
+        let message = format!("{kind} is not served in {api_version}, so its objects cannot be seen; {remedy}");
+        Err(Problem::new(reason::UNAVAILABLE, message).into())
+    }
+
     /// The objects that match, as the hook may see them.
     pub fn objects(&self, kind: &ApiKind, query: &Query) -> Result<Vec<Arc<str>>, Unanswered> {
         let found = self.source.objects(kind, query)?;
         let texts = found.iter().map(|object| self.grants.show(object).cached_text()).collect();
-        self.log.lock().objects.extend(found);
+        let log = &mut *self.log.lock();
+        let start = log.objects.len();
+        log.objects.extend(found);
+        if !log.queries.iter().rev().take(RECENT_QUERIES).any(|(_, earlier, _)| earlier == query) {
+            log.queries.push((kind.clone(), query.clone(), start..log.objects.len()));
+        }
         Ok(texts)
     }
 

@@ -14,6 +14,11 @@ pub trait Source: Send + Sync {
     /// Absent if the kind is not served.
     fn kind(&self, api_version: &str, kind: &str) -> Result<Option<ServedKind>, Unanswered>;
 
+    /// For a kind that is not served in one version: another `apiVersion` that has its objects, if any does.
+    fn other_version(&self, _api_version: &str, _kind: &str) -> Result<Option<String>, Unanswered> {
+        Ok(None)
+    }
+
     /// Has the hook run again when the kind comes or goes.
     fn track_kind(&self, api_version: &str, kind: &str);
 
@@ -27,7 +32,7 @@ pub trait Source: Send + Sync {
     fn fetch(&self, request: AnyFetch, refresh_seconds: Option<u32>) -> Result<Fetched, Unanswered>;
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Query {
     Object(ObjectId),
     List {

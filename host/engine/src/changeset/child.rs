@@ -1,33 +1,43 @@
 //! The write that one child needs, for a real pass and for a server dry run alike.
 
 use std::{
+    borrow::Cow,
+    cell::LazyCell,
     collections::{HashMap, HashSet},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use rehook_core::{
-    Problem,
+    Problem, names,
     object::{
-        ApiKind, Name, ObjectId, ObjectRef,
-        claim::{Claimant, Role, Tenure},
+        ApiKind, Name, ObjectId, ObjectRef, Readiness,
+        claim::{Claimant, Role},
         group_of,
         live::{Live, OwnerReference},
     },
-    ownership::target::{self, Need, Target},
+    ownership::{
+        jobs::{self, FinishedJobs},
+        target::{self, Need, Target},
+    },
     reason,
     result::validate::{Action, Wanted},
 };
 use serde_json::Value;
 
+use super::ChangeSet;
 use crate::{generate::Generation, observation::Observation};
 
 /// Plans the children of one result, in order.
 pub struct Planner<'a> {
     seen: &'a Observation,
     looked_up: &'a [Arc<Live>],
-    tenure: Tenure,
-    is_attached: bool,
+    changes: &'a ChangeSet,
+    /// As the parent has them on record.
+    finished_jobs: OnceLock<FinishedJobs>,
+    /// What a child that is being made again was, so that its generated values pass to the new one.
+    replaced: Mutex<HashMap<ObjectId, Arc<Live>>>,
     /// The children before the present one, as they now are.
     earlier: HashMap<ObjectId, Arc<Live>>,
     /// Of the objects that the parent holds, and does not merely contribute to.
@@ -38,6 +48,8 @@ pub enum Step<'a> {
     /// It is only kept, as it is.
     Keep,
     Blocked(Blocker),
+    /// A Job that has run, and that its TTL has removed.
+    Finished(Readiness),
     /// It is as it should be, until its certificate falls due.
     Unchanged {
         renew_at: Option<Timestamp>,
@@ -60,6 +72,8 @@ pub struct Write<'a> {
     pub need: Need,
     pub title: Title,
     pub renew_at: Option<Timestamp>,
+    /// The keys of a Secret that held generated values, and that get new ones though nobody asked.
+    pub lost_keys: Vec<String>,
     /// The values that have yet to be made.
     generation: Option<Generation>,
     /// Whether the manifest holds values that were taken from the live object.
@@ -80,21 +94,41 @@ pub enum Title {
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn new(seen: &'a Observation, looked_up: &'a [Arc<Live>], tenure: Tenure, is_attached: bool) -> Self {
+    pub(super) fn new(changes: &'a ChangeSet, seen: &'a Observation, looked_up: &'a [Arc<Live>]) -> Self {
         let is_held = |child: &&Arc<Live>| {
             child.claim_of(&seen.claimant).is_some_and(|claim| matches!(claim.role, Role::Owner | Role::Sharer))
         };
         let held_uids = seen.children.iter().filter(is_held).map(|child| &*child.uid).collect();
-        Self { seen, looked_up, tenure, is_attached, earlier: HashMap::new(), held_uids }
+        let (finished_jobs, replaced, earlier) = Default::default();
+        Self { seen, looked_up, changes, finished_jobs, replaced, earlier, held_uids }
+    }
+
+    /// Notes that a child has been deleted only to be made again.
+    pub fn replaces(&self, old: Arc<Live>) {
+        self.replaced.lock().insert(old.id.clone(), old);
+    }
+
+    pub fn finished_jobs_annotation(&self) -> String {
+        names::finished_jobs_annotation(self.changes.is_attached.then_some(&self.seen.claimant.plugin))
+    }
+
+    pub fn finished_jobs(&self) -> &FinishedJobs {
+        let recorded = || self.seen.parent.annotation(&self.finished_jobs_annotation()).unwrap_or_default();
+        self.finished_jobs.get_or_init(|| FinishedJobs::parse(&recorded()))
+    }
+
+    pub fn applied_child(&self, id: &ObjectId) -> Option<&Arc<Live>> {
+        self.earlier.get(id)
+    }
+
+    /// The children so far, as they now are.
+    pub fn applied_children(&self) -> impl Iterator<Item = &Arc<Live>> {
+        self.earlier.values()
     }
 
     /// Notes how a child turned out, for those that it owns or signs.
     pub fn applied(&mut self, child: &ObjectId, live: Arc<Live>) {
         self.earlier.insert(child.clone(), live);
-    }
-
-    pub fn applied_uids(&self) -> HashSet<String> {
-        self.earlier.values().map(|live| live.uid.clone()).collect()
     }
 
     /// `live` is the object of the child's name. `was_child` says whether an earlier pass saw an object as the parent's.
@@ -105,7 +139,19 @@ impl<'a> Planner<'a> {
         was_child: impl FnOnce(&Live) -> bool,
     ) -> Result<Step<'c>, Problem> {
         let (claimant, options) = (&self.seen.claimant, &child.options);
-        let claim = live.and_then(|live| live.claim_of(claimant));
+        let (claim, was_child) = (live.and_then(|live| live.claim_of(claimant)), live.is_some_and(was_child));
+        let mut stated = Cow::Borrowed(child);
+        if let Some(run) = jobs::run_of(&claimant.parent, child) {
+            let outcome = self.finished_jobs().0.get(&run);
+            let verdict = outcome.and_then(|it| it.readiness(self.seen.now, &self.finished_jobs_annotation()));
+            match (live.filter(|live| !live.deleting), verdict) {
+                (None, Some(verdict)) => return Ok(Step::Finished(verdict)),
+                (Some(live), _) if jobs::has_ttl(live) => {}
+                (Some(live), _) if outcome.is_some() && !matches!(live.readiness, Readiness::Pending(_)) => {}
+                _ if !jobs::wants_ttl(child) => {}
+                _ => stated = Cow::Owned(jobs::without_ttl(child)),
+            }
+        }
         let kind = match (&child.action, &child.kind, live) {
             (Action::Keep, ..) => return Ok(Step::Keep),
             (_, None, _) => return Ok(Step::Blocked(Blocker::KindNotServed)),
@@ -113,16 +159,23 @@ impl<'a> Planner<'a> {
             (_, _, Some(live)) if live.deleting && claim.is_some() => return Ok(Step::Blocked(Blocker::BeingDeleted)),
             (_, Some(kind), _) => &kind.api,
         };
-        let Some(mut target) = Target::new(child, claimant, &self.tenure, &self.owners(child)?, live) else {
+        let Some(mut target) = Target::new(&stated, claimant, &self.changes.tenure, &self.owners(child)?, live) else {
             return Ok(Step::Keep);
         };
+        target.anchor(self.seen.anchor.as_deref().filter(|_| self.changes.has_finalize), live);
+        let replaced = self.replaced.lock().get(&child.id).cloned();
+        let store = live.or(replaced.as_deref()).filter(|_| child.id.is_secret());
+        let old_claim = store.and_then(|store| store.claim_of(claimant));
+        // A token that is left out for a while, and comes back, is no new one.
+        target.claim.rotation = target.claim.rotation.take().or_else(|| old_claim?.rotation.clone());
+        let has_carried = store.is_some_and(|store| self.carry_values(&mut target, store));
         let generation = (!options.generate.is_empty()).then(|| {
-            let token_changed = claim.is_some_and(|claim| target.claim.rotates(claim));
+            let token_changed = old_claim.is_some_and(|claim| target.claim.rotates(claim));
             let issuer =
                 |name: &str| self.earlier.get(&ObjectId { name: name.into(), ..child.id.clone() }).map(|it| it.value());
             Generation::plan(
                 &options.generate,
-                live.map(Live::value),
+                store.map(Live::value),
                 issuer,
                 token_changed,
                 self.seen.now,
@@ -130,7 +183,12 @@ impl<'a> Planner<'a> {
             )
         });
         let renew_at = generation.as_ref().and_then(|generation| generation.renew_at);
-        let builds_on_live = generation.is_some() || !options.initial_only.is_empty();
+        let mut lost_keys = generation.as_ref().map(Generation::missing_keys).unwrap_or_default();
+        lost_keys.retain(|key| match old_claim {
+            Some(claim) => claim.generated.as_ref().is_none_or(|keys| keys.contains(key)),
+            None => store.is_none() || was_child,
+        });
+        let builds_on_live = has_carried || generation.is_some() || !options.initial_only.is_empty();
         let need = match target.need(claimant, live) {
             // The sharer that wrote last looks after the values.
             Need::Nothing if generation.is_some() && live.is_some_and(|live| target.is_overridden(live)) => {
@@ -140,18 +198,43 @@ impl<'a> Planner<'a> {
             Need::Nothing => return Ok(Step::Unchanged { renew_at }),
             need => need,
         };
-        let title = live.map_or(Title::Clear, |live| self.title(child, live, was_child(live)));
+        let title = live.map_or(Title::Clear, |live| self.title(child, live, was_child));
         let generation = generation.filter(Generation::is_due);
-        Ok(Step::Write(Box::new(Write { kind, target, need, title, renew_at, generation, builds_on_live })))
+        Ok(Step::Write(Box::new(Write { kind, target, need, title, renew_at, lost_keys, generation, builds_on_live })))
+    }
+
+    /// Restates the generated values that the result leaves out, but that another sharer wants, or that a result which
+    /// waits may want yet. Gives whether there are any.
+    fn carry_values(&self, target: &mut Target, secret: &Live) -> bool {
+        let (claimant, is_waiting) = (&self.seen.claimant, self.changes.result.wait.is_some());
+        let Some(own_keys) = &mut target.claim.generated else { return false };
+        let (stored, mut has_carried) = (LazyCell::new(|| secret.value()), false);
+        for claim in &secret.claims {
+            let is_own = secret.claim_of(claimant) == Some(claim);
+            let is_wanted = if is_own { is_waiting } else { claim.role == Role::Sharer && !claim.is_severed(secret) };
+            for key in claim.generated.iter().flatten().filter(|_| is_wanted) {
+                if !own_keys.contains(key) && target.manifest["data"][key].is_null() && stored["data"][key].is_string()
+                {
+                    target.manifest["data"][key] = stored["data"][key].clone();
+                    own_keys.extend(is_own.then(|| key.clone()));
+                    has_carried = true;
+                }
+            }
+        }
+        target.restate_claim();
+        has_carried
     }
 
     fn title(&self, child: &Wanted, live: &Live, was_child: bool) -> Title {
         let claimant = &self.seen.claimant;
         // Some objects are served in two groups, and their claim is proven in only one.
         let is_known = was_child || self.held_uids.contains(&*live.uid);
+        // What an attached parent controls is the work of its own controller.
+        let is_controlled = || live.owners().iter().any(|owner| owner.controller && owner.uid == claimant.uid);
+        let is_known = is_known || (!self.changes.is_attached && is_controlled());
         let Err(refusal) = target::check_takeover(child, claimant, live, is_known) else { return Title::Clear };
         let owner = live.claims.iter().find(|claim| claim.role == Role::Owner && claim.uid == claimant.uid);
-        match owner.filter(|claim| claim.plugin != claimant.plugin && !self.is_attached) {
+        match owner.filter(|claim| claim.plugin != claimant.plugin && !self.changes.is_attached) {
             Some(claim) => Title::Inherited { plugin: claim.plugin.clone(), refusal },
             None => Title::Refused(refusal),
         }

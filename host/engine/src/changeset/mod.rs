@@ -9,7 +9,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use rehook_core::{
     Problem,
-    object::{ObjectId, claim::Tenure, live::Live},
+    object::{ObjectId, claim::Tenure, live::Live, workload},
     ownership::{
         removal,
         removal::{Occasion, Removal},
@@ -41,10 +41,12 @@ pub struct ChangeSet {
     tenure: Tenure,
     /// Whether another controller has the parent's status.
     is_attached: bool,
+    /// Whether the parent's kind has a `finalize` hook.
+    has_finalize: bool,
 }
 
 pub enum Pruning {
-    /// These leave once all is applied, last stage first.
+    /// These leave once all is applied, in turn.
     Due(Vec<Removal>),
     /// The hook waits, so its result may not be complete.
     Deferred,
@@ -64,7 +66,7 @@ impl ChangeSet {
         let occasion = seen.occasion;
         let pruning = match occasion {
             Occasion::Orphan => Pruning::Due(Vec::new()),
-            _ if result.wait.is_some() => Pruning::Deferred,
+            _ if result.wait.is_some() && !result.prune_while_waiting => Pruning::Deferred,
             _ => {
                 let leaving = removal::leaving(&result, &seen.claimant, &seen.children, occasion)?;
                 seen.check_complete().map_or_else(Pruning::Blocked, |()| Pruning::Due(leaving))
@@ -75,13 +77,15 @@ impl ChangeSet {
         Ok(Self {
             occasion,
             needs_finalizer: occasion == Occasion::Prune
-                && (kind.finalize || target::needs_finalizer(&result, &seen.claimant)),
+                && kind.selects(&seen.parent)
+                && (kind.finalize || target::needs_finalizer(&result, &seen.claimant) || needs_order(&result, seen)),
             effects,
             offered: seen.children.iter().filter(|child| offers.contains(&child.id)).cloned().collect(),
             result,
             pruning,
             tenure: Tenure::default(),
             is_attached: kind.attach,
+            has_finalize: kind.finalize,
         })
     }
 
@@ -121,9 +125,16 @@ impl ChangeSet {
     }
 
     /// Plans [`Self::children`] one by one, since each write may depend on what the server made of the earlier ones.
-    pub fn planner<'a>(&self, seen: &'a Observation, looked_up: &'a [Arc<Live>]) -> Planner<'a> {
-        Planner::new(seen, looked_up, self.tenure.clone(), self.is_attached)
+    pub fn planner<'a>(&'a self, seen: &'a Observation, looked_up: &'a [Arc<Live>]) -> Planner<'a> {
+        Planner::new(self, seen, looked_up)
     }
+}
+
+/// Whether the garbage collector would take an operator before its resources, or a child that another parent waits for.
+fn needs_order(result: &Valid, seen: &Observation) -> bool {
+    let runs_pods = || result.manifests().any(|manifest| workload::pod_spec_pointer(manifest).is_some());
+    seen.children.iter().any(|child| removal::awaited_by(child).is_some())
+        || (seen.children.iter().any(|child| removal::awaits_operator(child)) && runs_pods())
 }
 
 /// Of two that were planned on one observation, the rest follows from these.

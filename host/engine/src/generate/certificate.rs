@@ -1,6 +1,6 @@
 //! Judges the certificate that a Secret holds, and issues a new one.
 
-use std::time::Duration;
+use std::{net::IpAddr, time::Duration};
 
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
@@ -24,6 +24,18 @@ pub fn holds_authority(secret: &serde_json::Value) -> bool {
     pem.is_some_and(|pem| pem.parse_x509().is_ok_and(|held| held.is_ca()))
 }
 
+fn host_in(name: &GeneralName<'_>) -> Option<String> {
+    match *name {
+        GeneralName::DNSName(name) => Some(name.into()),
+        GeneralName::IPAddress(bytes) => {
+            let address =
+                <[u8; 4]>::try_from(bytes).map(IpAddr::from).or(<[u8; 16]>::try_from(bytes).map(IpAddr::from));
+            address.ok().map(|address| address.to_string())
+        }
+        _ => None,
+    }
+}
+
 impl Generation {
     /// When the certificate that is held falls due, or nothing if it does not fit the request.
     pub(super) fn renewal_time(&self, request: &Certificate) -> Option<i64> {
@@ -32,10 +44,9 @@ impl Generation {
         let held = pem.parse_x509().ok()?;
 
         let names = held.subject_alternative_name().ok()?.map(|extension| &extension.value.general_names);
-        let mut held_names: Vec<&str> = (names.into_iter().flatten())
-            .filter_map(|name| if let GeneralName::DNSName(name) = name { Some(*name) } else { None })
-            .collect();
-        let mut wanted_names: Vec<&str> = request.dns_names.iter().map(String::as_str).collect();
+        let mut held_names: Vec<String> = names.into_iter().flatten().filter_map(host_in).collect();
+        let canonical = |name: &String| name.parse().map_or_else(|_| name.clone(), |it: IpAddr| it.to_string());
+        let mut wanted_names: Vec<String> = request.dns_names.iter().map(canonical).collect();
         held_names.sort_unstable();
         wanted_names.sort_unstable();
         let is_authority = request.usage == CertificateUsage::Authority;
@@ -79,8 +90,11 @@ impl Generation {
         // An authority keeps its key when it is renewed, so that what it signed stays valid.
         let keeps_key = request.usage == CertificateUsage::Authority && !self.rotate;
         let held = text_in(&self.live, "tls.key").filter(|_| keeps_key);
-        let (key_pem, key) = match held.and_then(|pem| KeyPair::from_pem(&pem).ok().map(|key| (pem, key))) {
-            Some(kept) => kept,
+        let (key_pem, key) = match held {
+            Some(pem) => {
+                let unread = |_| anyhow::anyhow!("data[\"tls.key\"] is no PEM key that can sign; mend or remove it");
+                KeyPair::from_pem(&pem).map(|key| (pem, key)).map_err(unread)?
+            }
             None => new_key(request.algorithm).map(|key| (private_pem(&key), key))?,
         };
         let Some(name) = &request.issuer else {

@@ -78,6 +78,12 @@ impl Generation {
         }
     }
 
+    /// The keys that get new values because the old ones are not there.
+    pub fn missing_keys(&self) -> Vec<String> {
+        let keys = self.due.iter().filter(|_| !self.rotate).flat_map(Generator::keys);
+        keys.filter(|key| self.live["data"][*key].as_str().is_none_or(str::is_empty)).map(str::to_owned).collect()
+    }
+
     pub fn is_due(&self) -> bool {
         !self.due.is_empty()
     }
@@ -180,6 +186,18 @@ mod tests {
             supplied["data"].as_object_mut().unwrap().remove(missing);
             assert_eq!(fill(&generator, &supplied, &Value::Null, 0)["data"][kept], supplied["data"][kept]);
         }
+    }
+
+    #[test]
+    fn a_certificate_with_addresses_among_its_names_is_kept() {
+        let Generator::Certificate(mut request) = certificate(CertificateUsage::Server, None, KeyAlgorithm::EcdsaP256)
+        else {
+            unreachable!()
+        };
+        request.dns_names.extend(["10.0.0.1".into(), "fd00:0::1".into()]);
+        let server = Generator::Certificate(request);
+        let first = fill(&server, &Value::Null, &Value::Null, 0);
+        assert_eq!(fill(&server, &first, &Value::Null, 1), first);
     }
 
     #[test]

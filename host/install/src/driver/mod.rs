@@ -23,6 +23,8 @@ pub trait Caller {
     fn children(&self, plugin: &str, kind: &ApiKind) -> impl Future<Output = Result<Vec<ObjectId>>>;
     /// Removes the plugin's finalizer from every parent.
     fn release_parents(&self, plugin: &str, kinds: &[ApiKind]) -> impl Future<Output = Result<()>>;
+    /// Leaves the plugin's children of these kinds to the garbage collector.
+    fn release_children(&self, plugin: &str, kinds: &[ApiKind]) -> impl Future<Output = Result<()>>;
     fn delete_stored_modules(&self, plugin: &str) -> impl Future<Output = Result<()>>;
 }
 

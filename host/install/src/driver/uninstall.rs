@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use rehook_api::PluginStatus;
 use rehook_core::{
     names::{ACCOUNTS_NAMESPACE, PLUGIN_FINALIZER},
     object::{ApiKind, ObjectId},
@@ -70,6 +71,8 @@ async fn delete_plugin(cluster: &Cluster, caller: &impl Caller, name: &str, pare
         .context("cannot release the parents, so the rights were left in place")?;
     if let Some(plugin) = lingering {
         caller.progress("No host released the parents, so they were released from here".into());
+        let status: PluginStatus = serde_json::from_value(plugin["status"].clone()).unwrap_or_default();
+        caller.release_children(name, &status.child_kinds).await?;
         let edit = cluster.edit_plugin(name, |plugin| {
             plugin.metadata.finalizers.get_or_insert_default().retain(|finalizer| finalizer != PLUGIN_FINALIZER);
             Ok(())

@@ -83,7 +83,7 @@ mod tests {
                 "status": {"type": "object", "properties": {"conditions": conditions}},
             }}},
         }]}});
-        let parent = ParentKind { kind: ApiKind::new("a.test/v1", "App", "apps"), finalize: false, attach: false };
+        let parent = ParentKind::new(ApiKind::new("a.test/v1", "App", "apps"));
         let description = Description { parents: vec![parent], ..Description::default() };
 
         let root = "/spec/versions/0/schema/openAPIV3Schema/properties";

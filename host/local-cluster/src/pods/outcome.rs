@@ -86,9 +86,9 @@ fn containers(pod: &Pod) -> impl Iterator<Item = &Container> {
 }
 
 /// The parts of a status that tell the outcomes apart.
-fn summary(status: &Value) -> [&Value; 3] {
+fn summary(status: &Value) -> [&Value; 4] {
     let container = &status["containerStatuses"][0];
-    [&status["phase"], &container["ready"], &container["state"]["waiting"]["reason"]]
+    [&status["phase"], &container["image"], &container["ready"], &container["state"]["waiting"]["reason"]]
 }
 
 #[cfg(test)]

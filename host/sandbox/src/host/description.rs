@@ -70,7 +70,7 @@ impl abi::HostDescriptor for State {
 
     fn serves(&mut self, _: This, kind: ApiKind) -> Result<Resource<ParentPosition>> {
         let kind = self.budget.accept(kind)?.into();
-        self.description.parents.push(ParentKind { kind, finalize: false, attach: false });
+        self.description.parents.push(ParentKind::new(kind));
         Ok(self.handles.push(ParentPosition(self.description.parents.len() - 1))?)
     }
 
@@ -145,6 +145,11 @@ impl abi::HostParentKind for State {
 
     fn attach(&mut self, this: Resource<ParentPosition>) -> Result<()> {
         self.parent_kind(&this)?.attach = true;
+        Ok(())
+    }
+
+    fn select(&mut self, this: Resource<ParentPosition>, selector: String) -> Result<()> {
+        self.parent_kind(&this)?.selector = self.budget.accept(selector)?;
         Ok(())
     }
 

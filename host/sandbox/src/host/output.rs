@@ -83,6 +83,11 @@ impl abi::HostDesired for State {
         Ok(())
     }
 
+    fn prune_while_waiting(&mut self, _: This) -> Result<()> {
+        self.desired.prune_while_waiting = true;
+        Ok(())
+    }
+
     fn allow_empty(&mut self, _: This) -> Result<()> {
         self.desired.allow_empty = true;
         Ok(())
@@ -162,6 +167,10 @@ impl abi::HostChild for State {
 
     fn adopt(&mut self, this: Child) -> Result<()> {
         self.set_option(this, |options| options.adopt = true)
+    }
+
+    fn keep_nulls(&mut self, this: Child) -> Result<()> {
+        self.set_option(this, |options| options.keep_nulls = true)
     }
 
     fn recreate(&mut self, this: Child) -> Result<()> {

@@ -49,6 +49,7 @@ class ParentKind:
     kind: ApiKind
     finalize: bool
     attach: bool
+    selector: str = ""
 
 
 @dataclass
@@ -89,15 +90,16 @@ class Descriptor:
         """A dataclass or an OpenAPI v3 schema that the config must fit."""
         self.config_schema = schema_of(schema)
 
-    def serves(self, kind: Crd | ApiKind, *, finalize: bool = False, attach: bool = False) -> None:
+    def serves(self, kind: Crd | ApiKind, *, finalize: bool = False, attach: bool = False, selector: str = "") -> None:
         """Runs the hooks for each object of a kind. A `Crd` is installed too, with the status that the host writes.
 
         `finalize` holds each parent until that hook has finished with it. `attach` is for a kind that has a controller
-        of its own: the host leaves its status alone, and reports by events.
+        of its own: the host leaves its status alone, and reports by events. `selector` limits such a kind to the
+        objects whose labels match.
         """
         if isinstance(kind, Crd):
             self.add_manifest(kind.manifest(is_parent=True))
-        self._serve(kind.kind if isinstance(kind, Crd) else kind, bool(finalize), bool(attach))
+        self._serve(kind.kind if isinstance(kind, Crd) else kind, bool(finalize), bool(attach), selector)
 
     def add_manifest(self, manifest: Crd | JsonObject) -> None:
         """For `install` to apply: a CRD, a Namespace, a ClusterRole, or an admission policy on the plugin's kinds."""
@@ -150,5 +152,5 @@ class Descriptor:
         self.git_push = True
 
     @checked
-    def _serve(self, kind: ApiKind, finalize: bool, attach: bool) -> None:
-        self.parents.append(ParentKind(kind, finalize, attach))
+    def _serve(self, kind: ApiKind, finalize: bool, attach: bool, selector: str) -> None:
+        self.parents.append(ParentKind(kind, finalize, attach, selector))

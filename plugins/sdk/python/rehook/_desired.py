@@ -79,6 +79,7 @@ class Desired:
     pushes: list[Push] = field(default_factory=list)
     waiting: tuple[str, str] | None = None
     allows_empty: bool = False
+    prunes_while_waiting: bool = False
     status: JsonObject | None = None
     conditions: dict[str, Condition] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
@@ -127,8 +128,12 @@ class Desired:
         """Lets a result with no children prune. Without this it is refused, as it is more often a bug."""
         self.allows_empty = True
 
+    def prune_while_waiting(self) -> None:
+        """The children are all there: those that are left out are removed though the hook still waits."""
+        self.prunes_while_waiting = True
+
     def set_status(self, fields: object) -> None:
-        """A dict or dataclass, without `conditions` and `observedGeneration`. Fields that are left out are removed."""
+        """A dict or dataclass, which may have `conditions`. Fields that are left out are removed."""
         self.status = _dump_object(fields, "the status")
 
     @checked

@@ -93,6 +93,8 @@ class ChildOptions(ContributionOptions, total=False):
     """It may be taken over if it has no controller, or if its parent offers it."""
     recreate: bool
     """It is deleted and made again if an immutable field must change."""
+    keep_nulls: bool
+    """The nulls in a custom resource are applied as values. Without this they are dropped."""
     initial_only: list[str]
     """JSON pointers, such as `/spec/replicas`, to fields that are only initial values."""
     slot: tuple[str, int]

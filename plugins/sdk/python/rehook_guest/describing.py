@@ -19,6 +19,8 @@ def send_description(plugin: Descriptor, to: wit.Descriptor) -> None:
             served.finalize()
         if parent.attach:
             served.attach()
+        if parent.selector:
+            served.select(parent.selector)
     for request in plugin.requests:
         _send_request(request, to)
     if plugin.secrets:

@@ -36,6 +36,8 @@ def send_result(wanted: Desired, to: wit.Desired) -> None:
         to.wait(types.Problem(*wanted.waiting))
     if wanted.allows_empty:
         to.allow_empty()
+    if wanted.prunes_while_waiting:
+        to.prune_while_waiting()
     if wanted.status is not None:
         to.set_status(_text(wanted.status))
     for it in wanted.conditions.values():
@@ -89,6 +91,8 @@ def _send_life_cycle(options: ChildOptions, to: wit.Child) -> None:
         to.adopt()
     if options.get("recreate"):
         to.recreate()
+    if options.get("keep_nulls"):
+        to.keep_nulls()
     for pointer in options.get("initial_only", []):
         to.initial_only(pointer)
     for outcome, event in options.get("emit_on", {}).items():

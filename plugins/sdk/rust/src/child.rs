@@ -5,7 +5,7 @@ use crate::{Certificate, Event, Generated, KeyAlgorithm, ObjectRef, Readiness};
 /// What becomes of a child that is left out, or whose parent is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Disposal {
-    /// It is deleted. This is the default, except for Namespaces, CRDs and PersistentVolumeClaims.
+    /// It is deleted. This is the default, except for Namespaces, CRDs, volumes and their claims.
     Delete,
     /// It stays, and is no longer a child.
     Retain,
@@ -57,6 +57,8 @@ pub struct ChildOptions {
     pub adopt: bool,
     /// See [`Self::recreate`].
     pub recreate: bool,
+    /// See [`Self::keep_nulls`].
+    pub keep_nulls: bool,
     /// See [`Self::initial_only`].
     pub initial_only: Vec<String>,
     /// See [`Self::take_slot`].
@@ -128,6 +130,12 @@ impl ChildOptions {
     /// Not for Namespaces, CRDs, volumes, their claims or retained children.
     pub fn recreate(&mut self) -> &mut Self {
         self.recreate = true;
+        self
+    }
+
+    /// The nulls in a custom resource are applied as values. Without this they are dropped.
+    pub fn keep_nulls(&mut self) -> &mut Self {
+        self.keep_nulls = true;
         self
     }
 

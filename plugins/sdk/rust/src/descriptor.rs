@@ -65,7 +65,7 @@ impl Descriptor {
 
     /// Runs the hooks for each object of a kind that is defined elsewhere.
     pub fn serves(&mut self, kind: ApiKind) -> &mut ParentKind {
-        self.parents.push_mut(ParentKind { kind, finalize: false, attach: false })
+        self.parents.push_mut(ParentKind { kind, finalize: false, attach: false, selector: String::new() })
     }
 
     /// Installs the CRD of a kind that the hooks do not run for. Rights on it are asked for separately.
@@ -154,6 +154,8 @@ pub struct ParentKind {
     pub finalize: bool,
     /// See [`Self::attach`].
     pub attach: bool,
+    /// See [`Self::select`].
+    pub selector: String,
 }
 
 impl ParentKind {
@@ -166,6 +168,12 @@ impl ParentKind {
     /// The kind has a controller of its own: the host leaves its status alone, and reports by events.
     pub fn attach(&mut self) -> &mut Self {
         self.attach = true;
+        self
+    }
+
+    /// Limits an attached kind to the objects that match this label selector.
+    pub fn select(&mut self, selector: impl Into<String>) -> &mut Self {
+        self.selector = selector.into();
         self
     }
 }

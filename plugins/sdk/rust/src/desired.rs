@@ -18,6 +18,7 @@ pub struct Desired {
     pub(crate) pushes: Vec<Push>,
     pub(crate) wait: Option<Problem>,
     pub(crate) allow_empty: bool,
+    pub(crate) prune_while_waiting: bool,
     pub(crate) status: Option<String>,
     pub(crate) conditions: Vec<Condition>,
     pub(crate) labels: BTreeMap<String, String>,
@@ -85,7 +86,12 @@ impl Desired {
         self.allow_empty = true;
     }
 
-    /// The parent's status, apart from `conditions` and `observedGeneration`. Fields that are left out are removed.
+    /// The children are all there: those that are left out are removed though the hook still waits.
+    pub fn prune_while_waiting(&mut self) {
+        self.prune_while_waiting = true;
+    }
+
+    /// The parent's status, which may have `conditions`. Fields that are left out are removed.
     pub fn set_status(&mut self, fields: impl Serialize) {
         self.status = self.encode("the status", fields);
     }

@@ -21,10 +21,23 @@ pub(crate) fn parse_config<T: DeserializeOwned>(json: &str) -> Result<T> {
     parse(json).map_err(|cause| Failure::permanent("InvalidConfig", format!("correct the Plugin's config: {cause}")))
 }
 
+/// Names an object, however deeply the rest of it nests.
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+struct Head {
+    kind: String,
+    metadata: Named,
+}
+
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+struct Named {
+    name: String,
+}
+
 pub(crate) fn parse_object<T: DeserializeOwned>(json: &str) -> Result<T, Problem> {
     parse(json).map_err(|cause| {
-        let object = serde_json::from_str::<serde_json::Value>(json).unwrap_or_default();
-        let [kind, name] = [&object["kind"], &object["metadata"]["name"]].map(|text| text.as_str().unwrap_or_default());
+        let Head { kind, metadata: Named { name } } = serde_json::from_str(json).unwrap_or_default();
         Problem::new("InvalidObject", format!("correct {kind} {name}: {cause}"))
     })
 }

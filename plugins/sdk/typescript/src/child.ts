@@ -38,7 +38,7 @@ export interface ChildOptions {
   stage?: number;
   /** In place of the built-in rules: once it is applied, by a condition, or by the hook's own verdict. */
   ready?: "whenApplied" | { whenCondition: string } | Readiness;
-  /** The default is `delete`, except for Namespaces, CRDs and PersistentVolumeClaims. */
+  /** The default is `delete`, except for Namespaces, CRDs, volumes and their claims. */
   disposal?: Disposal;
   /** Other parents may return it too. It goes with the last of them. */
   shared?: boolean;
@@ -50,6 +50,8 @@ export interface ChildOptions {
   adopt?: boolean;
   /** It is deleted and made again if a change touches an immutable field. */
   recreate?: boolean;
+  /** The nulls in a custom resource are applied as values. Without this they are dropped. */
+  keepNulls?: boolean;
   /** JSON pointers, such as `/spec/replicas`, of fields that are only initial values. */
   initialOnly?: string[];
   /** It is created only while fewer than `limit` of the plugin's children in this pool are unfinished. */

@@ -11,6 +11,8 @@ export interface ParentOptions {
   finalize?: boolean;
   /** The kind has a controller of its own: leave its status alone, and report by events. */
   attach?: boolean;
+  /** Limits an attached kind to the objects that match this label selector. */
+  selector?: string;
 }
 
 /** Narrows a request for rights. */

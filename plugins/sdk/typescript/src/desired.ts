@@ -42,6 +42,7 @@ export interface Result {
   pushes: (Required<Push> & Pick<Repository, "url" | "secret">)[];
   wait?: Problem;
   allowEmpty: boolean;
+  pruneWhileWaiting?: boolean;
   statusJson?: string;
   conditions: Condition[];
   labels: Record<string, string>;
@@ -128,7 +129,12 @@ export class Desired {
     this.#said.allowEmpty = true;
   }
 
-  /** The parent's status, apart from `conditions` and `observedGeneration`. Fields that are left out are removed. */
+  /** The children are all there: those that are left out are removed though the hook still waits. */
+  pruneWhileWaiting(): void {
+    this.#said.pruneWhileWaiting = true;
+  }
+
+  /** The parent's status, which may have `conditions`. Fields that are left out are removed. */
   setStatus(fields: object): void {
     this.#said.statusJson = encode(fields);
   }

@@ -7,6 +7,8 @@ children:
     metadata:
       name: farewell
       namespace: default
+  keepNulls: true
+pruneWhileWaiting: true
 wait:
   message: it is not said yet
   reason: SayingFarewell

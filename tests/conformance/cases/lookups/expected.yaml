@@ -8,7 +8,8 @@ status:
     key: elsewhere
   here:
     key: here
-  hidden: {}
+  hidden:
+    key: PGhpZGRlbjogbmVlZHMgc2VjcmV0czogcmVhZD4gMWNkN2E2NmUtMzI0Yi0zZDczLTkxMGEtNDRjZWUyODViMGUx
   namespaces:
   - namespaces
   - false

@@ -60,7 +60,7 @@ export default definePlugin({
     plugin.setConfigSchema({ type: "object", properties });
     plugin.addManifest({ apiVersion: "v1", kind: "Namespace", metadata: { name: "conformance" } });
     plugin.serves({ apiVersion: "conformance.rehook.dev/v1", kind: "Trial", plural: "trials" }, { finalize: true });
-    plugin.serves(kinds.StatefulSet, { attach: true });
+    plugin.serves(kinds.StatefulSet, { attach: true, selector: "!ignored" });
     plugin.manages(kinds.ConfigMap);
     plugin.manages(kinds.Secret, { namespaces: ["default", "other"] });
     plugin.manages(kinds.Job, { optional: true });
@@ -80,7 +80,8 @@ export default definePlugin({
 
   finalize(seen, wanted) {
     if (seen.children().length > 0) return;
-    wanted.apply(configMap("farewell"));
+    wanted.apply(configMap("farewell"), { keepNulls: true });
+    wanted.pruneWhileWaiting();
     wanted.wait("SayingFarewell", "it is not said yet");
   },
 });

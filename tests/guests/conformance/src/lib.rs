@@ -24,7 +24,7 @@ impl Plugin for Conformance {
         plugin.set_config_schema(json!({ "type": "object", "properties": settings }));
         plugin.add_manifest(json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": "conformance" } }));
         plugin.serves(ApiKind::new(API_VERSION, "Trial", "trials")).finalize();
-        plugin.serves(ApiKind::new("apps/v1", "StatefulSet", "statefulsets")).attach();
+        plugin.serves(ApiKind::new("apps/v1", "StatefulSet", "statefulsets")).attach().select("!ignored");
         plugin.manages(ApiKind::new("v1", "ConfigMap", "configmaps"));
         plugin.manages(ApiKind::new("v1", "Secret", "secrets")).in_namespaces(["default", "other"]);
         plugin.manages(ApiKind::new("batch/v1", "Job", "jobs")).optional();
@@ -86,7 +86,8 @@ impl Plugin for Conformance {
 
     fn finalize(seen: &Observed, wanted: &mut Desired) -> Result {
         if seen.children().is_empty() {
-            wanted.apply(writing::config_map("farewell"));
+            wanted.apply(writing::config_map("farewell")).keep_nulls();
+            wanted.prune_while_waiting();
             wanted.wait("SayingFarewell", "it is not said yet");
         }
         Ok(())

@@ -17,16 +17,12 @@ impl Plugin for Store {
 
     fn reconcile(seen: &Observed, wanted: &mut Desired) -> Result {
         let name = seen.parent_ref()?.name;
-        // Stages are removed in reverse, so the data goes before the Job that backed it up.
-        wanted.apply(json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name } })).in_stage(1);
+        wanted.apply(json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name } }));
         Ok(())
     }
 
     fn finalize(seen: &Observed, wanted: &mut Desired) -> Result {
         let store: Object<Self> = seen.parent()?;
-        if seen.child(&ObjectRef::of::<ConfigMap>(store.name())).is_none() {
-            return Ok(());
-        }
         let name = format!("{}-backup", store.name());
         match seen.child(&ObjectRef::of::<Job>(&name)).map(|job| job.readiness()) {
             Some(Readiness::Ready) => return Ok(()),

@@ -27,6 +27,7 @@ pub struct Child {
     also_owned_by: Vec<Ref>,
     adopt: bool,
     recreate: bool,
+    keep_nulls: bool,
     initial_only: Vec<String>,
     slot: Option<(String, u32)>,
     emit_on: Vec<(WriteOutcome, terms::Event)>,
@@ -120,6 +121,9 @@ impl Child {
         }
         if self.adopt {
             child.adopt();
+        }
+        if self.keep_nulls {
+            child.keep_nulls();
         }
         if self.recreate {
             child.recreate();

@@ -12,6 +12,7 @@ pub struct Config {
     /// scripts in an annotation.
     pub serves: Option<Kind>,
     attach: bool,
+    selector: String,
     finalize: bool,
     /// Runs `spec.variants.NAME` in place of `spec`, for the parents that have it.
     pub variant: Option<String>,
@@ -72,7 +73,7 @@ impl Config {
             plugin.add_manifest(script_crd(group, self.cluster_scoped));
             ApiKind::new(format!("{group}/v1"), "Script", "scripts")
         });
-        let parent = plugin.serves(kind);
+        let parent = plugin.serves(kind).select(self.selector);
         if self.attach {
             parent.attach();
         }

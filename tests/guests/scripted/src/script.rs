@@ -29,6 +29,7 @@ pub struct Script {
     /// Names a read. The wait ends once that finds something.
     until: Option<String>,
     allow_empty: bool,
+    prune_while_waiting: bool,
     status: Option<Value>,
     conditions: Vec<terms::Condition>,
     labels: BTreeMap<String, String>,
@@ -74,6 +75,9 @@ impl Script {
         let is_over = self.until.is_some_and(|name| !answers.0[&name].is_null());
         if let Some(cause) = self.wait.filter(|_| !is_over) {
             wanted.wait(cause.reason, cause.message);
+        }
+        if self.prune_while_waiting {
+            wanted.prune_while_waiting();
         }
         if self.allow_empty {
             wanted.allow_empty();

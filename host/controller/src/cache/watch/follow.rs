@@ -36,8 +36,9 @@ impl Watch {
             *self.failed_at.lock() = Instant::now();
             tracing::debug!(kind = %self.kind(), idle_ms = self.idle_for().as_millis() as u64, %error, "a watch broke off");
             if error.is_missing() {
-                let vanished = self.store.lock().listed(Vec::new(), None);
+                // First, so that no reader takes the emptied store for the truth.
                 self.enter(State::KindGone, tell);
+                let vanished = self.store.lock().listed(Vec::new(), None);
                 return tell(Change::Objects(&vanished));
             }
             // A store that is only behind is still a true picture of some moment, so a lost connection keeps it.

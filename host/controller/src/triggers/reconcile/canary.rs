@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::{guard::Guard, parent::Parent};
 use crate::{
-    rehearsal::{ServerDryRun, Subject},
+    rehearsal::{ServerDryRun, Subject, keeps},
     revisions::{CanaryRoute, LoadedRevision},
     runtime::{Standing, Verdict},
 };
@@ -83,8 +83,9 @@ impl Moved<'_> {
             None => candidate.outcome.is_err() && canary::was_unmet(&seen.parent.value(), "Synced", self.at),
         };
         let kinds = [self.active, Some(&self.route.candidate)].map(|it| it?.module.parent_kind(id));
+        let finalized = kinds[0].filter(|kind| kind.selects(&seen.parent)).and_then(ParentKind::finalized);
         let mut lost = Vec::from_iter(
-            Loss::of_finalize(kinds[0].and_then(ParentKind::finalized), kinds[1])
+            Loss::of_finalize(finalized, kinds[1].filter(|kind| keeps(kind, &seen.parent, &caller.runtime.plugin)))
                 .filter(|loss| !guard.is_approved(loss)),
         );
         if !is_no_worse || guard.unproven.is_some() {
@@ -121,10 +122,10 @@ impl Moved<'_> {
         choice: &Choice,
         seen: &Observation,
     ) -> Verdict {
-        let (object, is_attached) = (parent.value(), parent.kind.attach);
+        let (object, is_silent) = (parent.value(), !parent.has_conditions());
         let is_newcomer = canary::is_newcomer(&object, self.at);
         let was_unmet =
-            |type_| if is_attached { was_ready == Some(false) } else { canary::was_unmet(&object, type_, self.at) };
+            |type_| if is_silent { was_ready == Some(false) } else { canary::was_unmet(&object, type_, self.at) };
         let delay = |problem: &Problem| match &*problem.reason {
             reason::CHILD_FAILED => Verdict::Failed(problem.message.clone()),
             _ => Verdict::Waiting(problem.message.clone()),
@@ -142,7 +143,7 @@ impl Moved<'_> {
             Progress::Waiting(problem) => delay(problem),
             Progress::Applied { .. } if is_newcomer || was_unmet("Ready") => Verdict::Passed,
             Progress::Applied { unready } => match readiness::by_condition(&object, "Ready") {
-                _ if is_attached => unready.as_ref().map_or_else(ready, delay),
+                _ if is_silent => unready.as_ref().map_or_else(ready, delay),
                 Readiness::Ready => ready(),
                 Readiness::Pending(why) | Readiness::Failed(why) => {
                     unready.as_ref().map_or(Verdict::Waiting(why), delay)
@@ -154,7 +155,7 @@ impl Moved<'_> {
 
 /// An outage is not the candidate's fault.
 fn blame(problem: &Problem) -> Verdict {
-    if problem.reason == reason::UNAVAILABLE {
+    if problem.is_outage() {
         Verdict::Waiting(problem.message.clone())
     } else {
         Verdict::Failed(problem.message.clone())

@@ -36,11 +36,11 @@ impl Events {
         known: Option<&HashSet<Event>>,
         wrote_anything: bool,
     ) -> HashSet<Event> {
-        // After a restart, a pass that wrote nothing has nothing new to tell. That does not hold for an attached
-        // parent's warnings, which are its only report.
+        // After a restart, a pass that wrote nothing has nothing new to tell. That does not hold for the warnings
+        // of a parent with no conditions, which are its only report.
         let is_known = |event: &Event| match known {
             Some(known) => known.contains(event),
-            None => !(wrote_anything || (parent.kind.attach && event.warning)),
+            None => !(wrote_anything || (!parent.has_conditions() && event.warning)),
         };
         let (runtime, mut sent) = (parent.runtime, HashSet::new());
         for (event, cause) in &self.0 {

@@ -2,9 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use rehook_core::{names, object::ObjectId};
+use rehook_core::{
+    names,
+    object::{ApiKind, ObjectId},
+};
 
-use crate::{cache::Purpose, finalizers, finalizers::Finalizer, runtime::Runtime};
+use crate::{cache::Purpose, call::observe_what_can_be_seen, finalizers, finalizers::Finalizer, runtime::Runtime};
 
 const RETRY: Duration = Duration::from_secs(2);
 
@@ -16,7 +19,16 @@ pub async fn let_go(runtime: &Arc<Runtime>, id: &ObjectId) {
     if runtime.serves(&parent) || !parent.finalizers.contains(&finalizer) {
         return;
     }
-    match finalizers::set(&runtime.api, kind, &parent, &finalizer, Finalizer::Absent).await {
+    let released = async {
+        // If no Plugin takes the parent over, only the garbage collector is left to delete its children.
+        for child in observe_what_can_be_seen(runtime, parent.clone()).await.children {
+            if let Some(kind) = runtime.child_kinds.version_of(&ApiKind::new(&child.api_version, &child.id.kind, "")) {
+                finalizers::release_anchor(&runtime.api, &kind, &child).await?;
+            }
+        }
+        finalizers::set(&runtime.api, kind, &parent, &finalizer, Finalizer::Absent).await
+    };
+    match released.await {
         Ok(_) => tracing::info!(plugin = runtime.plugin, parent = %id, "it has left the selection, and was released"),
         // The newer version is on its way, and brings another try.
         Err(error) if error.is_conflict() => {}

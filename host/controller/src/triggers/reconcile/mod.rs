@@ -18,7 +18,7 @@ use std::{
 };
 
 use rehook_core::{
-    Problem,
+    Problem, names,
     object::{ObjectId, live::Live},
     policy::grants::Scope,
     reason,
@@ -70,7 +70,10 @@ pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
     runtime.cache.waker().tracker.clear(&id);
     let Some(live) = runtime.parent(&id) else {
         runtime.cache.waker().forget(&id);
-        runtime.memories.forget(&id);
+        let awaited = runtime.memories.forget(&id).map(|memory| memory.awaited).unwrap_or_default();
+        for (child, kind) in &awaited {
+            apply::stop_awaiting(&runtime, &id, kind, child).await;
+        }
         runtime.standings.forget(&id);
         return handover::let_go(&runtime, &id).await;
     };
@@ -131,6 +134,12 @@ impl Pass<'_> {
         if self.memory.has_lost_fields && !self.parent.deleting {
             self.await_fields(module).await?;
         }
+        if let Some(record) = &self.memory.finished_jobs {
+            let key = names::finished_jobs_annotation(self.parent.kind.attach.then_some(&self.runtime.plugin));
+            if self.parent.annotation(&key).is_none() {
+                self.parent.note(&key, Some(record)).await?;
+            }
+        }
         let (choice, seen, progress, by_rounds) = loop {
             if self.parent.deleting && !self.parent.is_held() {
                 return Ok(Requeue::OnChange);
@@ -142,6 +151,10 @@ impl Pass<'_> {
                     return Ok(Requeue::WithBackoff);
                 }
             };
+            // The garbage collector soon takes its own mark off, and a later host would then see an orphaning.
+            if seen.claimant.is_cascading && self.parent.kind.finalize {
+                self.parent.note(names::FOREGROUND_ANNOTATION, Some(&seen.parent.uid)).await?;
+            }
             self.memory.children.observed(&seen.children, &seen.claimant);
             if self.parent.suspended {
                 return self.report(&Report::default(), status::suspension(&seen)).await.map(|_| Requeue::OnChange);
@@ -160,7 +173,6 @@ impl Pass<'_> {
             let progress = self.apply(whose(&choice), &choice.chosen, &seen).await?;
             self.events.add_states(choice.chosen.report.events.iter().cloned());
             round += 1;
-            // Shown that its children have gone, a `finalize` hook would make them again.
             let is_finalized = self.parent.deleting && matches!(progress, Progress::Applied { .. });
             if is_finalized || !(self.notes.wrote_children && choice.chosen.read_children) {
                 break (choice, seen, progress, None);
@@ -174,6 +186,14 @@ impl Pass<'_> {
         let chosen = &choice.chosen;
         if self.parent.deleting && matches!(progress, Progress::Applied { .. }) {
             return self.parent.set_finalizer(Finalizer::Absent).await.map(|()| Requeue::OnChange);
+        }
+        if !self.parent.kind.selects(&self.parent)
+            && seen.children.is_empty()
+            && matches!(progress, Progress::Applied { .. })
+        {
+            self.parent.set_finalizer(Finalizer::Absent).await?;
+        } else if !self.parent.kind.selects(&self.parent) && self.notes.wrote_children {
+            self.notes.run_again_in(Duration::ZERO);
         }
         if moved.is_some() || guard.unproven.is_some() {
             self.note_standing(whose(&choice), &choice, &seen, Some(&progress).filter(|_| saw_all));
@@ -252,11 +272,12 @@ impl Pass<'_> {
     ) -> Result<Progress, Halt> {
         self.notes.wrote_children = false;
         self.notes.wanted_uids.clear();
+        self.notes.awaited.clear();
         let Self { runtime, parent, memory, events, notes, .. } = self;
         let applied = match &evaluation.outcome {
             Ok(changes) => {
                 Applier { runtime, settings: &module.settings, seen, parent, memory, events, notes }
-                    .apply(changes, &evaluation.reads.objects)
+                    .apply(changes, &evaluation.reads)
                     .await
             }
             Err(failure) => Err(failure.problem().clone().into()),

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use rehook_core::Problem;
+use rehook_core::{Problem, object::ObjectId};
 use rehook_engine::capability::Pending;
 
 /// Why a pass stops short.
@@ -41,6 +41,8 @@ pub struct Notes {
     pub run_again: Option<Duration>,
     /// Of the children that were applied in the present round. One of them may be on record in another API group too.
     pub wanted_uids: HashSet<String>,
+    /// Other parents' children that the present round waits to adopt.
+    pub awaited: HashSet<ObjectId>,
     /// The first fight over a child that the pass met.
     pub contest: Option<Problem>,
 }

@@ -66,7 +66,7 @@ impl<'a> Parent<'a> {
     }
 
     fn is_as_evaluated(&self, live: &Live) -> bool {
-        let gist = |it: &Live| (it.generation, it.deleting, it.suspended);
+        let gist = |it: &Live| (it.generation, it.deleting, it.suspended, self.kind.selects(it));
         live.uid == self.live.uid && gist(live) == gist(&self.live) && self.runtime.serves(live)
     }
 
@@ -99,6 +99,23 @@ impl<'a> Parent<'a> {
         }
     }
 
+    /// Whether its status can say how it fares.
+    pub fn has_conditions(&self) -> bool {
+        !self.kind.attach && !self.runtime.status_shapes.known(&self.kind.kind).lacks_conditions()
+    }
+
+    /// Sets or removes one of the host's own annotations. Gives whether that took a write.
+    pub async fn note(&mut self, key: &str, value: Option<&str>) -> Result<bool, Halt> {
+        if self.live.annotation(key).as_deref() == value {
+            return Ok(false);
+        }
+        let (id, patch) =
+            (&self.live.id, json!({ "metadata": { "uid": self.live.uid, "annotations": { key: value } } }));
+        let written = self.runtime.api.merge(&self.kind.kind, id, names::NOTES_MANAGER, &patch).await;
+        let written = written.map_err(|error| halt(&error, "annotating the parent", reason::UNAVAILABLE))?;
+        self.wrote(self.runtime.cache.wrote(Purpose::Parents, written, id)).map(|()| true)
+    }
+
     pub async fn set_metadata(&mut self, result: &Valid) -> Result<(), Halt> {
         let manager = names::parent_manager(&self.runtime.plugin);
         let before = self.live.applied_by(&manager, Part::Main);
@@ -120,7 +137,7 @@ impl<'a> Parent<'a> {
         part: Part,
         manager: &str,
         body: Value,
-        refused: impl Fn(&ApiError) -> Halt,
+        refused: impl FnOnce(&ApiError) -> Halt,
     ) -> Result<(), Halt> {
         let (cache, id) = (&self.runtime.cache, &self.live.id);
         let writing = cache.writing(Purpose::Parents, id, id);

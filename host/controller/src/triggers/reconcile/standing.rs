@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rehook_core::{reason, result::status::Progress};
+use rehook_core::result::status::Progress;
 use rehook_engine::observation::Observation;
 
 use super::{Choice, Halt, Moved, Pass, Requeue};
@@ -46,8 +46,7 @@ impl Pass<'_> {
     /// Keeps the verdict true of a pass that ended without reaching one.
     pub(super) fn close_verdict(&self, moved: &Moved<'_>, outcome: &Result<Requeue, Halt>) {
         let (standings, id, rollout) = (&self.runtime.standings, &self.parent.id, moved.rollout());
-        let is_outage =
-            matches!(&self.progress, Some(Progress::Failed { problem, .. }) if problem.reason == reason::UNAVAILABLE);
+        let is_outage = matches!(&self.progress, Some(Progress::Failed { problem, .. }) if problem.is_outage());
         let verdict = match (outcome, moved.route.is_immediate) {
             (Err(Halt::Stale | Halt::Pending(_)), _) | (Ok(_), false) => return,
             // The rights to the old module's children end with the swap.

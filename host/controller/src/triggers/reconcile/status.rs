@@ -8,7 +8,7 @@ use rehook_core::{
     object::{ObjectId, live::Part},
     problem::truncate,
     reason,
-    result::{desired::Event, report::Report, status, status::Progress},
+    result::{desired::Event, omissions::Omissions, report::Report, status, status::Progress},
 };
 use rehook_engine::observation::Observation;
 use serde_json::Value;
@@ -44,11 +44,44 @@ impl Reporter<'_, '_> {
                 crate::finalizers::with_way_out(problem.clone(), &self.parent.runtime.plugin, Some(&self.parent.id));
         }
         if self.parent.kind.attach {
-            if let Progress::Failed { problem: Problem { reason, message }, .. } = progress.clone() {
-                self.events.add_states([Event { warning: true, reason, message, about: None }]);
-            }
+            self.tell_of_failure(&progress);
             return Ok(progress);
         }
+        let reported = self.write(report, progress.clone()).await;
+        match &reported {
+            Ok(progress) if !self.parent.has_conditions() => self.tell(report, progress),
+            // Not even the refusal could be stored, as where the schema requires a field of the hook's.
+            Err(Halt::Problem(problem)) if problem.reason == reason::STATUS_REJECTED => {
+                self.tell_of_failure(&progress);
+                self.tell_of_failure(&Progress::Failed { problem: problem.clone(), children_ready: false });
+            }
+            _ => {}
+        }
+        reported
+    }
+
+    fn tell_of_failure(&mut self, progress: &Progress) {
+        if let Progress::Failed { problem: Problem { reason, message }, .. } = progress.clone() {
+            self.events.add_states([Event { warning: true, reason, message, about: None }]);
+        }
+    }
+
+    /// Says by an Event what `Ready` and `Synced` would.
+    fn tell(&mut self, report: &Report, progress: &Progress) {
+        let by_hook =
+            report.conditions.iter().find(|it| it.type_ == "Ready").map(|it| Problem::new(&it.reason, &it.message));
+        let Problem { reason, message } = match progress {
+            Progress::Failed { .. } => return self.tell_of_failure(progress),
+            Progress::Waiting(problem) => problem.clone(),
+            Progress::Applied { unready } => {
+                let ready = || Problem::new(reason::CHILDREN_READY, "all children are applied and ready");
+                by_hook.or_else(|| unready.clone()).unwrap_or_else(ready)
+            }
+        };
+        self.events.add_states([Event { warning: reason == reason::CHILD_FAILED, reason, message, about: None }]);
+    }
+
+    async fn write(&mut self, report: &Report, progress: Progress) -> Result<Progress, Halt> {
         let is_refusal = |problem: &Problem| problem.reason == reason::STATUS_REJECTED;
         let mut problem = match self.set_status(report, &progress, Basis::Reported).await {
             Err(Halt::Problem(problem)) if is_refusal(&problem) => problem,
@@ -68,7 +101,15 @@ impl Reporter<'_, '_> {
     async fn set_status(&mut self, report: &Report, progress: &Progress, basis: Basis) -> Result<(), Halt> {
         let before = status::applied(self.parent);
         let kept = if basis == Basis::Reported { &before } else { &Value::Null };
-        let next = status::compose(&self.parent.value(), kept, report, progress, Timestamp::now());
+        let whole = status::compose(&self.parent.value(), kept, report, progress, Timestamp::now());
+        let (shapes, kind) = (&self.parent.runtime.status_shapes, &self.parent.kind.kind);
+        let fitted = |omissions: &Omissions| {
+            let mut status = whole.clone();
+            omissions.leave_out(&mut status, report);
+            status
+        };
+        let known = shapes.known(kind);
+        let next = fitted(&known);
         if status::is_unchanged(&before, &next) {
             self.memory.last_status = None;
             return Ok(());
@@ -83,16 +124,35 @@ impl Reporter<'_, '_> {
         {
             return Ok(());
         }
-        let mut body = self.parent.bare_manifest();
-        body["status"] = next;
-        let refused = |error: &ApiError| {
-            let doing = match error.is_transient() || error.is_denied() {
-                true => "writing the status",
-                false => "the server refused the status; fix the hook or the parent's CRD",
+        let is_fresh = shapes.is_fresh(kind);
+        let mut omissions = if is_fresh { known.clone() } else { Omissions::default() };
+        // The server names only the first field of a map that its schema lacks.
+        loop {
+            let (mut body, mut has_learnt) = (self.parent.bare_manifest(), false);
+            body["status"] = fitted(&omissions);
+            if status::is_unchanged(&before, &body["status"]) {
+                break;
+            }
+            let refused = |error: &ApiError| {
+                let doing = match error.is_transient() || error.is_denied() {
+                    true => "writing the status",
+                    false => "the server refused the status; fix the hook or the parent's CRD",
+                };
+                has_learnt = !error.is_transient() && omissions.learn(&error.message, &error.fields);
+                halt(error, doing, reason::STATUS_REJECTED)
             };
-            halt(error, doing, reason::STATUS_REJECTED)
-        };
-        self.parent.apply(Part::Status, names::FIELD_MANAGER, body, refused).await?;
+            match self.parent.apply(Part::Status, names::FIELD_MANAGER, body, refused).await {
+                Err(_) if has_learnt => {}
+                written => break written?,
+            }
+        }
+        if !is_fresh {
+            omissions.learn_from_reply(&fitted(&omissions), &self.parent.value()["status"]);
+        }
+        let sent = fingerprint(json::text(&fitted(&omissions)));
+        if !is_fresh || omissions != known {
+            shapes.set(kind, omissions);
+        }
         self.memory.last_status = Some((sent, self.parent.live.clone()));
         Ok(())
     }

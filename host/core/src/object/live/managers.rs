@@ -80,6 +80,12 @@ impl Live {
         wanted.map(|entry| entry["fieldsV1"].clone()).collect()
     }
 
+    /// The object, and the fields that `manager` applied, and those that anyone has. Absent if it is too deep to read.
+    pub(crate) fn with_field_sets(&self, manager: &str) -> Option<(Value, Value, Vec<Value>)> {
+        let object = serde_json::from_str(&self.text.read()).ok()?;
+        Some((object, self.field_set(manager, Part::Main).unwrap_or_default(), self.field_sets(|_| true)))
+    }
+
     /// Whether anyone but the host has set a field, other than in the status.
     pub fn has_foreign_fields(&self) -> bool {
         !self.field_sets(is_foreign).is_empty()

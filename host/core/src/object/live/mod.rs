@@ -4,11 +4,17 @@ mod managers;
 mod read;
 mod text;
 
-use std::sync::{Arc, OnceLock, atomic::AtomicU64};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock, atomic::AtomicU64},
+};
 
 pub use managers::{Drift, Part};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{
+    Value, json,
+    value::{RawValue, to_raw_value},
+};
 pub use text::Packer;
 use text::Text;
 
@@ -61,6 +67,16 @@ pub struct OwnerReference {
     pub block_owner_deletion: bool,
 }
 
+impl OwnerReference {
+    /// A Namespace that can never be deleted. The garbage collector spares a child that it owns too, so that a
+    /// foreground deletion cannot take the child before `finalize` has run.
+    pub const ANCHOR: &str = "kube-system";
+
+    pub fn is_anchor(&self) -> bool {
+        self.kind == "Namespace" && self.name == Self::ANCHOR && !self.controller
+    }
+}
+
 /// Whether a hook may see a Secret's values. It sees any other object whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Visibility {
@@ -78,7 +94,14 @@ pub struct Shown {
 impl Shown {
     /// Its keys are sorted, so that it is the same in a cluster and in a replay.
     pub fn text(&self) -> Arc<str> {
-        let mut object = self.object.value();
+        let text = self.object.text.read();
+        // Whether a part that is too deep for the host matters is for the hook's own parser to say.
+        let mut object = match serde_json::from_str::<Value>(&text) {
+            Ok(object) => object,
+            Err(_) if self.visibility == Visibility::Whole => return without_entries(&text).into(),
+            Err(_) => self.object.value(),
+        };
+        object.get_mut("metadata").and_then(Value::as_object_mut).and_then(|metadata| metadata.remove("managedFields"));
         if self.visibility == Visibility::Redacted {
             secret::redact(&mut object);
         }
@@ -99,7 +122,30 @@ impl Shown {
     }
 }
 
+/// Leaves out `managedFields`, and reads nothing else.
+fn without_entries(text: &str) -> String {
+    type Fields<'a> = BTreeMap<String, &'a RawValue>;
+    let mut object: Fields<'_> = serde_json::from_str(text).unwrap_or_default();
+    let mut metadata: Fields<'_> =
+        object.get("metadata").and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
+    metadata.remove("managedFields");
+    let metadata = to_raw_value(&metadata).unwrap_or_default();
+    object.insert("metadata".into(), &metadata);
+    serde_json::to_string(&object).unwrap_or_default()
+}
+
 impl Live {
+    /// The same object under another verdict.
+    pub fn judged(&self, readiness: Readiness) -> Self {
+        Self { readiness, ..Self::parse(&self.text.read()).unwrap_or_else(|_| self.outline()) }
+    }
+
+    /// Absent if it has none, or if it is no string.
+    pub fn annotation(&self, key: &str) -> Option<String> {
+        // Most objects have none of the host's notes, and that is found without a parse.
+        self.text.read().contains(key).then(|| self.value()["metadata"]["annotations"][key].as_str().map(Into::into))?
+    }
+
     /// The same object in less memory. A Secret stays as it is, since a sample may outlive its object.
     pub fn packed(mut self, packer: &mut Packer) -> Self {
         if !self.id.is_secret() {

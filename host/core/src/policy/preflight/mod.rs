@@ -12,7 +12,7 @@ use crate::{
     names::HOST_GROUP,
     object::{
         ApiKind,
-        labels::{DNS_LABEL, is_dns_label},
+        labels::{DNS_LABEL, Selector, is_dns_label},
     },
     policy::{
         description::{Description, Subject},
@@ -116,6 +116,15 @@ impl Description {
         for (index, parent) in self.parents.iter().enumerate() {
             if parent.kind.group() == HOST_GROUP {
                 return Err(format!("{} cannot be a parent, as the group {HOST_GROUP} is the host's", parent.kind));
+            }
+            if let Err(why) = parent.selector.parse::<Selector>() {
+                return Err(format!("the selector of {}: {why}", parent.kind));
+            }
+            if !parent.selector.is_empty() && !parent.attach {
+                return Err(format!(
+                    "{} is not attached, so it takes no selector; use spec.parents.selector",
+                    parent.kind
+                ));
             }
             if self.parents[..index].iter().any(|other| other.kind.same_objects(&parent.kind)) {
                 return Err(format!("{} is served twice", parent.kind));

@@ -39,7 +39,7 @@ fn description() -> Description {
     Description {
         name: "app".into(),
         version: "1".into(),
-        parents: vec![ParentKind { kind, finalize: false, attach: false }],
+        parents: vec![ParentKind::new(kind)],
         requests: vec![Request::new(Subject::Manages(ApiKind::new("v1", "ConfigMap", "configmaps")))],
         manifests: vec![crd("example.test")],
         ..Description::default()

@@ -5,7 +5,7 @@ mod tests;
 mod values;
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     fmt,
     sync::Arc,
 };
@@ -23,7 +23,7 @@ use rehook_core::{
         target::Need,
     },
     policy::description::ParentKind,
-    result::validate::{Action, Wanted},
+    result::validate::{Action, Valid, Wanted},
 };
 
 use self::values::lost_values;
@@ -121,7 +121,8 @@ impl Loss {
     pub fn on_deletion(seen: &Observation, serving: &ChangeSet, candidate: &ChangeSet) -> Vec<Self> {
         let uid = &seen.parent.uid;
         let in_the_end = |changes: &ChangeSet| {
-            let leaving = removal::leaving(&changes.result, &seen.claimant, &seen.children, Occasion::Finalize);
+            let result = Valid { wait: None, ..changes.result.clone() };
+            let leaving = removal::leaving(&result, &seen.claimant, &seen.children, Occasion::Finalize);
             let deleted = leaving.into_iter().flatten().filter(|it| removal::loses(it, &seen.claimant));
             let children = deleted.map(|it| Self::new(uid, Some(&it.child), Harm::DeletedWithParent));
             let destroyed = changes.effects.iter().flat_map(|effect| effect.destroys());
@@ -131,7 +132,14 @@ impl Loss {
         };
         let skipped = serving.result.wait.as_ref().filter(|_| candidate.result.wait.is_none());
         let skipped = skipped.map(|wait| Harm::Other(format!("its finalize hook's wait for {}", wait.reason)));
-        let more = in_the_end(candidate).beyond(&[Some(in_the_end(serving))]);
+        let mut more = in_the_end(candidate).beyond(&[Some(in_the_end(serving))]);
+        // To prune while it waits takes a child before whatever the wait is for.
+        let due: HashSet<&ObjectId> = serving.deletions(seen).map(|child| &child.id).collect();
+        let early =
+            candidate.deletions(seen).filter(|child| candidate.result.wait.is_some() && !due.contains(&child.id));
+        more.extend(
+            early.map(|child| Self::new(uid, None, Harm::Other(format!("{} (before finalize has ended)", child.id)))),
+        );
         skipped.map(|harm| Self::new(uid, None, harm)).into_iter().chain(more).collect()
     }
 
@@ -247,8 +255,15 @@ impl ChangeSet {
             if claim.disposal == Disposal::Retain && child.disposal() == Disposal::Delete {
                 lose(live, Harm::Unretained);
             }
+            // A result that waits drops no value.
+            let is_dropped =
+                |key: &String| manifest["data"][key].is_null() && child.generated_keys().all(|it| it != key);
+            let is_spared = |key: &String| self.result.wait.is_some() && claim.generated.is_some() && is_dropped(key);
             if child.id.is_secret() && !live.deleting && recreated.iter().all(|other| other.id != child.id) {
-                lost_values(child, live, claim).into_iter().for_each(|key| lose(live, Harm::Value(key)));
+                lost_values(child, live, claim)
+                    .into_iter()
+                    .filter(|key| !is_spared(key))
+                    .for_each(|key| lose(live, Harm::Value(key)));
                 if claim.generated.is_none() {
                     let keys = manifest["data"].as_object().into_iter().flat_map(|data| data.keys().cloned());
                     losses.stated.insert(child.id.clone(), keys.collect());

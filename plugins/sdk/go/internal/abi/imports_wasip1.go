@@ -56,6 +56,9 @@ func Finalize(self uint32)
 //go:wasmimport rehook:plugin/description@0.1.0 [method]parent-kind.attach
 func Attach(self uint32)
 
+//go:wasmimport rehook:plugin/description@0.1.0 [method]parent-kind.select
+func Select(self uint32, selector string)
+
 //go:wasmimport rehook:plugin/description@0.1.0 [resource-drop]access
 func DropAccess(self uint32)
 
@@ -203,6 +206,9 @@ func Wait(self uint32, reason, message string)
 //go:wasmimport rehook:plugin/output@0.1.0 [method]desired.allow-empty
 func AllowEmpty(self uint32)
 
+//go:wasmimport rehook:plugin/output@0.1.0 [method]desired.prune-while-waiting
+func PruneWhileWaiting(self uint32)
+
 //go:wasmimport rehook:plugin/output@0.1.0 [method]desired.set-status
 func SetStatus(self uint32, fields string)
 
@@ -261,6 +267,9 @@ func Adopt(self uint32)
 
 //go:wasmimport rehook:plugin/output@0.1.0 [method]child.recreate
 func Recreate(self uint32)
+
+//go:wasmimport rehook:plugin/output@0.1.0 [method]child.keep-nulls
+func KeepNulls(self uint32)
 
 //go:wasmimport rehook:plugin/output@0.1.0 [method]child.initial-only
 func InitialOnly(self uint32, pointer string)

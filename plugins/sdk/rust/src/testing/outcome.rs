@@ -29,6 +29,8 @@ pub struct Outcome {
     pub wait: Option<Problem>,
     /// Whether it may prune though it has no children.
     pub allow_empty: bool,
+    /// Whether it prunes though it waits.
+    pub prune_while_waiting: bool,
     /// The status fields, or null if none were set.
     pub status: Value,
     /// The conditions that the hook set itself.
@@ -82,6 +84,7 @@ impl Outcome {
             pushes: wanted.pushes,
             wait: wanted.wait,
             allow_empty: wanted.allow_empty,
+            prune_while_waiting: wanted.prune_while_waiting,
             status: wanted.status.as_deref().map(parse).unwrap_or_default(),
             conditions: wanted.conditions,
             labels: wanted.labels,

@@ -21,6 +21,9 @@ pub(super) fn send(plugin: &Descriptor, to: &wit::Descriptor) {
         if parent.attach {
             options.attach();
         }
+        if !parent.selector.is_empty() {
+            options.select(&parent.selector);
+        }
     }
     for access in &plugin.requests {
         send_access(access, to);

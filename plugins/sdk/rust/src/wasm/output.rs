@@ -23,6 +23,9 @@ pub(super) fn send(wanted: Desired, to: &wit::Desired) {
     if let Some(cause) = &wanted.wait {
         to.wait(cause);
     }
+    if wanted.prune_while_waiting {
+        to.prune_while_waiting();
+    }
     if wanted.allow_empty {
         to.allow_empty();
     }
@@ -77,6 +80,9 @@ fn send_options(options: ChildOptions, to: &wit::Child) {
     options.also_owned_by.iter().for_each(|owner| to.also_owned_by(owner));
     if options.adopt {
         to.adopt();
+    }
+    if options.keep_nulls {
+        to.keep_nulls();
     }
     if options.recreate {
         to.recreate();

@@ -9,10 +9,11 @@ export function sendDescription(said: Description, to: wit.Descriptor): void {
   if (said.identity) to.identify(said.identity.name, said.identity.version);
   if (said.configSchema) to.setConfigSchema(encode(said.configSchema));
   for (const manifest of said.manifests) to.addManifest(JSON.stringify(manifest));
-  for (const { kind, finalize, attach } of said.parents) {
+  for (const { kind, finalize, attach, selector } of said.parents) {
     const parent = to.serves(kind);
     if (finalize) parent.finalize();
     if (attach) parent.attach();
+    if (selector) parent.select(selector);
   }
   for (const right of said.rights) {
     const access =

@@ -24,6 +24,7 @@ export function sendResult(said: Result, to: wit.Desired): void {
   for (const push of said.pushes) sendPush(push, to);
   if (said.wait) to.wait(said.wait);
   if (said.allowEmpty) to.allowEmpty();
+  if (said.pruneWhileWaiting) to.pruneWhileWaiting();
   if (said.statusJson !== undefined) to.setStatus(said.statusJson);
   for (const { type, status, reason, message = "" } of said.conditions) {
     to.setCondition({ type, status: truth(status), reason, message });
@@ -57,6 +58,7 @@ function sendOptions(options: ChildOptions, to: wit.Child): void {
   for (const owner of options.alsoOwnedBy ?? []) to.alsoOwnedBy(owner);
   if (options.adopt) to.adopt();
   if (options.recreate) to.recreate();
+  if (options.keepNulls) to.keepNulls();
   for (const pointer of options.initialOnly ?? []) to.initialOnly(pointer);
   if (options.slot) to.takeSlot(options.slot.pool, options.slot.limit);
   for (const [name, outcome] of OUTCOMES) {

@@ -1,84 +1,44 @@
-//! Brings a result's children into line, stage by stage.
+//! Brings one child into line.
 
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use rehook_core::{
     Problem,
-    object::{ApiKind, ObjectId, Readiness, live::Live},
-    ownership::{target, target::Need},
+    object::{ApiKind, ObjectId, Readiness, live::Live, readiness},
+    ownership::target::Need,
     policy::grants::{Scope, Verbs},
     reason,
     result::{
-        status::Progress,
+        desired::Event,
         validate::{Action, Wanted},
     },
 };
-use rehook_engine::changeset::{ChangeSet, Planner, Step, Title, Write};
+use rehook_engine::changeset::{Planner, Step, Title, Write};
 
 use super::{ATTEMPTS, Applier, write::Attempt};
 use crate::{
     cache::{Interest, Purpose},
     call::child_watches,
-    preconditions::check_title,
+    child_write::check_title,
     triggers::reconcile::notes::Halt,
 };
 
-impl Applier<'_, '_> {
-    pub(super) async fn apply_children(
-        &mut self,
-        changes: &ChangeSet,
-        looked_up: &[Arc<Live>],
-    ) -> Result<Progress, Halt> {
-        let mut planner = changes.planner(self.seen, looked_up);
-        let mut stages = changes.children().chunk_by(|a, b| a.options.stage == b.options.stage).peekable();
-        let mut unready = None;
-        while let Some(stage) = stages.next() {
-            let (mut refusals, mut blocked) = (Vec::new(), None);
-            for child in stage {
-                // A large parent at rest would otherwise hold the thread, which other plugins share.
-                tokio::task::consume_budget().await;
-                match self.apply_child(child, &planner).await {
-                    Ok(Some(live)) => {
-                        let live = self.take_restored_fields(child, live).await?;
-                        unready = unready.or_else(|| why_unready(child, &live));
-                        planner.applied(&child.id, live);
-                    }
-                    Ok(None) => {}
-                    Err(Halt::Problem(problem)) if [reason::WAITING, reason::CONTESTED].contains(&&*problem.reason) => {
-                        blocked = blocked.or(Some(problem))
-                    }
-                    // Its owner or its issuer may be the child that is waited for.
-                    Err(Halt::Problem(problem)) if blocked.is_some() && problem.reason == reason::INVALID_RESULT => {}
-                    // One bad child does not hold up the rest of its stage, but an outage does.
-                    Err(Halt::Problem(problem)) if problem.reason != reason::UNAVAILABLE => refusals.push(problem),
-                    Err(halt) => return Err(halt),
-                }
-            }
-            if let Some(mut first) = refusals.first().cloned() {
-                if refusals.len() > 1 {
-                    first.message = format!("{} (and {} more children failed)", first.message, refusals.len() - 1);
-                }
-                return Err(first.into());
-            }
-            if let Some(problem) = blocked {
-                return Ok(Progress::Waiting(problem));
-            }
-            if let Some((cause, next)) = unready.as_ref().zip(stages.peek()) {
-                let message = format!("stage {} waits for {}", next[0].options.stage, cause.message);
-                let reason = if cause.reason == reason::CHILD_FAILED { reason::CHILD_FAILED } else { reason::WAITING };
-                return Ok(Progress::Waiting(Problem::new(reason, message)));
-            }
-        }
-        self.notes.wanted_uids = planner.applied_uids();
-        Ok(changes.result.wait.clone().map_or(Progress::Applied { unready }, Progress::Waiting))
-    }
+/// How one child turned out.
+pub enum Outcome {
+    Present(Arc<Live>),
+    /// See [`Step::Finished`].
+    Finished(Readiness),
+    /// It is only kept, and is not there.
+    Absent,
+}
 
-    /// Gives the child as it now is. Only a kept child can be absent.
-    async fn apply_child(&mut self, child: &Wanted, planner: &Planner<'_>) -> Result<Option<Arc<Live>>, Halt> {
+impl Applier<'_, '_> {
+    pub(super) async fn apply_child(&mut self, child: &Wanted, planner: &Planner<'_>) -> Result<Outcome, Halt> {
+        let outcome = |live: Option<Arc<Live>>| live.map_or(Outcome::Absent, Outcome::Present);
         let (runtime, id, claimant) = (self.runtime, &child.id, &self.seen.claimant);
         if child.action == Action::Keep {
-            return Ok(self.seen.child(id).cloned());
+            return Ok(outcome(self.seen.child(id).cloned()));
         }
         match &child.kind {
             Some(kind) => self.record_kind(&kind.api).await?,
@@ -93,19 +53,24 @@ impl Applier<'_, '_> {
             if live.as_ref().is_none_or(|live| live.claim_of(claimant).is_none()) {
                 runtime.cache.waker().tracker.add(&claimant.parent, Interest::Child(id.clone()));
             }
+            self.memory.replaced.get(id).into_iter().for_each(|old| planner.replaces(old.clone()));
             let attempt = match planner.plan(child, live.as_deref(), |live| self.memory.children.contains(live))? {
-                Step::Keep => return Ok(live),
+                Step::Keep => return Ok(outcome(live)),
+                Step::Finished(readiness) => return Ok(Outcome::Finished(readiness)),
                 Step::Blocked(blocker) => return Err(blocker.problem(child).into()),
                 Step::Unchanged { renew_at } => {
                     self.renew_at(renew_at);
                     self.memory.children.forget_write(id);
                     self.skip(id);
-                    return Ok(live);
+                    return Ok(outcome(live));
                 }
                 Step::Write(write) => self.attempt(child, *write, live.as_ref()).await?,
             };
             match attempt {
-                Attempt::Applied(written) => return Ok(Some(written)),
+                Attempt::Applied(written) => {
+                    self.memory.replaced.remove(id);
+                    return Ok(Outcome::Present(written));
+                }
                 Attempt::PlanAgain(found) => live = found,
             }
         }
@@ -129,6 +94,9 @@ impl Applier<'_, '_> {
             self.skip(id);
             return Ok(Attempt::Applied(live.clone()));
         }
+        if let Some(live) = current.filter(|_| child.options.adopt && matches!(write.title, Title::Refused(_))) {
+            self.await_adoption(write.kind, live).await?;
+        }
         check_title(runtime, &claimant.parent, &write.title).await?;
         if matches!(write.title, Title::Inherited { .. }) {
             // The parent may have moved the other way, and this host not have heard.
@@ -146,14 +114,25 @@ impl Applier<'_, '_> {
             // The garbage collector's work on a deleted parent's children looks just like drift.
             self.parent.confirm().await?;
         }
-        let request = write.request(current, claimant).await?;
+        let mut request = write.request(current, claimant).await?;
         if let Some(live) = current.filter(|_| write.need == Need::Update)
             && let Some(attempt) = self.free_dropped_fields(&write, live).await?
         {
             return Ok(attempt);
         }
-        let attempt = self.write(child, &write, current, &request).await?;
+        let is_lost = !write.lost_keys.is_empty()
+            && (current.is_some() || is_repair || self.was_synced_before_the_host_started());
+        let attempt = self.write(child, &write, live, &mut request).await?;
         if let Attempt::Applied(written) = &attempt {
+            if is_lost {
+                let message = format!("{id} did not have {}, so new values were generated", write.lost_keys.join(", "));
+                self.events.add_write(Event {
+                    warning: true,
+                    reason: reason::REGENERATED.into(),
+                    message,
+                    about: None,
+                });
+            }
             // From here on its claim says whom to wake.
             if written.claim_of(claimant).is_some() {
                 runtime.cache.waker().tracker.remove(&claimant.parent, &Interest::Child(id.clone()));
@@ -164,6 +143,11 @@ impl Applier<'_, '_> {
             }
         }
         Ok(attempt)
+    }
+
+    /// Then a child that it wants and lacks has most likely gone meanwhile.
+    fn was_synced_before_the_host_started(&self) -> bool {
+        self.memory.events.is_none() && readiness::by_condition(&self.seen.parent.value(), "Synced") == Readiness::Ready
     }
 
     fn renew_at(&mut self, due: Option<Timestamp>) {
@@ -211,13 +195,5 @@ impl Applier<'_, '_> {
             self.runtime.grants().watch_scopes(kind, Verbs::READ).into_iter().find(|scope| scope.contains(&place));
         cache.watch(Purpose::Lookups, kind, &scope.unwrap_or(place)).synced().await?;
         self.runtime.reread(kind, &child.id).await
-    }
-}
-
-fn why_unready(child: &Wanted, live: &Live) -> Option<Problem> {
-    match target::readiness_of(child, live) {
-        Readiness::Ready => None,
-        Readiness::Pending(why) => Some(Problem::new(reason::CHILD_PENDING, format!("{}: {why}", child.id))),
-        Readiness::Failed(why) => Some(Problem::new(reason::CHILD_FAILED, format!("{}: {why}", child.id))),
     }
 }

@@ -1,20 +1,26 @@
 //! Applies one ChangeSet.
 
+mod adopt;
 mod children;
+mod effects;
 mod fields;
+mod jobs;
 mod remove;
+mod stages;
 mod write;
 
 use std::sync::Arc;
 
-use rehook_core::{object::live::Live, policy::limits::Limits, reason, result::status::Progress};
+use rehook_core::{object::live::Live, ownership::removal::Occasion, result::status::Progress};
 use rehook_engine::{
-    capability::{Effect, EffectError, Pending, Performed, Source},
+    capability::ReadLog,
     changeset::{ChangeSet, Pruning},
     observation::Observation,
 };
 use serde_json::Value;
 
+pub use self::adopt::stop_awaiting;
+use self::stages::Applied;
 use super::{
     events::Events,
     notes::{Halt, Notes},
@@ -22,8 +28,6 @@ use super::{
 };
 use crate::{
     cache::Purpose,
-    call::CacheSource,
-    fetches::Pinned,
     finalizers::Finalizer,
     runtime::{Memory, Runtime},
 };
@@ -43,62 +47,42 @@ pub struct Applier<'p, 'a> {
 }
 
 impl Applier<'_, '_> {
-    /// `looked_up` are the objects that the hook read, which may own its children.
-    pub async fn apply(&mut self, changes: &ChangeSet, looked_up: &[Arc<Live>]) -> Result<Progress, Halt> {
+    pub async fn apply(&mut self, changes: &ChangeSet, reads: &ReadLog) -> Result<Progress, Halt> {
         if changes.needs_finalizer {
             self.parent.set_finalizer(Finalizer::Present).await?;
         }
-        self.perform(&changes.effects).await?;
-        let mut progress = Progress::Applied { unready: None };
+        self.perform(&changes.effects, reads).await?;
+        self.drop_stale_marks(changes.removals()).await?;
+        if changes.occasion == Occasion::Prune {
+            self.pass_on(changes.removals()).await?;
+        } else if changes.occasion == Occasion::Orphan {
+            self.release_anchors().await?;
+        }
+        let mut applied = Applied::Whole { unready: None, in_rollout: Vec::new() };
         if changes.writes() {
             self.offer(&changes.offered).await?;
             self.parent.set_metadata(&changes.result).await?;
-            progress = self.apply_children(changes, looked_up).await?;
+            applied = self.apply_children(changes, &reads.objects).await?;
         }
-        match (&changes.pruning, &progress) {
-            (Pruning::Due(removals), Progress::Applied { .. }) => {
-                Ok(self.remove(removals).await?.map_or(progress, Progress::Waiting))
-            }
-            (Pruning::Blocked(problem), Progress::Applied { .. }) => {
-                Err(problem.clone().about("all is applied, but nothing is pruned for now").into())
-            }
-            _ => Ok(progress),
-        }
-    }
-
-    /// If one changes anything, the pass starts over: the rest of the result rests on how things were.
-    async fn perform(&mut self, effects: &[Box<dyn Effect>]) -> Result<(), Halt> {
-        let (runtime, parent, mut has_changed) = (self.runtime, &self.seen.parent.id, false);
-        for effect in effects {
-            if let Some(login) = effect.login(parent) {
-                let source = CacheSource::new(runtime, parent, self.settings, &Limits::default(), Pinned::default());
-                if let Err(why) = source.secret_version(&login) {
-                    return Err(why.into_pending("a login").map_or_else(Halt::Problem, Halt::Pending));
+        let (unready, in_rollout) = match applied {
+            Applied::Whole { unready, in_rollout } => (unready, in_rollout),
+            Applied::UpTo(problem) => return Ok(Progress::Waiting(problem)),
+        };
+        self.forget_awaited().await;
+        let wait = changes.result.wait.clone();
+        let lingering = match &changes.pruning {
+            Pruning::Due(removals) => {
+                if changes.occasion == Occasion::Finalize && wait.is_none() {
+                    self.end_finalize(removals).await?;
                 }
+                self.remove(removals, &in_rollout).await?
             }
-            self.parent.confirm().await?;
-            let performed = runtime.api.while_leading(runtime.fetches(self.settings)?.perform(&**effect, parent)).await;
-            let performed = performed.map_err(|error| error.problem("performing an effect", reason::UNAVAILABLE))?;
-            runtime.fetch_caches().iter().for_each(|cache| cache.outdate(&**effect, &performed));
-            match performed {
-                Ok(Performed::AlreadyDone) => {}
-                Ok(Performed::Changed(what)) => {
-                    tracing::info!(plugin = runtime.plugin, %parent, "{what}");
-                    (has_changed, self.notes.wrote_anything) = (true, true);
-                }
-                Err(EffectError::Conflict(problem)) => {
-                    // Losing a race is no fault, so it earns no longer wait.
-                    self.memory.failures = self.memory.failures.min(2);
-                    return Err(problem.into());
-                }
-                Err(EffectError::Failed(problem)) => return Err(problem.into()),
+            Pruning::Blocked(problem) => {
+                return Err(problem.clone().about("all is applied, but nothing is pruned for now").into());
             }
-        }
-        if !has_changed {
-            return Ok(());
-        }
-        self.memory.pinned = Pinned::default();
-        Err(Pending::on(async {}).into())
+            Pruning::Deferred => None,
+        };
+        Ok(lingering.or(wait).map_or(Progress::Applied { unready }, Progress::Waiting))
     }
 
     fn wrote_child(&mut self, written: Live) -> Arc<Live> {

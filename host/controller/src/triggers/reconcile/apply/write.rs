@@ -5,7 +5,8 @@ use std::sync::Arc;
 use rehook_core::{
     Problem,
     object::live::Live,
-    ownership::target::Need,
+    ownership::{adoption::RESTORED_MANAGER, target::Need},
+    problem::truncate,
     reason,
     result::{
         desired::{Event, WriteOutcome},
@@ -19,7 +20,7 @@ use super::Applier;
 use crate::{
     api::ApiError,
     cache::{Interest, Purpose},
-    preconditions::check_recreation,
+    child_write::{self, Clearance, check_recreation, find_clearance},
     runtime::{slots, slots::Reservation},
     triggers::reconcile::notes::Halt,
 };
@@ -36,14 +37,14 @@ impl Applier<'_, '_> {
         &mut self,
         child: &Wanted,
         write: &Write<'_>,
-        live: Option<&Live>,
-        request: &Value,
+        live: Option<&Arc<Live>>,
+        request: &mut Value,
     ) -> Result<Attempt, Halt> {
         let (api, id, claimant) = (&self.runtime.api, &child.id, &self.seen.claimant);
         let Write { kind, target, .. } = write;
         let reservation = if live.is_none() { self.reserve_slot(child).await? } else { None };
         let writing = self.runtime.cache.writing(Purpose::Children, id, &self.parent.id);
-        let reply = api.apply_for_text(kind, &target.claim.manager(), request).await;
+        let reply = child_write::apply(api, write, live.map(|live| &**live), request).await;
         let reply = reply.and_then(|text| {
             (self.notes.wrote_children, self.notes.wrote_anything) = (true, true);
             self.runtime.cache.wrote_text(Purpose::Children, id, &text, &self.parent.id)
@@ -54,6 +55,11 @@ impl Applier<'_, '_> {
         }
         if let Some(reservation) = reservation.filter(|_| !reply.as_ref().is_err_and(ApiError::is_transient)) {
             reservation.settle();
+        }
+        if let (Err(refusal), Some(live)) = (&reply, live)
+            && let Some(clearance) = find_clearance(api, write, live, request, refusal).await
+        {
+            return self.clear(write, live, clearance).await;
         }
         let error = match (reply, live) {
             (Ok(written), _) => {
@@ -76,6 +82,9 @@ impl Applier<'_, '_> {
             (Err(error), Some(live)) => match check_recreation(api, child, write, live, claimant, error).await {
                 Ok(()) => {
                     self.parent.confirm().await?;
+                    if !child.options.generate.is_empty() {
+                        self.memory.replaced.insert(id.clone(), live.clone());
+                    }
                     match self.delete(kind, live).await {
                         Ok(lingering) => return Ok(Attempt::PlanAgain(lingering)),
                         Err(error) => error,
@@ -89,7 +98,35 @@ impl Applier<'_, '_> {
         }
         let outcome = if live.is_none() { WriteOutcome::CreateFailed } else { WriteOutcome::UpdateFailed };
         self.announce(child, outcome, Some(&error.message));
+        if error.is_immutable() {
+            // The server's words may start with a dump of the whole field.
+            let (fields, said) = (error.fields.join(", "), truncate(&error.message, 400));
+            let message = format!("applying {id}: {fields} is immutable, so delete or rename the child ({said})");
+            return Err(Problem::new(reason::CHILD_REJECTED, message).into());
+        }
         Err(error.problem(format_args!("applying {id}"), reason::CHILD_REJECTED).into())
+    }
+
+    /// The patch is written as a restore is, so the host takes its fields over from there once it has applied them.
+    async fn clear(&mut self, write: &Write<'_>, live: &Live, clearance: Clearance) -> Result<Attempt, Halt> {
+        let (kind, id) = (write.kind, &live.id);
+        let written = match self.runtime.api.edit(kind, id, RESTORED_MANAGER, &clearance.patch).await {
+            Ok(written) => written,
+            Err(error) if error.is_conflict() => return Ok(Attempt::PlanAgain(self.runtime.reread(kind, id).await?)),
+            Err(error) => return Err(error.problem(format_args!("applying {id}"), reason::CHILD_REJECTED).into()),
+        };
+        let paths: Vec<&str> = clearance.extras.iter().map(|extra| &*extra.path).collect();
+        if !paths.is_empty() {
+            let message = format!("removed {} from {id}, since the manifest is invalid beside that", paths.join(", "));
+            self.events.add_write(Event {
+                warning: false,
+                reason: reason::OBSTACLE_REMOVED.into(),
+                message,
+                about: None,
+            });
+        }
+        self.memory.children.forget_write(id);
+        Ok(Attempt::PlanAgain(Some(self.wrote_child(written))))
     }
 
     /// Waits if the child needs a slot and none is free.
