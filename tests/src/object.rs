@@ -70,10 +70,16 @@ impl Object {
         self.at("/metadata/uid")
     }
 
-    /// Its UID, labels, annotations and data: all of a ConfigMap but its owners and the server's records.
+    /// All of it but the host's anchor, and the server's records that taking that off would change.
     #[track_caller]
-    pub fn content(&self) -> [Value; 4] {
-        ["/metadata/uid", "/metadata/labels", "/metadata/annotations", "/data"].map(|field| self.at(field))
+    pub fn content(&self) -> Value {
+        let mut object = self.get();
+        let metadata = object["metadata"].as_object_mut().expect("metadata");
+        metadata.retain(|key, _| key != "resourceVersion" && key != "managedFields");
+        if let Some(Value::Array(owners)) = metadata.get_mut("ownerReferences") {
+            owners.retain(|owner| owner["kind"] != "Namespace" || owner["name"] != "kube-system");
+        }
+        object
     }
 
     /// Changes with every write that has an effect.

@@ -124,11 +124,13 @@ async fn check_kinds(
         let resource = discovery.resource(&kind.api_version, &kind.kind).await?;
         let has_status = resource.as_ref().is_some_and(|resource| resource.has_status);
         match resource.map(|resource| resource.kind) {
-            None => faults.push(format!("{kind} is not served")),
-            Some(served) if served.api.plural != kind.plural => {
-                faults.push(format!("{kind} has the plural {}, not {}", served.api.plural, kind.plural))
-            }
-            Some(_) if needs_status && !has_status => faults.push(format!("{kind} has no status subresource")),
+            None => faults.push(format!("{kind} is not served, so install its CRD")),
+            Some(served) if served.api.plural != kind.plural => faults.push(format!(
+                "{kind} has the plural {}, not {}, so correct the module",
+                served.api.plural, kind.plural
+            )),
+            Some(_) if needs_status && !has_status => faults
+                .push(format!("{kind} has no status subresource, so add that to its CRD or have the module `attach`")),
             Some(served) if description.parent(kind.group(), &kind.kind).is_some() => {
                 check_confinable(&served, selected)?
             }
@@ -139,7 +141,7 @@ async fn check_kinds(
     if faults.is_empty() {
         return Ok(());
     }
-    Err(Problem::new(reason::MISSING_KINDS, format!("{}; install the CRDs that the module needs", faults.join("; "))))
+    Err(Problem::new(reason::MISSING_KINDS, faults.join("; ")))
 }
 
 /// A Role gives no right to a kind that has no namespace.
