@@ -52,6 +52,9 @@ spec:
               extraGrants:
                 description: What the operator granted on top. `rehook install` keeps this. A change starts a rollout.
                 properties:
+                  anyLogin:
+                    description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
+                    type: boolean
                   crossNamespace:
                     default: false
                     description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -167,6 +170,9 @@ spec:
                   secrets: none
                 description: What the module asked for and was granted. `rehook install` rewrites this. A change starts a rollout.
                 properties:
+                  anyLogin:
+                    description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
+                    type: boolean
                   crossNamespace:
                     default: false
                     description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -376,6 +382,9 @@ spec:
                   extraGrants:
                     description: What the operator granted on top.
                     properties:
+                      anyLogin:
+                        description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
+                        type: boolean
                       crossNamespace:
                         default: false
                         description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -489,6 +498,9 @@ spec:
                     description: What it was granted. Release 0.1.0 recorded neither this nor the next two.
                     nullable: true
                     properties:
+                      anyLogin:
+                        description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
+                        type: boolean
                       crossNamespace:
                         default: false
                         description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -771,6 +783,9 @@ spec:
                         extraGrants:
                           description: What the operator granted on top.
                           properties:
+                            anyLogin:
+                              description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
+                              type: boolean
                             crossNamespace:
                               default: false
                               description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -884,6 +899,9 @@ spec:
                           description: What it was granted. Release 0.1.0 recorded neither this nor the next two.
                           nullable: true
                           properties:
+                            anyLogin:
+                              description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
+                              type: boolean
                             crossNamespace:
                               default: false
                               description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -990,6 +1008,19 @@ spec:
               holdsParents:
                 description: Whether those objects are its alone. The host sets this, and looks for a rival once more, before it writes to any.
                 type: boolean
+              key:
+                description: The host's key, which signs the plugin's claims and seeds its hooks.
+                nullable: true
+                properties:
+                  fingerprint:
+                    default: ""
+                    description: A hash of the key.
+                    type: string
+                  migrated:
+                    default: false
+                    description: Whether the claims from before it have been signed. From then on, one that is not signed counts for nothing.
+                    type: boolean
+                type: object
               observedGeneration:
                 description: The generation of the spec that the rest describes.
                 format: int64
@@ -1099,6 +1130,9 @@ spec:
                       extraGrants:
                         description: What the operator granted on top.
                         properties:
+                          anyLogin:
+                            description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
+                            type: boolean
                           crossNamespace:
                             default: false
                             description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -1212,6 +1246,9 @@ spec:
                         description: What it was granted. Release 0.1.0 recorded neither this nor the next two.
                         nullable: true
                         properties:
+                          anyLogin:
+                            description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
+                            type: boolean
                           crossNamespace:
                             default: false
                             description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.

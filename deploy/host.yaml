@@ -57,6 +57,8 @@ spec:
           periodSeconds: 5
           timeoutSeconds: 5
         resources:
+          limits:
+            memory: 2Gi
           requests:
             cpu: 100m
             memory: 256Mi

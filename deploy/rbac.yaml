@@ -47,6 +47,9 @@ rules:
 - apiGroups: [storage.k8s.io]
   resources: [storageclasses] # whether a claim binds only once a Pod uses it
   verbs: [get]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions] # whether a kind that is not served may still have objects
+  verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -66,8 +69,12 @@ rules:
   resources: [configmaps] # stored modules
   verbs: [get, list, create, delete]
 - apiGroups: [""]
-  resources: [secrets] # pull secrets
+  resources: [secrets] # pull secrets, and its key
   verbs: [get]
+- apiGroups: [""]
+  resources: [secrets] # it makes its key with a server-side apply
+  resourceNames: [rehook-key]
+  verbs: [create, patch]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, watch, create, update]

@@ -14,11 +14,13 @@ shards: [""]
 # For each shard. One leads, and the others stand by with every module compiled.
 replicas: 2
 
-# No memory limit, as a compile runs in this container and may take compileMemoryMiB. Keep any limit well above that.
+# Calls and compiles share three quarters of the memory limit, and wait for it. The rest is for the caches.
 resources:
   requests:
     cpu: 100m
     memory: 256Mi
+  limits:
+    memory: 2Gi
 compileMemoryMiB: 4096
 
 cache:

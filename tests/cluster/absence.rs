@@ -7,7 +7,9 @@ use crate::workloads::*;
 
 #[test]
 fn a_version_that_is_no_longer_served_is_a_problem_and_not_an_empty_list() {
-    for (is_optional, is_another_served, remedy) in [(true, true, "/v2"), (false, false, "restore its CRD")] {
+    for (is_optional, is_another_served, remedy) in
+        [(true, true, "/v2"), (false, false, "serves no version"), (true, false, "serves no version")]
+    {
         let t = Test::start();
         let (mut crd, api_version) = (widget_crd(&t.group()), format!("{}/v1", t.group()));
         let mut second = crd["spec"]["versions"][0].clone();

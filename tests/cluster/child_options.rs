@@ -111,3 +111,23 @@ fn an_initial_value_that_was_taken_over_and_then_removed_comes_back() {
     child.patch(json!({ "data": { "first": null } }));
     child.wait_for("/data/first", "initial");
 }
+
+#[test]
+fn a_storage_class_is_recreated_though_the_server_words_its_refusal_otherwise() {
+    let t = Test::start();
+    let manages = [kind("storage.k8s.io/v1", "StorageClass", "storageclasses")];
+    t.install_scripted(json!({ "manages": manages, "clusterScoped": true }));
+    let mut class = json!({
+        "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": { "name": t.name },
+        "provisioner": "a.example/disk", "parameters": { "speed": "slow" }, "reclaimPolicy": "Delete",
+    });
+    let (live, parent) = (Object::of(&class, ""), t.script("p", json!({ "children": [{ "apply": class }] })));
+    parent.wait_ready();
+    for (pointer, value) in
+        [("/parameters/speed", "fast"), ("/provisioner", "b.example/disk"), ("/reclaimPolicy", "Retain")]
+    {
+        *class.pointer_mut(pointer).unwrap() = json!(value);
+        parent.set("/spec/children", json!([{ "apply": class, "recreate": true }]));
+        live.wait_for(pointer, value);
+    }
+}

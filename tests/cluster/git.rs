@@ -1,6 +1,6 @@
 //! Hooks read from a real git server.
 
-use rehook_test_git::{HttpServer, Repositories};
+use rehook_test_git::{Behaviour, HttpServer, PASSWORD, Repositories, USER};
 use rehook_tests::*;
 
 fn reading(url: &str) -> Value {
@@ -36,4 +36,26 @@ fn parents_share_one_poll_and_reach_only_granted_hosts() {
     for (name, url) in [("path", path.clone()), ("file", format!("file://{path}"))] {
         assert_mentions(&t.script(name, reading(&url)).wait_problem("InvalidRequest"), &["remote git repository"]);
     }
+}
+
+#[test]
+fn a_secret_is_sent_only_once_it_is_marked_for_the_host() {
+    let repositories = Repositories::new().unwrap();
+    let (server, repository) = (HttpServer::start_plain(&repositories).unwrap(), repositories.create("app").unwrap());
+    let commit = repository.commit("main", &[("a", "1")]).unwrap();
+    server.behave(Behaviour::NeedsLogin);
+    let t = Test::start_with(&["--plain-http", "127.0.0.1"]);
+    t.install_scripted(json!({ "gitHosts": [server.host()], "reads": [kind("v1", "Secret", "secrets")] }));
+    let login = t.apply(secret("database"));
+    login.patch(json!({ "stringData": { "username": USER, "password": PASSWORD } }));
+    let mut script = reading(&server.url(&repository));
+    script["reads"]["it"]["from"]["git"]["logInWith"] = json!("database");
+    let parent = t.script("p", script);
+    assert_mentions(&parent.wait_problem("LoginRefused"), &["not marked as a login", "rehook.dev/login-hosts"]);
+    let mark = |hosts: &str| login.patch(json!({ "metadata": { "annotations": { "rehook.dev/login-hosts": hosts } } }));
+    mark("git.example");
+    parent.wait("says why", |it| it["status"].to_string().contains("is for other hosts"));
+    assert!(server.requests().is_empty());
+    mark(&format!("git.example, {}", server.host()));
+    parent.wait_for("/status/answers/it", commit);
 }

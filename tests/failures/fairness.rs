@@ -1,4 +1,4 @@
-//! One plugin's work does not hold up another's. The proof is the order in which things happen.
+//! One plugin's work does not hold up another's, nor one namespace's. The proof is the order in which things happen.
 
 use std::time::Instant;
 
@@ -122,4 +122,69 @@ fn a_compile_that_never_ends_leaves_the_old_module_and_other_plugins_serving() {
     t.plugin().set("/spec/module", serving);
     eventually("the compiler is killed", || ensure(compilers().is_empty(), "it lives"));
     t.plugin().wait_ready();
+}
+
+/// A parent in a second namespace.
+fn neighbour(t: &Test, name: &str, spec: Value) -> Object {
+    let namespace = format!("{}-other", t.name);
+    t.apply(json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": namespace } }));
+    let metadata = json!({ "name": name, "namespace": namespace });
+    t.apply(json!({ "apiVersion": format!("{}/v1", t.group()), "kind": "Script", "metadata": metadata, "spec": spec }))
+}
+
+#[test]
+fn a_namespace_whose_parents_spin_holds_up_no_other() {
+    let t = Test::start_with(&["--workers", "6"]);
+    t.install_scripted(json!({}));
+    t.plugin().patch(json!({ "spec": { "limits": { "timeMillis": 3_600_000 } } }));
+    t.plugin().wait_ready();
+    (0..12).for_each(|n| drop(t.script(&format!("p{n}"), json!({ "misbehave": "endlessLoop" }))));
+    neighbour(&t, "quiet", json!({ "children": [{ "apply": config_map("quiet", "1") }] })).wait_ready();
+    assert_eq!(reported(&t), 0, "a spinning call ended first");
+}
+
+#[test]
+fn a_free_slot_goes_to_the_namespace_that_holds_the_fewest() {
+    let t = Test::start();
+    t.install_scripted(json!({ "manages": [kind("batch/v1", "Job", "jobs")] }));
+    let building = |name: &str| {
+        let pod = json!({ "restartPolicy": "Never", "containers": [{ "name": "main", "image": "app.example/a" }] });
+        let spec = json!({ "suspend": true, "template": { "spec": pod } });
+        let job = json!({ "apiVersion": "batch/v1", "kind": "Job", "metadata": { "name": name }, "spec": spec });
+        json!({ "children": [{ "apply": job, "slot": ["builds", 2], "readyWhen": "applied" }] })
+    };
+    let finish = |parent: &Object| drop(parent.set("/spec", json!({ "allowEmpty": true })));
+    let holders = ["a", "b"].map(|name| t.script(name, building(name)));
+    holders.iter().for_each(|parent| drop(parent.wait_ready()));
+    (0..6).map(|n| format!("p{n}")).for_each(|name| drop(t.script(&name, building(&name)).wait_problem("Waiting")));
+    let [first, second] = ["first", "second"].map(|name| neighbour(&t, name, building(name)));
+    [&first, &second].iter().for_each(|parent| drop(parent.wait_problem("Waiting")));
+
+    // One that no longer waits keeps no slot from the rest.
+    second.delete();
+    finish(&holders[0]);
+    first.wait_ready();
+    assert_eq!(t.list("batch/v1", "Job").len(), 1);
+    finish(&first);
+    eventually("the slot is taken", || ensure(t.list("batch/v1", "Job").len() == 2, "it is free"));
+}
+
+#[test]
+fn calls_wait_for_the_hosts_memory_and_one_that_can_never_fit_is_refused() {
+    const BUDGET_MIB: u64 = 400;
+    let t = Test::start_with(&["--memory-budget", &BUDGET_MIB.to_string()]);
+    t.install_scripted(json!({}));
+    t.plugin().patch(json!({ "spec": { "limits": { "timeMillis": 3_600_000 } } }));
+    t.plugin().wait_ready();
+    let peak_mib = || {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", t.host.pid())).unwrap();
+        status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<u64>().unwrap() >> 10
+    };
+    let holding = |mib: u32| json!({ "reads": { "held": { "from": { "memory": mib } } } });
+    t.host.stop();
+    let parents: Vec<_> = (0..6).map(|n| t.script(&format!("p{n}"), holding(250))).collect();
+    t.host.start();
+    parents.iter().for_each(|parent| assert_eq!(parent.wait_ready()["status"]["answers"]["held"], 250 << 20));
+    assert!((250..BUDGET_MIB).contains(&peak_mib()), "{} MiB", peak_mib());
+    assert_mentions(&t.script("huge", holding(350)).wait_problem("LimitExceeded"), &["300 MiB", "--memory-budget"]);
 }

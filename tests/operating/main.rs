@@ -1,10 +1,13 @@
 //! What an operator installs, watches, asks, steers and restores.
 
 mod chart;
+mod connecting;
 mod explaining;
 mod health;
 mod host;
 mod install;
+mod key;
+mod leaks;
 mod metrics;
 mod recovery;
 mod released;

@@ -2,7 +2,7 @@
 
 use rehook_tests::*;
 
-fn adopt(t: &Test, args: &[&str]) -> Run {
+pub fn adopt(t: &Test, args: &[&str]) -> Run {
     t.rehook(&["adopt", "-n", &t.name, "--plugin", &t.name]).args(args)
 }
 
@@ -16,7 +16,7 @@ fn holding(name: &str, data: Value) -> Value {
 
 /// What a restore does with `managedFields`.
 #[derive(Clone, Copy)]
-enum Managers {
+pub enum Managers {
     /// As `kubectl get -o yaml | kubectl create`: the tool owns every field.
     Rewritten,
     /// Put back after the creation, as Velero does.
@@ -25,7 +25,7 @@ enum Managers {
 }
 
 /// Creates an object from its backup, with a new UID and without owner references.
-fn restore(t: &Test, saved: &Value, managers: Managers) -> Object {
+pub fn restore(t: &Test, saved: &Value, managers: Managers) -> Object {
     let mut manifest = saved.clone();
     let kept = ["name", "namespace", "labels", "annotations", "finalizers"];
     manifest["metadata"].as_object_mut().unwrap().retain(|key, _| kept.contains(&key.as_str()));
@@ -40,7 +40,7 @@ fn restore(t: &Test, saved: &Value, managers: Managers) -> Object {
 }
 
 /// Backs the objects up, and destroys them while the host is down.
-fn lose(t: &Test, objects: &[&Object]) -> Vec<Value> {
+pub fn lose(t: &Test, objects: &[&Object]) -> Vec<Value> {
     t.host.stop();
     let saved = objects.iter().map(|object| object.get()).collect();
     for object in objects {

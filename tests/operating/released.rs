@@ -51,10 +51,20 @@ fn a_stored_plugin_module_and_children_are_taken_over_with_no_change_but_to_the_
         t.host.start();
         t.host.wait_passes(parent, 1);
         t.pass(parent);
+        t.plugin().wait_for("/status/key/migrated", true);
     });
-    // The parent has a `finalize` hook, so the children that would go with it get their anchor.
-    let anchored = ["patch configmaps owned", "patch configmaps shared", "patch secrets generated"];
-    assert_eq!((&writes[0], &writes[1..]), (&format!("patch plugins/status {NAME}"), &anchored.map(String::from)[..]));
+    // Each child's claim is signed, in one write.
+    let mut on_children: Vec<_> =
+        writes.iter().filter(|write| **write != format!("patch plugins/status {NAME}")).collect();
+    on_children.sort();
+    let children = [
+        "configmaps owned",
+        "configmaps retained",
+        "configmaps shared",
+        "secrets generated",
+        "serviceaccounts contributed",
+    ];
+    assert_eq!(on_children, children.map(|child| format!("patch {child}")).each_ref());
     for (object, before) in planted.iter().zip(&stored).filter(|(_, before)| before["data"].is_object()) {
         assert_eq!([object.uid(), object.at("/data")], [before["metadata"]["uid"].clone(), before["data"].clone()]);
     }

@@ -72,6 +72,19 @@ pub struct PluginStatus {
     /// Every kind that the plugin has written, so that a later module can prune what an earlier one made.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub child_kinds: Vec<ApiKind>,
+    /// The host's key, which signs the plugin's claims and seeds its hooks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<KeyInUse>,
+}
+
+/// Names a key, and gives nothing of it away.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct KeyInUse {
+    /// A hash of the key.
+    pub fingerprint: String,
+    /// Whether the claims from before it have been signed. From then on, one that is not signed counts for nothing.
+    pub migrated: bool,
 }
 
 impl PluginStatus {
@@ -95,6 +108,11 @@ impl PluginStatus {
             Some(serving) => spec.parents.within(&serving.all_grants(), &self.parent_kinds),
             None => spec.parents.clone(),
         }
+    }
+
+    /// Whether its children may have claims from before the key of this fingerprint.
+    pub fn has_claims_to_migrate(&self, fingerprint: &str) -> bool {
+        !self.key.as_ref().is_some_and(|key| key.migrated && key.fingerprint == fingerprint)
     }
 
     /// The kinds whose status it writes.

@@ -90,7 +90,7 @@ impl RemoteGrantArgs {
         RemoteGrants {
             registries: self.allow_registry.clone(),
             git_hosts: self.allow_git_host.clone(),
-            git_push: false,
+            ..RemoteGrants::default()
         }
     }
 }

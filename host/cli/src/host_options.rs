@@ -12,11 +12,11 @@ use std::{
 use anyhow::{Context, Result};
 use clap::value_parser;
 use rehook_controller::Backends;
-use rehook_sandbox::Sandbox;
+use rehook_sandbox::{MemoryLimit, Sandbox};
 use rehook_sources::{Mirror, Remote};
 use tempfile::TempDir;
 
-use crate::capabilities::CapabilityOptions;
+use crate::{capabilities::CapabilityOptions, cgroup};
 
 #[derive(clap::Args)]
 pub struct SandboxOptions {
@@ -31,6 +31,9 @@ pub struct SandboxOptions {
     #[arg(long, env = "REHOOK_COMPILE_MEMORY", value_name = "MIB", default_value_t = 4096)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     compile_memory: u32,
+    /// How much memory all calls and compiles may take together, in MiB [default: 3/4 of the container's limit]
+    #[arg(long, env = "REHOOK_MEMORY_BUDGET", value_name = "MIB", value_parser = value_parser!(u32).range(16..=1 << 24))]
+    memory_budget: Option<u32>,
 }
 
 pub enum Cache {
@@ -76,6 +79,7 @@ impl SandboxOptions {
             compile_command: vec![program.into(), "compile-module".into()],
             compile_timeout: Duration::from_secs(self.compile_timeout.into()),
             compile_memory_mib: self.compile_memory,
+            memory: self.memory_budget.map_or_else(cgroup::memory_limit, MemoryLimit::Hard),
             concurrency,
             capabilities: rehook_capabilities::link,
         })

@@ -2,6 +2,7 @@
 
 mod capabilities;
 mod cases;
+mod cgroup;
 mod cluster;
 mod commands;
 mod console;

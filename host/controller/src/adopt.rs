@@ -1,10 +1,11 @@
 //! Finds and takes back the children of parents that were made again. It acts as whoever runs `rehook adopt`.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Context, Result, bail};
 use rehook_api::Plugin;
 use rehook_core::{
+    key::HostKey,
     names,
     object::{
         ApiKind, ObjectId,
@@ -17,7 +18,7 @@ use rehook_core::{
 };
 use serde_json::Value;
 
-use crate::{Api, cache::Discovery};
+use crate::{Api, cache::Discovery, host_key};
 
 /// Writes to one child. Three are enough, unless someone else is writing too.
 const MOST_WRITES: usize = 20;
@@ -48,11 +49,21 @@ pub struct Finding<'a> {
 pub struct Adopter {
     api: Api,
     discovery: Discovery,
+    key: Option<Arc<HostKey>>,
 }
 
 impl Adopter {
-    pub fn new(api: Api) -> Self {
-        Self { discovery: Discovery::new(api.clone()), api }
+    /// A host that has yet to make its key signs what was adopted when it does.
+    pub async fn new(api: Api, plugins: &[Plugin]) -> Result<Self> {
+        let key = host_key::read(&api).await?;
+        if key.is_none() && plugins.iter().flat_map(|plugin| &plugin.status).any(|status| status.key.is_some()) {
+            bail!(
+                "claims are signed with the Secret {}/{}; restore it, or run this as someone who may read it",
+                names::HOST_NAMESPACE,
+                names::KEY_SECRET,
+            );
+        }
+        Ok(Self { discovery: Discovery::new(api.clone()), api, key })
     }
 
     /// A cluster-scoped parent is in no namespace, so it is selected only by name, or with all namespaces.
@@ -72,7 +83,8 @@ impl Adopter {
             for live in listed.with_context(|| format!("cannot list {kind}"))?.0 {
                 if is_served(&live) && (selection.name.is_empty() || live.id.name == selection.name) {
                     let may_leave = grants.check_leaves(&live.id.namespace).is_ok();
-                    parents.push(Parent { claimant: Claimant::new(name, &live), kind: kind.clone(), may_leave });
+                    let claimant = Claimant { host_key: self.key.clone(), ..Claimant::new(name, &live) };
+                    parents.push(Parent { claimant, kind: kind.clone(), may_leave });
                 }
             }
         }

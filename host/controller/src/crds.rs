@@ -34,7 +34,7 @@ enum Found {
     Forbidden,
 }
 
-fn kind() -> ApiKind {
+pub fn kind() -> ApiKind {
     ApiKind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
 }
 

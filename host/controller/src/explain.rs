@@ -5,7 +5,7 @@ use std::{collections::HashSet, sync::Arc};
 use rehook_api::Plugin;
 use rehook_core::{
     Problem,
-    object::{ObjectId, Readiness},
+    object::{ObjectId, Readiness, seed::Seed},
     ownership::target,
     reason,
     result::validate::Action,
@@ -47,6 +47,14 @@ pub enum Standing {
     Leaving,
 }
 
+/// Which randomness the hook gets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Randomness {
+    Live,
+    /// As in a replay, so that nothing secret follows from it.
+    Offline,
+}
+
 /// Acts as the installed plugin and within its grants.
 pub async fn explain(
     api: &Api,
@@ -54,13 +62,18 @@ pub async fn explain(
     plugin: &Plugin,
     revision: &LoadedRevision,
     id: &ObjectId,
+    randomness: Randomness,
 ) -> Result<Explanation, Problem> {
     let runtime = Runtime::detached(api, backends, plugin, (*revision.grants).clone(), revision.description()).await?;
     runtime.watch_parents().await?;
     let parent = runtime.parent(id).ok_or_else(|| Problem::new(reason::NOT_FOUND, format!("{id} is no parent")))?;
-    let seen = observe(&runtime, parent).await?;
+    let mut seen = observe(&runtime, parent).await?;
+    if randomness == Randomness::Offline {
+        seen.claimant.seed = Seed::public(&seen.parent.uid);
+    }
     let caller = Caller { is_recording: true, ..Caller::new(&runtime, plugin.spec.limits.unwrap_or_default()) };
-    let evaluation = caller.evaluate_patiently(revision, &seen).await;
+    let mut evaluation = caller.evaluate_patiently(revision, &seen).await;
+    evaluation.reads.traces.iter_mut().for_each(|trace| evaluation.secrets.hide_in(&mut trace.question));
     Ok(Explanation { seen, evaluation, server_version: runtime.server_version.clone() })
 }
 
@@ -97,6 +110,7 @@ impl Explanation {
                 standing,
             ));
         }
+        children.iter_mut().for_each(|child| self.evaluation.secrets.hide_in(&mut child.message));
         children.sort_by_key(|child| child.stage);
         children
     }

@@ -33,7 +33,7 @@ pub async fn run(host: Host, shutdown: CancellationToken) -> Result<()> {
     let Host { mut config, backends, shard, workers, candidacy, timing, monitor } = host;
     // A resent write could land long after the pass that decided on it.
     config.default_retry = false;
-    let client = kube::Client::try_from(config.clone()).context("setting up the Kubernetes client")?;
+    let client = rehook_connect::client(config.clone()).context("setting up the Kubernetes client")?;
     let api = Api::new(client).with_timing(timing);
     let selector = match &shard {
         Some(shard) if labels::is_label_value(shard) => format!("{}={shard}", names::SHARD_LABEL),

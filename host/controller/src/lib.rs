@@ -16,6 +16,7 @@ pub mod explain;
 mod fetches;
 mod finalizers;
 mod host;
+mod host_key;
 mod keyed_mutex;
 mod leader;
 mod lease;

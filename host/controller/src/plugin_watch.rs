@@ -18,7 +18,7 @@ use crate::{
 
 pub struct PluginWatch {
     watch: Arc<Watch>,
-    changed: Arc<Queue<ObjectId>>,
+    changed: Arc<Queue>,
     kind_gone: CancellationToken,
     _watching: DropGuard,
 }
@@ -41,7 +41,7 @@ impl PluginWatch {
 
     /// A Plugin as it now is, or nothing if it has gone.
     pub async fn next_change(&self) -> Result<(ObjectId, Option<Arc<Live>>)> {
-        let id = self.kind_gone.run_until_cancelled(self.changed.next()).await;
+        let id = self.kind_gone.run_until_cancelled(self.changed.next(1)).await;
         let (id, _) =
             id.context("the cluster has no Plugin CRD; add it with `rehook crds | kubectl apply --server-side -f -`")?;
         self.changed.done(&id);

@@ -1,23 +1,23 @@
-//! A work queue that holds each key once, and never hands one key to two workers.
+//! A work queue that holds each object once, and never hands one to two workers. Namespaces take turns.
 
 use std::{
-    collections::{HashMap, VecDeque},
-    hash::Hash,
+    collections::HashMap,
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
+use rehook_core::{fair::FairQueue, object::ObjectId};
 use tokio::sync::Notify;
 
-pub struct Queue<K> {
-    state: Mutex<State<K>>,
-    added: Notify,
+pub struct Queue {
+    state: Mutex<State>,
+    changed: Notify,
 }
 
-struct State<K> {
+struct State {
     /// With when each came.
-    waiting: VecDeque<(K, Instant)>,
-    places: HashMap<K, Place>,
+    order: FairQueue<(ObjectId, Instant)>,
+    places: HashMap<ObjectId, Place>,
     /// When `places` was last empty.
     idle_at: Instant,
 }
@@ -29,13 +29,13 @@ enum Place {
     RunningAndWanted,
 }
 
-impl<K: Clone + Eq + Hash> Queue<K> {
+impl Queue {
     pub fn new() -> Self {
-        let state = State { waiting: VecDeque::new(), places: HashMap::new(), idle_at: Instant::now() };
-        Self { state: Mutex::new(state), added: Notify::new() }
+        let state = State { order: FairQueue::default(), places: HashMap::new(), idle_at: Instant::now() };
+        Self { state: Mutex::new(state), changed: Notify::new() }
     }
 
-    pub fn add(&self, key: &K) {
+    pub fn add(&self, key: &ObjectId) {
         let mut state = self.state.lock();
         match state.places.get_mut(key) {
             Some(Place::Waiting) => {}
@@ -46,46 +46,55 @@ impl<K: Clone + Eq + Hash> Queue<K> {
                     state.idle_at = now;
                 }
                 state.places.insert(key.clone(), Place::Waiting);
-                state.waiting.push_back((key.clone(), now));
-                self.added.notify_one();
+                state.order.push(&key.namespace, (key.clone(), now));
+                self.changed.notify_one();
             }
         }
     }
 
-    /// The key is the caller's until it calls [`Self::done`]. With it comes how long it waited.
-    pub async fn next(&self) -> (K, Duration) {
+    /// The key is the caller's until it calls [`Self::done`]. With it comes how long it waited. For `workers`, see
+    /// [`FairQueue::pop`].
+    pub async fn next(&self, workers: usize) -> (ObjectId, Duration) {
         loop {
             {
                 let mut state = self.state.lock();
-                if let Some((key, came)) = state.waiting.pop_front() {
+                if let Some((_, (key, came))) = state.order.pop(workers) {
                     state.places.insert(key.clone(), Place::Running);
                     // A backlog's room is given back as it goes.
-                    if state.waiting.capacity() > 4 * state.places.len().max(16) {
-                        state.waiting.shrink_to_fit();
+                    if state.places.capacity() > 4 * state.places.len().max(16) {
                         state.places.shrink_to_fit();
                     }
                     return (key, came.elapsed());
                 }
             }
-            self.added.notified().await;
+            self.changed.notified().await;
         }
     }
 
     pub fn depth(&self) -> usize {
-        self.state.lock().waiting.len()
+        self.state.lock().order.waiting()
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.state.lock().places.is_empty()
     }
 
     /// How long some pass has been under way or due, if any has begun. A queue that nobody serves is not busy.
     pub fn busy_for(&self) -> Option<Duration> {
         let state = self.state.lock();
-        (state.places.len() > state.waiting.len()).then(|| state.idle_at.elapsed())
+        (state.places.len() > state.order.waiting()).then(|| state.idle_at.elapsed())
     }
 
-    pub fn done(&self, key: &K) {
-        let place = self.state.lock().places.remove(key);
+    pub fn done(&self, key: &ObjectId) {
+        let place = {
+            let mut state = self.state.lock();
+            state.order.finish(&key.namespace);
+            state.places.remove(key)
+        };
         if place == Some(Place::RunningAndWanted) {
             self.add(key);
         }
+        self.changed.notify_one();
     }
 }
 
@@ -99,13 +108,14 @@ mod tests {
     #[test]
     fn a_key_added_while_it_runs_waits_for_that_run_and_then_runs_once() {
         let queue = Queue::new();
-        let next = || queue.next().now_or_never().map(|(key, _)| key);
-        ["a", "a", "b"].iter().for_each(|key| queue.add(key));
-        assert_eq!(next(), Some("a"));
-        ["a", "a"].iter().for_each(|key| queue.add(key));
-        assert_eq!((next(), next()), (Some("b"), None));
-        queue.done(&"a");
-        assert_eq!((next(), next()), (Some("a"), None));
+        let id = |name: &str| ObjectId::new("", "Kind", "n", name);
+        let next = || queue.next(4).now_or_never().map(|(key, _)| key);
+        ["a", "a", "b"].iter().for_each(|name| queue.add(&id(name)));
+        assert_eq!(next(), Some(id("a")));
+        ["a", "a"].iter().for_each(|name| queue.add(&id(name)));
+        assert_eq!((next(), next()), (Some(id("b")), None));
+        queue.done(&id("a"));
+        assert_eq!((next(), next()), (Some(id("a")), None));
     }
 
     #[test]

@@ -1,7 +1,9 @@
 //! The rules of rehook, with no I/O: what a hook may return, who owns a child, and what to write or delete.
 
 pub mod digest;
+pub mod fair;
 pub mod json;
+pub mod key;
 pub mod names;
 pub mod object;
 pub mod ownership;

@@ -9,6 +9,9 @@ pub const HOST_NAMESPACE: &str = "rehook-system";
 /// Where the plugins' ServiceAccounts live.
 pub const ACCOUNTS_NAMESPACE: &str = "rehook-plugins";
 
+/// The Secret in [`HOST_NAMESPACE`] that holds the host's key.
+pub const KEY_SECRET: &str = "rehook-key";
+
 /// The field manager for children and for status.
 pub const FIELD_MANAGER: &str = "rehook";
 /// The field manager for [`AWAITED_BY_ANNOTATION`].
@@ -30,6 +33,10 @@ pub const RELEASED_BY_ANNOTATION: &str = "rehook.dev/released-by";
 pub const ROTATED_ANNOTATION: &str = "rehook.dev/rotated";
 /// On a Secret: a new value has its generated values made again.
 pub const ROTATE_ANNOTATION: &str = "rehook.dev/rotate";
+/// On a Secret: the hosts that it may be sent to as a login, separated by commas.
+pub const LOGIN_HOSTS_ANNOTATION: &str = "rehook.dev/login-hosts";
+/// On a parent: while this is `true`, it leaves a public seed even if its children then change.
+pub const RESEED_ANNOTATION: &str = "rehook.dev/reseed";
 /// On a child: another parent that waits to adopt it.
 pub const AWAITED_BY_ANNOTATION: &str = "rehook.dev/awaited-by";
 /// On a parent: its UID, once it has been seen with `--cascade=foreground`.

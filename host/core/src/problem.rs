@@ -68,6 +68,7 @@ pub mod reason {
         MISSING_KINDS = "MissingKinds";
         KIND_TAKEN = "KindTaken";
         STRANDS_OBJECTS = "StrandsObjects";
+        KEY_UNAVAILABLE = "KeyUnavailable";
 
         // Swapping it.
         NEWLY_FAILING = "NewlyFailing";
@@ -104,6 +105,7 @@ pub mod reason {
         WEBHOOK_FAILED = "WebhookFailed";
         NOT_PRUNED = "NotPruned";
         REGENERATED = "Regenerated";
+        PUBLIC_SEED = "PublicSeed";
         OBSTACLE_REMOVED = "ObstacleRemoved";
         CHILD_REJECTED = "ChildRejected";
         OWNED_BY_OTHER = "OwnedByOther";

@@ -6,7 +6,7 @@ use futures::future::BoxFuture;
 use jiff::Timestamp;
 use rehook_core::{
     Problem,
-    object::{ObjectId, Readiness, live::Shown},
+    object::{ObjectId, Readiness, live::Shown, seed::Seed},
     policy::{description::Description, limits::Limits},
     result::desired::Desired,
 };
@@ -44,8 +44,7 @@ pub struct Input {
     /// For tagging logs.
     pub plugin: String,
     pub parent_id: ObjectId,
-    /// Seeds the guest's randomness.
-    pub parent_uid: String,
+    pub seed: Seed,
     pub parent: Arc<str>,
     /// Sorted by `id`.
     pub children: Vec<ObservedChild>,

@@ -10,6 +10,10 @@ mod generate;
 pub mod hooks;
 pub mod module;
 pub mod observation;
+pub mod secrets;
+pub mod semaphore;
 pub mod spans;
 #[cfg(test)]
 mod testing;
+
+pub use generate::random;

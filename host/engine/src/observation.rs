@@ -58,6 +58,11 @@ impl Observation {
         self.parent.deleting && note().is_some_and(|uid| uid == self.parent.uid)
     }
 
+    /// Whether the parent's author accepts that its random values change.
+    pub fn may_reseed(&self) -> bool {
+        self.parent.annotation(names::RESEED_ANNOTATION).is_some_and(|value| value == "true")
+    }
+
     pub fn child(&self, id: &ObjectId) -> Option<&Arc<Live>> {
         self.children.binary_search_by(|child| child.id.cmp(id)).ok().map(|at| &self.children[at])
     }

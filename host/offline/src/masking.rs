@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rehook_core::{
     names::is_reserved_key,
-    object::{ObjectId, secret},
+    object::{ObjectId, mask::rename_keys, secret},
 };
 use serde_json::Value;
 
@@ -88,10 +88,12 @@ fn mask_secret(object: &mut Value, mut mask: impl FnMut(&Value) -> Value) {
 }
 
 fn replace_copies(value: &mut Value, copies: &[(String, String)]) {
+    let replaced = |text: &str| copies.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
     match value {
-        Value::String(text) => *text = copies.iter().fold(text.clone(), |text, (from, to)| text.replace(from, to)),
+        Value::String(text) => *text = replaced(text),
         Value::Array(items) => items.iter_mut().for_each(|item| replace_copies(item, copies)),
         Value::Object(fields) => {
+            rename_keys(fields, replaced);
             let free_text = fields.iter_mut().filter(|(key, _)| !matches!(key.as_str(), "apiVersion" | "kind"));
             free_text.for_each(|(_, field)| replace_copies(field, copies));
         }

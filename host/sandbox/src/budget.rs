@@ -7,7 +7,10 @@ use rehook_core::{
 };
 use wasmtime::{ResourceLimiter, Result};
 
-use crate::abi::{description, output, types};
+use crate::{
+    abi::{description, output, types},
+    memory::Share,
+};
 
 /// The most elements in one table, with or without the pool.
 pub const MAX_TABLE_ELEMENTS: usize = 1 << 20;
@@ -31,11 +34,21 @@ pub struct Budget {
     memory_bytes: usize,
     pub output_bytes: usize,
     parsed_bytes: usize,
+    /// Of the host's memory, for all three.
+    share: Share,
 }
 
 impl Budget {
-    pub fn new(limits: Limits) -> Self {
-        Self { limits, memory_bytes: 0, output_bytes: 0, parsed_bytes: 0 }
+    pub fn new(limits: Limits, share: Share) -> Self {
+        Self { limits, memory_bytes: 0, output_bytes: 0, parsed_bytes: 0, share }
+    }
+
+    pub fn give_up_share(&mut self) -> Share {
+        self.share.take()
+    }
+
+    fn take_share(&mut self) -> Result<()> {
+        self.share.cover(self.memory_bytes.saturating_add(self.output_bytes).saturating_add(self.parsed_bytes))
     }
 
     /// Counts a value that the guest handed over against the output limit.
@@ -44,7 +57,7 @@ impl Budget {
         if self.output_bytes > mib(self.limits.output_mib) {
             return Err(too_much_output(&self.limits).into());
         }
-        Ok(value)
+        self.take_share().map(|()| value)
     }
 
     /// As [`Self::accept`], for text that the host is going to parse.
@@ -54,7 +67,7 @@ impl Budget {
         if self.parsed_bytes / PARSED_PER_OUTPUT > mib(self.limits.output_mib) {
             return Err(exceeded("the hook's JSON has too many values", "outputMiB", self.limits.output_mib).into());
         }
-        Ok(text)
+        self.take_share().map(|()| text)
     }
 
     /// Ends the call rather than refuse: a guest that went on without the memory could return a wrong result.
@@ -63,7 +76,7 @@ impl Budget {
         if self.memory_bytes > mib(self.limits.memory_mib) {
             return Err(exceeded("the hook used too much memory", "memoryMiB", self.limits.memory_mib).into());
         }
-        Ok(true)
+        self.take_share().map(|()| true)
     }
 }
 

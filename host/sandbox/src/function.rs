@@ -61,20 +61,22 @@ pub enum Exit {
 
 impl TextFunction {
     /// Blocks the thread. Each run has a fresh instance.
-    pub fn run(&self, resource_list: &str, limits: &Limits) -> Result<Exit, Problem> {
-        let _running = self.runtime.ticker.enter();
-        let mut store = new_store(self.pre.engine(), Task::Function, limits);
-        let outcome = self.pre.instantiate(&mut store).and_then(|instance| {
-            let run = instance.get_typed_func::<(&str,), (Result<String, String>,)>(&mut store, EXPORT);
-            let run =
-                run.map_err(|error| invalid(format!("`{EXPORT}` has the wrong type: {}; {REMEDY}", quote(&error))))?;
-            let (returned,) = run.call(&mut store, (resource_list,))?;
-            Ok(match returned {
-                Ok(resource_list) => Ok(store.data_mut().budget.accept(resource_list)?),
-                Err(words) => Err(words),
-            })
+    pub fn run(&self, resource_list: &str, seed: &Arc<[u8]>, limits: &Limits) -> Result<Exit, Problem> {
+        let (outcome, state) = self.runtime.run(|share| {
+            let mut store = new_store(self.pre.engine(), Task::Function { seed: seed.clone() }, limits, share);
+            let outcome = self.pre.instantiate(&mut store).and_then(|instance| {
+                let run = instance.get_typed_func::<(&str,), (Result<String, String>,)>(&mut store, EXPORT);
+                let run = run
+                    .map_err(|error| invalid(format!("`{EXPORT}` has the wrong type: {}; {REMEDY}", quote(&error))))?;
+                let (returned,) = run.call(&mut store, (resource_list,))?;
+                Ok(match returned {
+                    Ok(resource_list) => Ok(store.data_mut().budget.accept(resource_list)?),
+                    Err(words) => Err(words),
+                })
+            });
+            (outcome, store.into_data())
         });
-        let log = &store.data().log;
+        let log = &state.log;
         match outcome {
             Ok(Ok(text)) => Ok(Exit::Output { text, log: log.take_text() }),
             Ok(Err(words)) => Ok(Exit::Refusal(words)),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rehook_core::{policy::limits::exceeded, problem::truncate, result::mask::Mask, text::one_line};
+use rehook_core::{object::mask::Mask, policy::limits::exceeded, problem::truncate, text::one_line};
 
 use crate::abi::log::Level;
 

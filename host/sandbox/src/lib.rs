@@ -12,6 +12,7 @@ mod fault;
 mod function;
 mod guest_log;
 mod host;
+mod memory;
 mod module;
 mod options;
 mod positions;
@@ -23,6 +24,7 @@ mod worker;
 
 pub use function::{Exit, TextFunction};
 pub use host::{Answer, State};
+pub use memory::MemoryLimit;
 pub use options::Options;
 pub use positions::EffectPosition;
 pub use sandbox::Sandbox;

@@ -33,6 +33,7 @@ use crate::{
     contract::Linked,
     fault,
     host::{State, Task},
+    memory::Share,
     runtime::Runtime,
     wasm::invalid,
 };
@@ -77,25 +78,31 @@ impl Module {
         &self,
         task: Task,
         limits: &Limits,
-        export: impl FnOnce(&Linked, &Instance, &mut Store<State>) -> Result<T>,
+        export: impl Fn(&Linked, &Instance, &mut Store<State>) -> Result<T>,
     ) -> (Result<T>, State) {
-        let _running = self.runtime.ticker.enter();
-        let mut store = new_store(self.usual.pre.engine(), task.clone(), limits);
-        let outcome = match self.usual.pre.instantiate(&mut store) {
-            Ok(instance) => export(&self.usual, &instance, &mut store),
-            Err(error) if error.is::<PoolConcurrencyLimitError>() => self.overflow().and_then(|linked| {
-                store = new_store(linked.pre.engine(), task, limits);
-                export(linked, &linked.pre.instantiate(&mut store)?, &mut store)
-            }),
-            Err(error) => Err(error),
-        };
-        (outcome, store.into_data())
+        self.runtime.run(|share| {
+            if let Task::Hook { reader, .. } = &task {
+                // What an attempt that found no room has read.
+                reader.take_log();
+            }
+            let mut store = new_store(self.usual.pre.engine(), task.clone(), limits, share);
+            let outcome = match self.usual.pre.instantiate(&mut store) {
+                Ok(instance) => export(&self.usual, &instance, &mut store),
+                Err(error) if error.is::<PoolConcurrencyLimitError>() => self.overflow().and_then(|linked| {
+                    let share = store.data_mut().budget.give_up_share();
+                    store = new_store(linked.pre.engine(), task.clone(), limits, share);
+                    export(linked, &linked.pre.instantiate(&mut store)?, &mut store)
+                }),
+                Err(error) => Err(error),
+            };
+            (outcome, store.into_data())
+        })
     }
 }
 
 /// Every limit is in place before instantiation, which can run guest code.
-pub fn new_store(engine: &Engine, task: Task, limits: &Limits) -> Store<State> {
-    let mut store = Store::new(engine, State::new(task, limits));
+pub fn new_store(engine: &Engine, task: Task, limits: &Limits, share: Share) -> Store<State> {
+    let mut store = Store::new(engine, State::new(task, limits, share));
     store.limiter(|state| &mut state.budget);
     store.set_hostcall_fuel(mib(limits.output_mib));
     store.set_max_component_handles(store.data().max_handles());
@@ -156,7 +163,7 @@ impl Hooks for Module {
         });
         let mask = state.mask();
         state.log.hide(&mask);
-        mask.hide_in_messages(&mut state.desired);
+        state.desired.hide_in_messages(&mask);
         let masked = |problem: types::Problem| Problem::new(problem.reason, mask.hide_in(&problem.message));
         let ending = match outcome {
             Ok(Ok(())) => Ending::Success,

@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
-use crate::host::LinkCapabilities;
+use crate::{host::LinkCapabilities, memory::MemoryLimit};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -12,6 +12,8 @@ pub struct Options {
     pub compile_command: Vec<OsString>,
     pub compile_timeout: Duration,
     pub compile_memory_mib: u32,
+    /// For all calls and compiles together.
+    pub memory: MemoryLimit,
     /// How many calls the instance pool holds. More still run, a little slower.
     pub concurrency: usize,
     pub capabilities: LinkCapabilities,

@@ -1,12 +1,16 @@
 //! The engines that all modules share.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
 
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Result, component::Linker};
 
 use crate::{
     budget::MAX_TABLE_ELEMENTS,
     host::{self, LinkCapabilities, State},
+    memory::{MemoryBudget, MemoryLimit, NoRoom, Share},
     ticker::Ticker,
 };
 
@@ -43,10 +47,11 @@ pub struct Runtime {
     pub pooled: Option<Linker<State>>,
     pub on_demand: Linker<State>,
     pub ticker: Ticker,
+    pub memory: Arc<MemoryBudget>,
 }
 
 impl Runtime {
-    pub fn new(concurrency: usize, capabilities: LinkCapabilities) -> Result<Self> {
+    pub fn new(concurrency: usize, memory: MemoryLimit, capabilities: LinkCapabilities) -> Result<Self> {
         let reserve = |slots| Engine::new(Layout::Reserved.config().allocation_strategy(pool(slots)));
         // A pool that only just fits would leave no room for the calls that run outside it.
         let pooled = (reserve(concurrency + SPARE_SLOTS).map(drop).and_then(|()| reserve(concurrency)))
@@ -56,10 +61,26 @@ impl Runtime {
         let on_demand = Engine::new(&layout.config())?;
         Ok(Self {
             layout,
+            memory: MemoryBudget::new(memory),
             pooled: pooled.as_ref().map(|engine| host::linker(engine, capabilities)).transpose()?,
             on_demand: host::linker(&on_demand, capabilities)?,
             ticker: Ticker::start(pooled.into_iter().chain([on_demand]).collect())?,
         })
+    }
+
+    /// Runs a call, and again with more reserved whenever it finds no room. `call` gives back its state.
+    pub fn run<T>(&self, mut call: impl FnMut(Share) -> (Result<T>, State)) -> (Result<T>, State) {
+        let mut share = self.memory.empty_share();
+        loop {
+            let running = self.ticker.enter();
+            let (outcome, state) = call(share);
+            let Some(&NoRoom(needed)) = outcome.as_ref().err().and_then(|error| error.downcast_ref()) else {
+                return (outcome, state);
+            };
+            let reserved = self.memory.reserve_for_call(needed, state.budget.limits.memory_mib);
+            drop((state, running));
+            share = futures::executor::block_on(tokio::task::unconstrained(reserved));
+        }
     }
 
     /// Differs between engines that cannot run each other's compiled code.

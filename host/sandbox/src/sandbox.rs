@@ -49,7 +49,8 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new(options: Options) -> anyhow::Result<Self> {
         ensure!(!options.compile_command.is_empty(), "the compile command is empty");
-        let runtime = Runtime::new(options.concurrency, options.capabilities).map_err(anyhow::Error::from);
+        let runtime =
+            Runtime::new(options.concurrency, options.memory, options.capabilities).map_err(anyhow::Error::from);
         let runtime = Arc::new(runtime.context("cannot start the Wasm engine")?);
         let cache = Cache::open(&options.cache_dir, runtime.compatibility())
             .inspect_err(|error| {
@@ -97,7 +98,7 @@ impl Sandbox {
         let code = {
             let _permit = queue.acquire().await;
             tracing::debug!(%digest, "compiling");
-            compile(&self.options, self.runtime.layout, &wasm).await?
+            compile(&self.options, &self.runtime, &wasm).await?
         };
         let (runtime, cache) = (self.runtime.clone(), self.cache.clone());
         blocking(move || {

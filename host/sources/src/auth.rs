@@ -52,10 +52,10 @@ impl Authorizations {
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Challenge {
     Basic,
-    Bearer { realm: Url, service: Option<String> },
+    Bearer { realm: Url, service: Option<String>, scope: Option<String> },
 }
 
 #[derive(Deserialize)]
@@ -78,6 +78,7 @@ impl Challenge {
             "bearer" => Some(Self::Bearer {
                 realm: parameter(parameters, "realm")?.parse().ok()?,
                 service: parameter(parameters, "service").map(str::to_owned),
+                scope: parameter(parameters, "scope").map(str::to_owned),
             }),
             _ => None,
         }
@@ -88,7 +89,7 @@ impl Challenge {
         let (header, lifetime) = match (self, login) {
             (_, Login::AccessToken(token)) => (secret_header(&format!("Bearer {token}")), LONGEST_LIFETIME),
             (Self::Basic, _) => (basic(login), LONGEST_LIFETIME),
-            (Self::Bearer { realm, service }, _) => {
+            (Self::Bearer { realm, service, .. }, _) => {
                 let (header, lifetime) = token(fetch, token_request(realm, service.as_deref(), login, scope))
                     .await
                     .map_err(|problem| problem.about("asking for a token"))?;
@@ -160,7 +161,14 @@ mod tests {
     fn challenges_are_parsed_with_commas_inside_quotes() {
         let text = r#"bearer scope="repository:a:pull,realm=x", Realm="https://t.example/token?a=b",service=r"#;
         let realm = "https://t.example/token?a=b".parse().unwrap();
-        assert_eq!(Challenge::parse(text), Some(Challenge::Bearer { realm, service: Some("r".into()) }));
+        assert_eq!(
+            Challenge::parse(text),
+            Some(Challenge::Bearer {
+                realm,
+                service: Some("r".into()),
+                scope: Some("repository:a:pull,realm=x".into())
+            })
+        );
         assert_eq!(Challenge::parse("Basic"), Some(Challenge::Basic));
         assert_eq!(Challenge::parse("Bearer service=r"), None);
     }

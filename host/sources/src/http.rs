@@ -4,9 +4,10 @@ use std::{collections::HashMap, error::Error, fs, io, iter, time::Duration};
 
 use anyhow::{Context, ensure};
 use parking_lot::Mutex;
+use rehook_connect::tls;
 use rehook_core::{Problem, reason};
 use reqwest::{
-    Certificate, Client, Method, Request, Response, StatusCode,
+    Client, Method, Request, Response, StatusCode,
     header::{AUTHORIZATION, LOCATION},
     redirect,
 };
@@ -27,7 +28,7 @@ const MAX_REDIRECTS: usize = 5;
 /// The connection pools, each built when it is first needed.
 pub struct Transport {
     plain_http: Vec<String>,
-    extra_roots: Vec<Certificate>,
+    extra_roots: tls::Roots,
     timeout: Duration,
     clients: Mutex<HashMap<Route, Client>>,
 }
@@ -57,7 +58,7 @@ impl Transport {
         if let Some(path) = &options.ca_file {
             let flag = format!("--ca-file {}", path.display());
             let pem = fs::read(path).with_context(|| format!("cannot read {flag}"))?;
-            extra_roots = Certificate::from_pem_bundle(&pem).unwrap_or_default();
+            extra_roots = tls::roots_in(&pem);
             ensure!(!extra_roots.is_empty(), "{flag} holds no PEM certificate");
         }
         Ok(Self {
@@ -86,18 +87,21 @@ impl Transport {
             .user_agent(concat!("rehook/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT);
-        builder =
-            if route.tls { builder.tls_certs_merge(self.extra_roots.clone()) } else { builder.tls_certs_only([]) };
+        let no_tls = |cause: String| {
+            let remedy = "install the system's CA certificates or pass --ca-file";
+            Problem::new(reason::UNAVAILABLE, format!("cannot set up TLS: {cause}; {remedy}"))
+        };
+        builder = match route.tls.then(|| tls::client_config(&self.extra_roots)) {
+            Some(config) => builder.tls_backend_preconfigured(config.map_err(|error| no_tls(error.to_string()))?),
+            None => builder.tls_certs_only([]),
+        };
         if route.addresses == Addresses::Public {
             builder = builder.dns_resolver(PublicOnly);
         }
         if !route.proxied {
             builder = builder.no_proxy();
         }
-        let client = builder.build().map_err(|error| {
-            let remedy = "install the system's CA certificates or pass --ca-file";
-            Problem::new(reason::UNAVAILABLE, format!("cannot set up TLS: {}; {remedy}", root_cause(&error)))
-        })?;
+        let client = builder.build().map_err(|error| no_tls(root_cause(&error)))?;
         clients.insert(route, client.clone());
         Ok(client)
     }

@@ -89,31 +89,47 @@ impl<'a> Registry<'a> {
     }
 
     /// Sends a request, logs in if the registry asks for that, and accepts only success.
-    pub async fn send(&self, mut request: Request) -> Result<Response, Problem> {
+    pub async fn send(&self, request: Request) -> Result<Response, Problem> {
+        successful(self.exchange(request).await?)
+    }
+
+    async fn exchange(&self, mut request: Request) -> Result<Response, Problem> {
         // An upload may be pointed at another host, which gets no login.
         if request.url().origin() != self.base.origin() {
-            return successful(self.fetch.send(request).await?);
+            return self.fetch.send(request).await;
         }
         let key = hash(json!([self.base.as_str(), self.scope, self.login]));
-        let again = request.try_clone();
+        let (again, elsewhere) = (request.try_clone(), request.try_clone());
         request.headers_mut().extend(self.authorizations.get(&key).map(|known| (AUTHORIZATION, known.header)));
-        let response = self.fetch.send(request).await?;
+        let mut response = self.fetch.send(request).await?;
         // A host that a redirect led to may not say where the login goes.
-        let challenged = response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == self.base.origin();
-        let (true, Some(challenge), Some(mut again)) = (challenged, Challenge::of(response.headers()), again) else {
-            return successful(response);
-        };
-        let Some(authorization) = challenge.answer(&self.fetch, &self.login, &self.scope).await? else {
-            return successful(response);
-        };
-        again.headers_mut().insert(AUTHORIZATION, authorization.header.clone());
-        self.authorizations.remember(key, authorization);
-        successful(self.fetch.send(again).await?)
+        let is_own = |response: &Response| response.url().origin() == self.base.origin();
+        if let (Some(challenge), Some(mut again)) = (challenge(&response).filter(|_| is_own(&response)), again)
+            && let Some(authorization) = challenge.answer(&self.fetch, &self.login, &self.scope).await?
+        {
+            again.headers_mut().insert(AUTHORIZATION, authorization.header.clone());
+            self.authorizations.remember(key, authorization);
+            response = self.fetch.send(again).await?;
+        }
+        match elsewhere.filter(|_| !is_own(&response)) {
+            Some(request) => self.ask_anonymously(request, response).await,
+            None => Ok(response),
+        }
+    }
+
+    /// Answers the challenge of a host that a redirect led to, with a token that takes no login.
+    async fn ask_anonymously(&self, mut request: Request, refusal: Response) -> Result<Response, Problem> {
+        let Some(ref challenge @ Challenge::Bearer { ref scope, .. }) = challenge(&refusal) else { return Ok(refusal) };
+        let scope = scope.as_ref().unwrap_or(&self.scope);
+        let token = challenge.clone().answer(&self.fetch, &Login::Anonymous, scope).await?;
+        request.headers_mut().extend(token.map(|token| (AUTHORIZATION, token.header)));
+        *request.url_mut() = refusal.url().clone();
+        self.fetch.send(request).await
     }
 
     /// A manifest or an index. Its digest is that of these bytes, whatever the headers say.
     pub async fn manifest(&self, version: &Version) -> Result<Vec<u8>, Problem> {
-        let bytes = self.document(&format!("manifests/{version}")).await?;
+        let bytes = self.document(self.ask_for(&format!("manifests/{version}")).await?).await?;
         if let Version::Digest(digest) = version {
             digest.verify(&bytes, "the manifest that the registry sent")?;
         }
@@ -122,18 +138,22 @@ impl<'a> Registry<'a> {
 
     /// The index of manifests whose subject is `digest`, from the referrers API or else from its fallback tag.
     pub async fn referrers(&self, digest: &Digest) -> Result<Vec<u8>, Problem> {
-        match self.document(&format!("referrers/{digest}")).await {
-            Err(problem) if problem.reason == reason::NOT_FOUND => {
-                self.manifest(&Version::Tag(format!("sha256-{}", digest.hex()))).await
-            }
-            answer => answer,
+        let response = self.ask_for(&format!("referrers/{digest}")).await?;
+        // Registries that lack the API do not agree on how to say so.
+        if matches!(response.status().as_u16(), 400 | 404..=406 | 410 | 501) {
+            return self.manifest(&Version::Tag(format!("sha256-{}", digest.hex()))).await;
         }
+        self.document(response).await
     }
 
-    async fn document(&self, path: &str) -> Result<Vec<u8>, Problem> {
+    async fn ask_for(&self, path: &str) -> Result<Response, Problem> {
         let mut request = self.request(Method::GET, path);
         request.headers_mut().insert(ACCEPT, HeaderValue::from_static(MANIFEST_TYPES));
-        self.fetch.read(self.send(request).await?, MAX_MANIFEST_BYTES).await?.ok_or_else(|| {
+        self.exchange(request).await
+    }
+
+    async fn document(&self, response: Response) -> Result<Vec<u8>, Problem> {
+        self.fetch.read(successful(response)?, MAX_MANIFEST_BYTES).await?.ok_or_else(|| {
             let message = format!("the manifest is larger than {} MiB; check the image", MAX_MANIFEST_BYTES >> 20);
             Problem::new(reason::LIMIT_EXCEEDED, message)
         })
@@ -150,6 +170,10 @@ impl<'a> Registry<'a> {
         let digest = digest.clone();
         blocking(move || digest.verify(&bytes, "the layer that the registry sent").map(|()| bytes)).await
     }
+}
+
+fn challenge(response: &Response) -> Option<Challenge> {
+    Challenge::of(response.headers()).filter(|_| response.status() == StatusCode::UNAUTHORIZED)
 }
 
 fn hash(parts: serde_json::Value) -> Digest {

@@ -31,7 +31,7 @@ struct Signed {
 
 #[derive(Serialize, Deserialize)]
 enum Form {
-    /// Under the tag `sha256-….sig`.
+    /// Under the tag `sha256-….sig`, or in a manifest that refers to the signed one.
     SimpleSigning,
     /// A DSSE envelope in a Sigstore bundle that refers to the manifest.
     Bundle,
@@ -45,7 +45,7 @@ pub async fn require(keys: &Keys, images: &Images<'_>, digest: &Digest) -> Resul
         return Ok(());
     }
     let mut search = Search { registry: &images.registry, found: Vec::new(), obstacle: None };
-    search.bundles(digest).await;
+    search.referrers(digest).await;
     search.tagged(digest).await;
     if let Some(signed) = search.found.iter().find(|signed| signed.vouches_for(digest, keys)) {
         images.remember(&topic, serde_json::json!(signed).to_string()).await;
@@ -69,9 +69,14 @@ struct Search<'a> {
 
 impl Search<'_> {
     async fn tagged(&mut self, digest: &Digest) {
-        for layer in self.layers(Version::Tag(format!("sha256-{}.sig", digest.hex()))).await {
+        let layers = self.layers(Version::Tag(format!("sha256-{}.sig", digest.hex()))).await;
+        self.simple_signatures(&layers).await;
+    }
+
+    async fn simple_signatures(&mut self, layers: &[Descriptor]) {
+        for layer in layers {
             if let Some(signature) = layer.annotations().as_ref().and_then(|all| all.get(SIGNATURE_ANNOTATION))
-                && let Some(payload) = self.blob(&layer).await
+                && let Some(payload) = self.blob(layer).await
             {
                 let (payload, signature) = (STANDARD.encode(payload), signature.clone());
                 self.found.push(Signed { form: Form::SimpleSigning, payload, signature });
@@ -79,7 +84,7 @@ impl Search<'_> {
         }
     }
 
-    async fn bundles(&mut self, digest: &Digest) {
+    async fn referrers(&mut self, digest: &Digest) {
         let listing = self.registry.referrers(digest).await;
         let index = self.tolerate(listing).and_then(|bytes| serde_json::from_slice::<ImageIndex>(&bytes).ok());
         let mut referrers = index.map(|index| index.manifests().clone()).unwrap_or_default();
@@ -94,6 +99,9 @@ impl Search<'_> {
                 && let Some(bundle) = self.blob(layer).await
             {
                 self.found.extend(from_bundle(&bundle));
+            }
+            if self.found.len() < MAX_CANDIDATES {
+                self.simple_signatures(&layers).await;
             }
         }
     }

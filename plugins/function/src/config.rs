@@ -12,6 +12,9 @@ pub struct Config {
     /// How many builds may be unfinished at once, across the cluster.
     #[schemars(range(min = 1))]
     pub max_builds: u32,
+    /// How long a build may run, or wait for a Pod, before it fails and gives up its place.
+    #[schemars(range(min = 1))]
+    pub build_timeout_seconds: u32,
     /// How long a failed build stays before it is tried again.
     #[schemars(range(min = 1))]
     pub build_retry_seconds: u32,
@@ -46,6 +49,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             max_builds: 5,
+            build_timeout_seconds: 1200,
             build_retry_seconds: 300,
             git_hosts: vec!["*".into()],
             git_poll_seconds: 300,

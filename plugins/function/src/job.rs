@@ -64,6 +64,7 @@ pub fn manifest(call: &Call, name: &str, found: &Found, registry: &Registry, des
         "apiVersion": "batch/v1", "kind": "Job", "metadata": labels::metadata(call.function, name),
         "spec": {
             "backoffLimit": 0,
+            "activeDeadlineSeconds": call.config.build_timeout_seconds,
             "template": {
                 "metadata": {
                     "labels": labels::inherited(call.function),

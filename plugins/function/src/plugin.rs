@@ -49,6 +49,8 @@ impl Plugin for Functions {
         // Any Secret may be a git login, which only the host reads.
         plugin.reads(secrets);
         config.git_hosts.into_iter().for_each(|host| plugin.request_git_host(host));
+        // A Function's author can mount any Secret of its namespace.
+        plugin.request_any_login();
         Ok(())
     }
 

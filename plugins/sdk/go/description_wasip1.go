@@ -47,6 +47,7 @@ func sendDescription(plugin *Descriptor, to uint32) error {
 	}
 	sendIf(plugin.CrossNamespace, abi.RequestCrossNamespace, to)
 	sendIf(plugin.GitPush, abi.RequestGitPush, to)
+	sendIf(plugin.AnyLogin, abi.RequestAnyLogin, to)
 	return nil
 }
 

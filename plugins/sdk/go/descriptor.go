@@ -23,6 +23,9 @@ type Descriptor struct {
 	Registries, GitHosts []string
 	// GitPush asks to push to the GitHosts.
 	GitPush bool
+	// AnyLogin asks to log in with any Secret that a parent names, even one that is not marked for the host.
+	// Only for a kind whose author can read the Secrets of its namespace anyway.
+	AnyLogin bool
 
 	// Parents and Requests are filled by the methods.
 	Parents  []*ParentKind

@@ -27,6 +27,7 @@ pub async fn measure(options: &Options, figures: &mut Figures) -> Result<()> {
         compile_command: vec![options.rehook.clone().into(), "compile-module".into()],
         compile_timeout: Duration::from_secs(600),
         compile_memory_mib: 4096,
+        memory: rehook_sandbox::MemoryLimit::Soft(1024),
         concurrency: WORKERS,
         capabilities: rehook_capabilities::link,
     })?;
@@ -86,7 +87,7 @@ fn input(parent: &Value) -> Input {
     Input {
         plugin: "bench".into(),
         parent_id: ObjectId::of(parent),
-        parent_uid: parent["metadata"]["uid"].to_string(),
+        seed: Default::default(),
         parent: parent.to_string().into(),
         children: Vec::new(),
         config: "{}".into(),

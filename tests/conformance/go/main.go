@@ -56,6 +56,7 @@ func describe(plugin *rehook.Descriptor) error {
 	plugin.CrossNamespace = !confined
 	plugin.Registries = []string{"registry.example"}
 	plugin.GitHosts, plugin.GitPush = []string{"git.example"}, true
+	plugin.AnyLogin = true
 	return nil
 }
 

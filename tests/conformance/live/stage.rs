@@ -1,6 +1,11 @@
 //! The conformance plugin, installed, and a case's objects in the cluster. The host runs only when it is asked to.
 
-use rehook_core::{digest::fingerprint, names};
+use rehook_core::{
+    digest::fingerprint,
+    key::HostKey,
+    names,
+    object::{claim::Claim, secret},
+};
 use rehook_tests::*;
 
 use crate::{case::Case, servers::Servers};
@@ -76,8 +81,10 @@ impl Stage {
             "hash": "", "role": "owner", "disposal": "delete", "stage": 0, "bound": is_bound,
             "createdAtGeneration": child["createdAtGeneration"],
         });
-        let key = names::CLAIM_PREFIX.to_owned() + &fingerprint(format!("{plugin}/{uid}"));
-        object["metadata"]["annotations"] = json!({ key: claim.to_string() });
+        let stored = Object::new("v1", "Secret", names::HOST_NAMESPACE, names::KEY_SECRET).at("/data/key");
+        let key = HostKey::new(&secret::decode(&stored).unwrap());
+        let claim = serde_json::from_value::<Claim>(claim).unwrap().signed(key.as_ref());
+        object["metadata"]["annotations"] = json!({ claim.key(): claim.to_annotation() });
         object["metadata"]["labels"] = json!({ names::child_label(plugin): "", names::PARENT_UID_LABEL: uid });
         object
     }

@@ -34,6 +34,7 @@ def describe(plugin: Descriptor) -> None:
     plugin.request_registry("registry.example")
     plugin.request_git_host("git.example")
     plugin.request_git_push()
+    plugin.request_any_login()
 
 
 def reconcile(seen: Observed, wanted: Desired) -> None:

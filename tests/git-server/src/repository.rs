@@ -31,8 +31,15 @@ impl Repositories {
 
     /// An empty repository, `name.git`, whose `HEAD` is `main`.
     pub fn create(&self, name: &str) -> Result<Repository> {
+        self.create_in("sha1", name)
+    }
+
+    /// The same, with this hash for its objects.
+    pub fn create_in(&self, object_format: &str, name: &str) -> Result<Repository> {
         let repository = Repository { folder: self.clone(), name: format!("{name}.git") };
-        run(git().args(["init", "--bare", "--template=", "--initial-branch=main"]).arg(repository.path()))?;
+        run(git()
+            .args(["init", "--bare", "--template=", "--initial-branch=main", "--object-format", object_format])
+            .arg(repository.path()))?;
         repository.git(&["config", "http.receivepack", "true"])?;
         Ok(repository)
     }

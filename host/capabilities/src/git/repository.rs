@@ -1,7 +1,7 @@
 //! A repository as a hook names it, and whether the plugin may reach it.
 
 use rehook_core::{
-    Problem,
+    Problem, names,
     object::{ApiKind, ObjectId, labels, secret, text_at},
     policy::grants::{Grants, Scope, Verbs},
     reason,
@@ -82,7 +82,10 @@ pub async fn remote(plugin: &PluginContext, url: &str, login: Option<&ObjectId>)
     if let Some(id) = login {
         let found = plugin.account.secret(id).await?.ok_or_else(|| missing_login(id))?;
         let entries = found["data"].as_object().into_iter().flatten();
+        let hosts = found["metadata"]["annotations"][names::LOGIN_HOSTS_ANNOTATION].as_str();
         remote.login = Some(Login {
+            hosts: hosts.map(|list| list.split(',').map(|host| host.trim().to_owned()).collect()),
+            is_the_authors: plugin.grants.remote.any_login,
             name: format!("{}/{}", id.namespace, id.name),
             secret_type: text_at(&found, "/type").to_owned(),
             data: entries.filter_map(|(key, value)| Some((key.clone(), secret::decode(value)?))).collect(),

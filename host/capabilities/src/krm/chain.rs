@@ -7,12 +7,15 @@ use std::{
 };
 
 use rehook_api::{Functions, Module};
-use rehook_core::{Digest, Problem, policy::limits::Limits, reason};
-use rehook_engine::capability::{Capability, Fetch, Lifetime, PluginContext};
+use rehook_core::{Digest, Problem, object::Name, policy::limits::Limits, reason};
+use rehook_engine::{
+    capability::{Capability, Fetch, Lifetime, PluginContext, Reader},
+    semaphore::FairSemaphore,
+};
 use rehook_sandbox::{Exit, Sandbox, TextFunction};
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::sync::{Mutex, OnceCell, Semaphore};
+use tokio::sync::{Mutex, OnceCell};
 
 use super::{
     output::{self, FunctionOutput},
@@ -23,21 +26,31 @@ use super::{
 const RUNS_AT_ONCE: usize = 4;
 
 /// Compared by the digest of its input, which can be large.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct FunctionCall {
     image: String,
     input: Arc<str>,
     input_digest: Digest,
     limits: Limits,
+    /// Whose turn it takes.
+    namespace: Name,
+    seed: Arc<[u8]>,
 }
 
 impl FunctionCall {
-    pub fn new(image: &str, input: &str, limits: Limits) -> Self {
-        Self { image: image.to_owned(), input: input.into(), input_digest: Digest::of(input.as_bytes()), limits }
+    pub fn new(image: &str, input: &str, Reader { limits, parent, seed, .. }: &Reader) -> Self {
+        Self {
+            image: image.to_owned(),
+            input: input.into(),
+            input_digest: Digest::of(input.as_bytes()),
+            limits: *limits,
+            namespace: parent.namespace.clone(),
+            seed: seed.for_functions().into(),
+        }
     }
 
-    fn key(&self) -> (&str, &Digest, Limits) {
-        (&self.image, &self.input_digest, self.limits)
+    fn key(&self) -> (&str, &Digest, Limits, &[u8]) {
+        (&self.image, &self.input_digest, self.limits, &self.seed)
     }
 }
 
@@ -78,8 +91,8 @@ impl Capability for Krm {
             loaded: functions.wasm.iter().map(|_| OnceCell::new()).collect(),
             functions,
             loading: Mutex::default(),
-            wasm_slots: Semaphore::new(RUNS_AT_ONCE),
-            runner_slots: Semaphore::new(RUNS_AT_ONCE),
+            wasm_slots: FairSemaphore::new(RUNS_AT_ONCE),
+            runner_slots: FairSemaphore::new(RUNS_AT_ONCE),
         }))
     }
 }
@@ -92,8 +105,8 @@ struct Chain {
     loaded: Vec<OnceCell<Arc<TextFunction>>>,
     /// Held during a load, since the compile queue is shared with other plugins.
     loading: Mutex<()>,
-    wasm_slots: Semaphore,
-    runner_slots: Semaphore,
+    wasm_slots: FairSemaphore,
+    runner_slots: FairSemaphore,
 }
 
 impl Chain {
@@ -117,8 +130,8 @@ impl Chain {
     }
 
     async fn run_wasm(&self, function: Arc<TextFunction>, call: FunctionCall) -> Result<FunctionOutput, Problem> {
-        let _slot = self.wasm_slots.acquire().await;
-        let run = tokio::task::spawn_blocking(move || function.run(&call.input, &call.limits));
+        let _slot = self.wasm_slots.acquire(&call.namespace).await;
+        let run = tokio::task::spawn_blocking(move || function.run(&call.input, &call.seed, &call.limits));
         match run.await.map_err(|error| output::failed(&error.to_string()))?? {
             Exit::Output { text, log } => Ok(FunctionOutput { resource_list: text, log }),
             Exit::Refusal(words) => Err(output::failed(&words)),
@@ -128,7 +141,7 @@ impl Chain {
     async fn ask_runner(&self, url: &str, call: &FunctionCall) -> Result<FunctionOutput, Problem> {
         let FunctionCall { image, input, limits, .. } = call.clone();
         let request = RunnerRequest { url: url.to_owned(), image, resource_list: input, limit_mib: limits.output_mib };
-        let _slot = self.runner_slots.acquire().await;
+        let _slot = self.runner_slots.acquire(&call.namespace).await;
         runner::evaluate(request).await.map_err(|problem| match problem.reason.as_str() {
             reason::UNKNOWN_IMAGE => unknown(&format!("its runner {url} does not know it"), "add it to the runner"),
             _ => problem,

@@ -53,7 +53,7 @@ impl Read for RunFunction {
     }
 
     fn ask(&self, (): (), reader: &Reader) -> Result<Self::Answer, Unanswered> {
-        let output = reader.fetch(FunctionCall::new(&self.image, &self.resource_list, reader.limits), None);
+        let output = reader.fetch(FunctionCall::new(&self.image, &self.resource_list, reader), None);
         output.map_err(|why| why.retried_if(|problem| problem.reason == reason::UNAVAILABLE))
     }
 }

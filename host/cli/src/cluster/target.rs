@@ -3,10 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use kube::{
-    Config,
-    config::{KubeConfigOptions, Kubeconfig},
-};
+use kube::{Config, config::Kubeconfig};
 
 pub struct Target<'a> {
     pub kubeconfig: Option<&'a Path>,
@@ -15,9 +12,8 @@ pub struct Target<'a> {
 
 impl Target<'_> {
     pub async fn config(&self) -> Result<Config> {
-        let options = KubeConfigOptions { context: self.context.map(str::to_owned), ..KubeConfigOptions::default() };
         let from_files = match self.kubeconfig.map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
-            Ok(kubeconfig) => Config::from_custom_kubeconfig(kubeconfig, &options).await,
+            Ok(kubeconfig) => rehook_connect::config(kubeconfig, self.context).await,
             Err(error) => Err(error),
         };
         // A kubeconfig that was asked for must never give way to another cluster.

@@ -54,7 +54,7 @@ impl Adopt {
         };
         check_served(&plugins, &kind)?;
 
-        let adopter = Adopter::new(Api::new(client.clone()));
+        let adopter = Adopter::new(Api::new(client.clone()), &plugins).await?;
         let mut parents = Vec::new();
         for plugin in &plugins {
             parents.push(adopter.parents(plugin, &selection).await?);

@@ -1,7 +1,7 @@
 //! `rehook explain`
 
 use anyhow::Result;
-use rehook_controller::explain::{ExplainedChild, Explanation, Standing};
+use rehook_controller::explain::{ExplainedChild, Explanation, Randomness, Standing};
 use rehook_core::{
     Problem,
     object::{list_at, text_at},
@@ -31,7 +31,7 @@ impl Explain {
         let parent = cluster.parent(&self.parent, global.namespace.as_deref()).await?;
         let revision = parent.revision()?;
         let module = loader.installed(&cluster, parent.plugin_name(), &revision.module).await?;
-        let call = live_call::explain_parent(&cluster, &loader, &parent, module.hooks).await?;
+        let call = live_call::explain_parent(&cluster, &loader, &parent, module.hooks, Randomness::Live).await?;
 
         let conditions = list_at(&parent.live.value(), "/status/conditions").to_vec();
         let (children, reads) = (call.children(), &call.evaluation.reads.traces);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use rehook_controller::{
     Api, LoadedRevision,
-    explain::{Explanation, explain},
+    explain::{Explanation, Randomness, explain},
 };
 use rehook_core::policy::preflight::Vetting;
 use rehook_engine::hooks::Hooks;
@@ -22,11 +22,12 @@ pub async fn explain_parent(
     loader: &Loader<'_>,
     parent: &Parent,
     hooks: Arc<dyn Hooks>,
+    randomness: Randomness,
 ) -> Result<Explanation> {
     let limits = parent.plugin.spec.limits.unwrap_or_default();
     let revision =
         LoadedRevision::new(hooks, parent.revision()?, limits, Vetting::Accepted).await.map_err(console::failure)?;
-    explain(&Api::new(cluster.client()), &loader.backends()?, &parent.plugin, &revision, &parent.live.id)
+    explain(&Api::new(cluster.client()), &loader.backends()?, &parent.plugin, &revision, &parent.live.id, randomness)
         .await
         .map_err(console::failure)
         .context("cannot run the hook as the plugin, whose account you must be able to impersonate")

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use rehook_controller::explain::Randomness;
 use rehook_offline::{Origin, Scene, mask_scene};
 
 use super::{Global, live_call};
@@ -31,7 +32,8 @@ impl Record {
         let (plugin, name, revision) = (&parent.plugin, parent.plugin_name().to_owned(), parent.revision()?);
         let module = loader.installed(&cluster, &name, &revision.module).await?;
 
-        let call = live_call::explain_parent(&cluster, &loader, &parent, module.hooks.clone()).await?;
+        let call =
+            live_call::explain_parent(&cluster, &loader, &parent, module.hooks.clone(), Randomness::Offline).await?;
 
         let live = call.evaluation.problem();
         let scene = Scene {

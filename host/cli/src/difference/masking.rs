@@ -1,6 +1,6 @@
 //! Keeps Secrets' values out of a diff, which still shows whether each has changed.
 
-use rehook_core::result::mask::{MASK, Mask};
+use rehook_core::object::mask::{MASK, Mask, rename_keys};
 use serde_json::Value;
 
 use super::objects::Edit;
@@ -41,6 +41,7 @@ impl Side<'_> {
         match value {
             Value::Object(fields) => {
                 fields.iter_mut().for_each(|(key, field)| self.mask(field, &other[key], &format!("{path}/{key}")));
+                rename_keys(fields, |key| self.secrets.hide_in(key));
             }
             Value::Array(items) => {
                 items.iter_mut().enumerate().for_each(|(index, item)| self.mask(item, &other[index], path));
@@ -71,7 +72,7 @@ mod tests {
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"annotations": {"copy": password}},
                 "data": {"same": secret::encode("x"), "password": secret::encode(password)}})
         };
-        let copy = |password| json!({"kind": "ConfigMap", "data": {"url": format!("db://{password}@host"), "x": "x"}});
+        let copy = |password: &str| json!({"kind": "ConfigMap", "data": {"url": format!("db://{password}@host"), password: "x"}});
         let secrets = Secrets::among([secret("hunter2"), secret("hunter3")].iter());
         let masked = |before: Value, after| {
             let mut edit = Edit { id: ObjectId::of(&before), before: Some(before), after: Some(after) };
@@ -82,6 +83,9 @@ mod tests {
         let after = masked(secret("hunter2"), secret("hunter3"));
         assert_eq!(after["data"], json!({"same": "***", "password": "*** (after)"}));
         assert_eq!(after["metadata"]["annotations"]["copy"], "*** (after)");
-        assert_eq!(masked(copy("hunter2"), copy("hunter3"))["data"], json!({"url": "db://***@host (after)", "x": "x"}));
+        assert_eq!(
+            masked(copy("hunter2"), copy("hunter3"))["data"],
+            json!({"url": "db://***@host (after)", "***": "x"})
+        );
     }
 }

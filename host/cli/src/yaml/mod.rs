@@ -12,7 +12,7 @@ mod write;
 use std::{borrow::Cow, fs::File, io::Read, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail};
-use rehook_core::object::text_at;
+use rehook_core::{json, object::text_at};
 use serde_json::Value;
 pub use write::to_string;
 
@@ -121,6 +121,9 @@ fn with_hint(mut fault: Fault, text: &str) -> Fault {
 
 /// JSON that is not YAML: objects that follow one another as `jq` prints them, or raw characters that YAML forbids.
 fn json_stream(text: &str) -> Option<Vec<Document>> {
+    if json::structure_bytes(text) > parse::MAX_PARSED_BYTES {
+        return None;
+    }
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde_json::Map<String, Value>>();
     let mut documents = Vec::new();
     let (mut line, mut counted) = (1, 0);

@@ -8,12 +8,19 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use super::{Document, Fault, scalar};
 
 const MAX_DEPTH: usize = 128;
-/// Aliases of aliases grow exponentially, so the bytes that they copy are counted.
-const MAX_ALIASED_BYTES: usize = 16 << 20;
+/// Aliases of aliases grow exponentially, so the memory that they copy is counted.
+const MAX_ALIASED_BYTES: usize = 64 << 20;
+/// A small map takes a hundred times the room of its text.
+pub const MAX_PARSED_BYTES: usize = 512 << 20;
 
 pub fn yaml(text: &str) -> Result<Vec<Document>, Fault> {
-    let mut builder =
-        Builder { parser: Parser::new_from_str(text), line: 1, anchors: HashMap::new(), aliased_bytes: 0 };
+    let mut builder = Builder {
+        parser: Parser::new_from_str(text),
+        line: 1,
+        anchors: aliased_anchors(text),
+        aliased_bytes: 0,
+        parsed_bytes: 0,
+    };
     let mut documents = Vec::new();
     loop {
         match builder.next()? {
@@ -24,12 +31,19 @@ pub fn yaml(text: &str) -> Result<Vec<Document>, Fault> {
     }
 }
 
+/// Only these are worth a copy. Anchors can nest, and each would copy all that is inside it.
+fn aliased_anchors(text: &str) -> HashMap<usize, Option<Value>> {
+    let events = Parser::new_from_str(if text.contains('*') { text } else { "" }).map_while(Result::ok);
+    events.filter_map(|(event, _)| if let Event::Alias(anchor) = event { Some((anchor, None)) } else { None }).collect()
+}
+
 struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     /// Of the latest event.
     line: usize,
-    anchors: HashMap<usize, Value>,
+    anchors: HashMap<usize, Option<Value>>,
     aliased_bytes: usize,
+    parsed_bytes: usize,
 }
 
 impl<'a> Builder<'a> {
@@ -61,8 +75,15 @@ impl<'a> Builder<'a> {
             Event::Alias(anchor) => self.alias(anchor, depth)?,
             _ => return Err(self.fault("invalid YAML: a value is missing")),
         };
-        if let Some(anchor) = anchor {
-            self.anchors.insert(anchor, value.clone());
+        self.parsed_bytes += own_bytes(&value);
+        if self.parsed_bytes > MAX_PARSED_BYTES {
+            return Err(
+                self.fault(format!("its values take over {} MiB of memory; split the file", MAX_PARSED_BYTES >> 20))
+            );
+        }
+        if let Some(anchor) = anchor.filter(|anchor| self.anchors.contains_key(anchor)) {
+            self.count_copy(bytes(&value), 0)?;
+            self.anchors.insert(anchor, Some(value.clone()));
         }
         Ok(value)
     }
@@ -78,13 +99,19 @@ impl<'a> Builder<'a> {
     }
 
     fn alias(&mut self, anchor: usize, depth: usize) -> Result<Value, Fault> {
-        let value = self.anchors.get(&anchor).ok_or_else(|| self.fault("this alias refers to itself"))?;
-        self.aliased_bytes += value.to_string().len();
-        if self.aliased_bytes > MAX_ALIASED_BYTES || depth + height(value) > MAX_DEPTH {
-            let limits = format!("{} MiB or {MAX_DEPTH} levels", MAX_ALIASED_BYTES >> 20);
+        let value = self.anchors.get(&anchor).and_then(Option::as_ref);
+        let value = value.ok_or_else(|| self.fault("this alias refers to itself"))?;
+        self.count_copy(bytes(value), depth + height(value))?;
+        Ok(self.anchors[&anchor].clone().unwrap_or_default())
+    }
+
+    fn count_copy(&mut self, bytes: usize, depth: usize) -> Result<(), Fault> {
+        self.aliased_bytes += bytes;
+        if self.aliased_bytes > MAX_ALIASED_BYTES || depth > MAX_DEPTH {
+            let limits = format!("{} MiB of memory or {MAX_DEPTH} levels", MAX_ALIASED_BYTES >> 20);
             return Err(self.fault(format!("the aliases expand too far, past {limits}; write the values out")));
         }
-        Ok(value.clone())
+        Ok(())
     }
 
     fn sequence(&mut self, depth: usize) -> Result<Value, Fault> {
@@ -130,7 +157,7 @@ impl<'a> Builder<'a> {
                 let Value::Object(source) = source else {
                     return Err(self.fault("`<<` takes a map, or a list of maps"));
                 };
-                own.retain(|key, _| !source.contains_key(key));
+                source.keys().for_each(|key| drop(own.remove(key)));
                 merged.extend(source);
             }
         }
@@ -143,4 +170,27 @@ fn height(value: &Value) -> usize {
         Value::Object(fields) => 1 + fields.values().map(height).max().unwrap_or(0),
         _ => 0,
     }
+}
+
+/// Roughly the memory of a value, without that of its parts.
+fn own_bytes(value: &Value) -> usize {
+    const VALUE: usize = size_of::<Value>();
+    // A map has room for eleven entries at a time.
+    const MAP: usize = 11 * (VALUE + size_of::<String>());
+    VALUE
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => (items.capacity() - items.len()) * VALUE,
+            Value::Object(fields) if !fields.is_empty() => MAP,
+            _ => 0,
+        }
+}
+
+fn bytes(value: &Value) -> usize {
+    own_bytes(value)
+        + match value {
+            Value::Array(items) => items.iter().map(bytes).sum(),
+            Value::Object(fields) => fields.iter().map(|(key, it)| size_of::<Value>() + key.len() + bytes(it)).sum(),
+            _ => 0,
+        }
 }

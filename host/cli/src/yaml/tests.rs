@@ -66,6 +66,20 @@ fn anchors_and_merges_expand() {
 }
 
 #[test]
+fn anchors_cost_nothing_until_an_alias_copies_them() {
+    let anchors: String = (0..100).map(|n| format!("&a{n} [")).collect();
+    let nested = format!("x: {anchors}{}{}\n", "{a: 1},".repeat(5000), "]".repeat(100));
+    assert!(documents(format!("{nested}y: *a0").as_bytes()).is_ok());
+    let aliases: String = (0..100).map(|n| format!("*a{n},")).collect();
+    let fault = documents(format!("{nested}y: [{aliases}]").as_bytes()).unwrap_err();
+    assert!(fault.message.contains("too far"), "{fault:?}");
+    // Its text is a hundredth of its memory.
+    let doublings: String = (0..18).map(|n| format!("&a{} [*a{n}, *a{n}], ", n + 1)).collect();
+    let fault = documents(format!("[&a0 {{a: 1}}, {doublings}]").as_bytes()).unwrap_err();
+    assert!(fault.message.contains("too far"), "{fault:?}");
+}
+
+#[test]
 fn faults_name_their_line() {
     let doubling = |n: usize| format!("&a{} [*a{n}, *a{n}], ", n + 1);
     let bomb = format!("[&a0 {}, {}]", "x".repeat(10_000), (0..40).map(doubling).collect::<String>());

@@ -1,5 +1,6 @@
 //! What the API server's refusals mean.
 
+use kube::core::response::StatusCause;
 use rehook_core::{Problem, reason};
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -34,12 +35,13 @@ impl ApiError {
 
     /// Whether it refuses to change a field that only a new object can have otherwise. Not every 422 does.
     pub fn is_immutable(&self) -> bool {
-        const PHRASES: [&str; 5] = [
+        const PHRASES: [&str; 6] = [
             "is immutable",
             "may not change",
             "cannot change roleRef",
-            "updates to statefulset spec",
             "may not be changed",
+            "Forbidden: updates to ",
+            "failed rule: self == oldSelf",
         ];
         self.code == 422 && !self.is_conflict() && PHRASES.iter().any(|phrase| self.message.contains(phrase))
     }
@@ -79,11 +81,35 @@ impl ApiError {
 
 impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
-        let kube::Error::Api(status) = error else { return Self::no_reply(error) };
+        let kube::Error::Api(status) = error else { return Self::no_reply(rehook_connect::cause(&error)) };
         let causes = status.details.iter().flat_map(|details| &details.causes);
-        let fields = causes.map(|cause| cause.field.clone()).filter(|field| !field.is_empty()).collect();
-        Self { code: status.code, message: status.message, fields }
+        let fields = causes.clone().map(|cause| cause.field.clone()).filter(|field| !field.is_empty()).collect();
+        let shorten =
+            |message: String, cause: &StatusCause| message.replace(&cause.message, &without_dump(&cause.message));
+        Self { code: status.code, message: causes.fold(status.message.clone(), shorten), fields }
     }
+}
+
+/// The server repeats a whole structure that it refuses, or adds a diff of it. Either may hold an earlier password,
+/// which no mask knows.
+fn without_dump(cause: &str) -> String {
+    let cause = cause.lines().next().unwrap_or_default();
+    let Some((fault, value)) = cause.split_once(" value: ") else { return cause.to_owned() };
+    let (mut depth, mut is_quoted, mut is_escaped, mut is_structure) = (0, false, false, false);
+    for (at, char) in value.char_indices() {
+        match char {
+            _ if is_escaped => is_escaped = false,
+            '\\' => is_escaped = true,
+            '"' => is_quoted = !is_quoted,
+            _ if is_quoted => {}
+            '{' | '[' => (depth, is_structure) = (depth + 1, true),
+            '}' | ']' => depth -= 1,
+            ':' if depth == 0 && is_structure => return format!("{fault} value{}", &value[at..]),
+            ':' if depth == 0 => break,
+            _ => {}
+        }
+    }
+    if is_structure { format!("{fault} value") } else { cause.to_owned() }
 }
 
 /// The server's words about a Secret may quote its data.
@@ -104,4 +130,22 @@ pub(super) fn without_values(error: ApiError) -> ApiError {
     let message =
         format!("the server answered {code}{fields}{cause} (its words are withheld, as they may quote the Secret)");
     ApiError { code, message, ..error }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_keeps_a_single_value_and_no_structure() {
+        for (cause, kept) in [
+            (r#"Invalid value: {"env":["a\"}: old"]}: field is immutable"#, "Invalid value: field is immutable"),
+            (r#"Invalid value: core.Spec{Env:[]string{"old"}}: it is fixed"#, "Invalid value: it is fixed"),
+            (r#"Duplicate value: {"name":"old"}"#, "Duplicate value"),
+            ("Forbidden: it may not change\n- \"old\"\n+ \"new\"", "Forbidden: it may not change"),
+            (r#"Invalid value: "A{": use [a-z]: no more"#, r#"Invalid value: "A{": use [a-z]: no more"#),
+        ] {
+            assert_eq!(without_dump(cause), kept);
+        }
+    }
 }

@@ -38,7 +38,10 @@ impl Api {
         selectors: &[(&str, &str)],
         convert: impl Fn(Live) -> T,
     ) -> Result<(Vec<T>, String), ApiError> {
-        self.list_as(WHOLE, kind, namespace, selectors, |item| Live::parse_item(item, kind).map(&convert)).await
+        self.list_as(WHOLE, kind, namespace, selectors, |item| {
+            Live::parse_item(item, kind).map(|it| convert(self.verified(it)))
+        })
+        .await
     }
 
     /// As [`Self::list`], with only each object's metadata.

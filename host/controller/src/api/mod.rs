@@ -1,5 +1,6 @@
 //! Every request to the API server but those for the Lease goes through here, as plain JSON and with a deadline.
 
+mod access;
 mod error;
 mod list;
 mod path;
@@ -23,6 +24,7 @@ use rehook_core::{
         live::{Live, Part},
         text_at,
     },
+    ownership::verifier::ClaimVerifier,
 };
 use rehook_engine::{span, spans::fail};
 use serde_json::{Value, json};
@@ -43,6 +45,7 @@ pub struct Api {
     dry_run: bool,
     term: Option<Term>,
     meters: Option<Arc<Meters>>,
+    verifier: Option<Arc<ClaimVerifier>>,
     pub(crate) timing: Timing,
 }
 
@@ -55,6 +58,7 @@ impl Api {
             dry_run: false,
             term: None,
             meters: None,
+            verifier: None,
             timing: Timing::default(),
         }
     }
@@ -66,6 +70,11 @@ impl Api {
     /// Acts as a plugin's ServiceAccount.
     pub(crate) fn as_plugin(&self, plugin: &str) -> Self {
         Self { impersonate: self.may_impersonate.then(|| names::account_user(plugin)), ..self.clone() }
+    }
+
+    /// Acts as itself again.
+    pub(crate) fn as_host(&self) -> Self {
+        Self { impersonate: None, ..self.clone() }
     }
 
     /// Keeps its own identity throughout. That is for previewing a plugin which has no account yet.
@@ -80,6 +89,22 @@ impl Api {
 
     pub(crate) fn counted_in(self, meters: Arc<Meters>) -> Self {
         Self { meters: Some(meters), ..self }
+    }
+
+    /// The objects that it reads have only the claims that count.
+    pub(crate) fn verifying(&self, verifier: Option<Arc<ClaimVerifier>>) -> Self {
+        Self { verifier, ..self.clone() }
+    }
+
+    pub(crate) fn verifier(&self) -> Option<&Arc<ClaimVerifier>> {
+        self.verifier.as_ref()
+    }
+
+    pub(crate) fn verified(&self, object: Live) -> Live {
+        match &self.verifier {
+            Some(verifier) => verifier.verified(object),
+            None => object,
+        }
     }
 
     /// Writes only while the term lasts.
@@ -148,7 +173,7 @@ impl Api {
         };
         // Watches renew themselves, and polls go on, while every pass is stuck. So only a write counts as work.
         self.meters.iter().filter(|_| method != Method::GET).for_each(|meters| meters.note_work());
-        T::read(reply?).map_err(ApiError::no_reply)
+        T::read(reply?, self).map_err(ApiError::no_reply)
     }
 
     /// The client's own calls drop the headers of a refusal.
@@ -189,7 +214,7 @@ impl Api {
 
     /// A forced server-side apply.
     pub(crate) async fn apply(&self, kind: &ApiKind, manager: &str, body: &Value) -> Result<Live, ApiError> {
-        Live::read(self.apply_for_text(kind, manager, body).await?).map_err(ApiError::no_reply)
+        Live::read(self.apply_for_text(kind, manager, body).await?, self).map_err(ApiError::no_reply)
     }
 
     /// As [`Self::apply`], for a reply that a watch may have parsed already.
@@ -291,7 +316,9 @@ impl Api {
         let path = object_path(kind, &object.id.namespace, &object.id.name);
         let reply = self.send::<Value>(Method::DELETE, &path, Some(("application/json", &options)));
         match traced(span!("delete", object = %object.id), reply).await {
-            Ok(reply) if reply["metadata"]["deletionTimestamp"].is_string() => Ok(Some(Live::new(reply))),
+            Ok(reply) if reply["metadata"]["deletionTimestamp"].is_string() => {
+                Ok(Some(self.verified(Live::new(reply))))
+            }
             Err(error) if !error.is_missing() => Err(error),
             _ => Ok(None),
         }
@@ -304,23 +331,23 @@ async fn traced<T>(span: Span, reply: impl Future<Output = Result<T, ApiError>>)
 }
 
 trait Reply: Sized {
-    fn read(text: String) -> serde_json::Result<Self>;
+    fn read(text: String, api: &Api) -> serde_json::Result<Self>;
 }
 
 impl Reply for Value {
-    fn read(text: String) -> serde_json::Result<Self> {
+    fn read(text: String, _: &Api) -> serde_json::Result<Self> {
         json::parse(&text)
     }
 }
 
 impl Reply for Live {
-    fn read(text: String) -> serde_json::Result<Self> {
-        Self::parse(&text)
+    fn read(text: String, api: &Api) -> serde_json::Result<Self> {
+        Self::parse(&text).map(|object| api.verified(object))
     }
 }
 
 impl Reply for String {
-    fn read(text: String) -> serde_json::Result<Self> {
+    fn read(text: String, _: &Api) -> serde_json::Result<Self> {
         Ok(text)
     }
 }

@@ -16,8 +16,9 @@ use rehook_core::{
 use tokio::{sync::Notify, time::Instant};
 
 use crate::{
-    api::{Api, version_path},
+    api::{Api, ApiError, version_path},
     backoff::backoff,
+    crds,
 };
 
 const ANY_VERSION: &str = "/*";
@@ -129,8 +130,39 @@ impl Discovery {
     /// Asks the server, whatever is known.
     async fn ask(&self, api_version: &str, kind: &str) -> Answer {
         match api_version.strip_suffix(ANY_VERSION) {
-            Some(group) => self.search(group, kind).await,
+            Some(group) => match self.search(group, kind).await? {
+                // A kind that was absent at the last poll has no objects to hide.
+                None if self.known(api_version, kind) != Some(Ok(None)) => self.check_undefined(group, kind).await,
+                found => Ok(found),
+            },
             None => Ok(self.resource(api_version, kind).await?.map(|resource| resource.kind)),
+        }
+    }
+
+    /// Discovery cannot tell a CRD that serves no version, and keeps its objects, from none at all.
+    async fn check_undefined(&self, group: &str, kind: &str) -> Answer {
+        let (api, crds) = (self.0.api.as_host(), crds::kind());
+        let hidden = async {
+            let (names, _) =
+                api.list_metadata(&crds, "", &[], |crd| text_at(&crd, "/metadata/name").to_owned()).await?;
+            for name in names.into_iter().filter(|name| name.split_once('.').is_some_and(|(_, it)| it == group)) {
+                let crd = api.get(&crds, "", &name).await?.unwrap_or_default();
+                let is_served = list_at(&crd, "/spec/versions").iter().any(|version| version["served"] == true);
+                if crd["spec"]["names"]["kind"] == kind && !is_served {
+                    return Ok(Some(name));
+                }
+            }
+            Ok::<_, ApiError>(None)
+        };
+        match hidden.await {
+            Ok(Some(name)) => {
+                let message = format!("the CRD {name} serves no version, so its objects cannot be seen; serve one");
+                Err(Problem::new(reason::UNAVAILABLE, message))
+            }
+            Err(error) if api.is_the_hosts() || !error.is_denied() => {
+                Err(Problem::new(reason::UNAVAILABLE, format!("looking for the CRD of {kind}: {error}")))
+            }
+            _ => Ok(None),
         }
     }
 

@@ -57,7 +57,10 @@ impl Lookups {
         }
         let mut redacted = object.value();
         secret::redact(&mut redacted);
-        Live::new(redacted)
+        let mut redacted = Live::new(redacted);
+        // Selectors match what the server has.
+        redacted.labels = object.labels;
+        redacted
     }
 }
 

@@ -46,7 +46,7 @@ pub struct Cache {
 pub struct Waker {
     plugin: String,
     own_writes: own_writes::OwnWrites,
-    pub queue: Queue<ObjectId>,
+    pub queue: Queue,
     pub tracker: Tracker,
     /// The UIDs of the parents that were seen with `--cascade=orphan`, whose mark may be gone before their pass.
     orphaning: Mutex<HashMap<ObjectId, String>>,
@@ -191,7 +191,7 @@ impl Cache {
     ) -> Result<Arc<Live>, ApiError> {
         let object = match self.spanning(purpose, id).first() {
             Some(watch) => watch.parse(text)?,
-            None => Arc::new(Live::parse(text).map_err(ApiError::no_reply)?),
+            None => Arc::new(self.api.verified(Live::parse(text).map_err(ApiError::no_reply)?)),
         };
         Ok(self.put(purpose, object, writer))
     }

@@ -51,13 +51,14 @@ impl<'a> Caller<'a> {
 
     /// See [`call::evaluate`].
     pub async fn evaluate(&self, revision: &LoadedRevision, seen: &Observation) -> Result<Evaluation, Pending> {
-        let evaluation = call::evaluate(&InCluster { caller: self, revision }, &revision.module, seen).await?;
+        let evaluation = call::evaluate(&InCluster { caller: self, revision, seen }, &revision.module, seen).await?;
         Ok(self.attribute(evaluation, revision, seen))
     }
 
     /// See [`call::evaluate_patiently`].
     pub async fn evaluate_patiently(&self, revision: &LoadedRevision, seen: &Observation) -> Evaluation {
-        let evaluation = call::evaluate_patiently(&InCluster { caller: self, revision }, &revision.module, seen).await;
+        let evaluation =
+            call::evaluate_patiently(&InCluster { caller: self, revision, seen }, &revision.module, seen).await;
         self.attribute(evaluation, revision, seen)
     }
 
@@ -85,6 +86,7 @@ impl<'a> Caller<'a> {
 struct InCluster<'a> {
     caller: &'a Caller<'a>,
     revision: &'a LoadedRevision,
+    seen: &'a Observation,
 }
 
 impl Environment for InCluster<'_> {
@@ -122,7 +124,7 @@ impl Environment for InCluster<'_> {
     fn run(&self, hook: Hook, call: Box<dyn FnOnce() -> Call + Send>) -> BoxFuture<'_, Result<Call, Problem>> {
         Box::pin(async move {
             let runtime = self.caller.runtime;
-            let slot = runtime.hook_slots.clone().acquire_owned().await;
+            let slot = runtime.hook_slots.acquire(&self.seen.parent.id.namespace).await;
             let (span, meters) = (span!("hook", hook = ?hook, module = self.revision.key), runtime.meters.clone());
             // The thread holds the slot, since it runs on when a rehearsal is abandoned.
             let call = tokio::task::spawn_blocking(move || {

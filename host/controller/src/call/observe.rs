@@ -5,38 +5,19 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rehook_core::{
     Problem,
-    object::{ApiKind, claim::Claimant, live::Live},
+    object::{ApiKind, claim::Claimant, live::Live, seed::Seed},
     ownership::removal::Occasion,
-    policy::grants::Verbs,
 };
 use rehook_engine::observation::Observation;
 
 use crate::{
-    cache::{Interest, Purpose, Watch},
+    cache::{Interest, Watch},
     runtime::Runtime,
 };
 
-/// The watches on a kind's children, once each has synced or failed.
-async fn settled_watches(runtime: &Runtime, kind: &ApiKind) -> Result<Vec<Arc<Watch>>, Problem> {
-    let mut scopes = runtime.grants().watch_scopes(kind, Verbs::CONTRIBUTE);
-    if scopes.is_empty() {
-        return Ok(Vec::new());
-    }
-    let Some(served) = runtime.cache.discovery.find(&kind.api_version, &kind.kind).await? else {
-        return Ok(Vec::new());
-    };
-    // A right in a namespace gives none to objects that have no namespace.
-    scopes.retain(|scope| served.namespaced || scope.namespace.is_none());
-    let watches: Vec<_> = scopes.iter().map(|scope| runtime.cache.watch(Purpose::Children, kind, scope)).collect();
-    for watch in &watches {
-        let _ = watch.synced().await;
-    }
-    Ok(watches)
-}
-
 /// The synced watches on a kind's children.
 pub async fn child_watches(runtime: &Runtime, parent: &Live, kind: &ApiKind) -> Result<Vec<Arc<Watch>>, Problem> {
-    let watches = settled_watches(runtime, kind).await;
+    let watches = runtime.settled_watches(kind).await;
     let synced =
         watches.and_then(|all| all.iter().try_for_each(|watch| watch.health().unwrap_or(Ok(()))).map(|()| all));
     synced.inspect_err(|_| wake_on_recovery(runtime, parent, kind))
@@ -61,7 +42,7 @@ async fn in_served_version(runtime: &Runtime, kind: ApiKind, parent: &Live) -> R
 async fn claimed(runtime: &Runtime, parent: &Live, kind: &ApiKind) -> Result<Vec<Arc<Live>>, Problem> {
     let kind = in_served_version(runtime, kind.clone(), parent).await?;
     let mut children = Vec::new();
-    for watch in settled_watches(runtime, &kind).await? {
+    for watch in runtime.settled_watches(&kind).await? {
         let found = watch.claimed_by(&parent.uid);
         // The host makes no claims of a kind whose watch is down. So a parent that had no such child when the watch
         // failed has none now, short of `rehook adopt`. One that is about to go for good does not rely on that.
@@ -94,12 +75,14 @@ pub async fn observe_what_can_be_seen(runtime: &Runtime, parent: Arc<Live>) -> O
             }
         }
     }
-    // A claim on an object that the parent may not reach is forged, or rests on a grant that has been revoked.
+    // A claim on an object that the parent may not reach rests on a grant that has been revoked.
     let may_leave = runtime.grants().check_leaves(&parent.id.namespace).is_ok();
     children.retain(|child| !child.id.is_the_hosts() && (may_leave || child.id.namespace == parent.id.namespace));
     for child in &mut children {
         *child = runtime.judge(child.clone()).await;
     }
+    claimant.host_key = runtime.api.verifier().map(|verifier| verifier.key.clone());
+    claimant.seed = Seed::of(&claimant, runtime.attached_to(&parent.id), &children);
     let anchor = runtime.anchor.clone();
     let mut seen = Observation { unseen, anchor, ..Observation::new(claimant, parent, children, Timestamp::now()) };
     // The request to orphan may have left the parent before this pass.

@@ -35,13 +35,16 @@ impl Election {
     /// Runs on a thread and connections of its own, so that no amount of other work delays a renewal.
     pub fn start(config: kube::Config, lease_name: String, candidacy: Candidacy) -> anyhow::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let client = {
+            // Its connections belong to the elector's thread.
+            let _inside = runtime.enter();
+            rehook_connect::client(config)?
+        };
         let (role, roles) = watch::channel(Role::Undecided);
         let (stop, (done, resigned)) = (CancellationToken::new(), oneshot::channel());
         let resign = stop.clone().drop_guard();
         let elect = move || {
             runtime.block_on(async {
-                // The same config has made the host's own client.
-                let Ok(client) = kube::Client::try_from(config) else { return };
                 let mut elector = Elector::new(client, lease_name, candidacy, role);
                 stop.run_until_cancelled(elector.run()).await;
                 elector.release().await;

@@ -3,6 +3,7 @@
 
 mod driver;
 mod finish;
+mod key;
 mod parents;
 mod preflight;
 mod publish;
@@ -50,6 +51,8 @@ struct Plugin {
     /// The parents that are served, as of the last commit.
     selected: Selected,
     hold: parents::Hold,
+    /// Absent until the key has been read.
+    signing: Option<key::Signing>,
     monitor: Arc<PluginMonitor>,
     /// Has the status.
     state: State,
@@ -88,6 +91,7 @@ pub async fn serve(services: Arc<Services>, updates: watch::Receiver<Arc<Live>>,
         request: Request::default(),
         selected: Selected::default(),
         hold: parents::Hold::default(),
+        signing: None,
         monitor: registration.plugin.clone(),
         published: status.clone(),
         state: State::new(unproven::migrated(status, &spec, generation)),
@@ -149,6 +153,12 @@ impl Plugin {
             return self.suspend().await.map(|()| IDLE);
         }
         self.spec.parents.check()?;
+        match self.load_key().await {
+            Err(problem) if problem.reason == reason::KEY_UNAVAILABLE => {
+                return self.publish(Err(problem)).await.map(|()| IDLE);
+            }
+            loaded => loaded?,
+        }
         let mut task = self.advance(None);
         self.restore_active().await;
         if matches!(task, Task::RestoreCanary { .. }) {
@@ -226,7 +236,8 @@ impl Plugin {
                 let Services { api, backends, .. } = &*self.services;
                 let (kinds, meters, route) =
                     (self.child_kinds.clone(), self.monitor.meters.clone(), self.route.clone());
-                let runtime = Runtime::new(api, backends, &self.name, charter, kinds, meters, route).await?;
+                let api = api.verifying(self.signing.as_ref().map(|signing| signing.verifier.clone()));
+                let runtime = Runtime::new(&api, backends, &self.name, charter, kinds, meters, route).await?;
                 self.monitor.follow(self.runtime.insert(runtime));
             }
         }
@@ -242,6 +253,7 @@ impl Plugin {
             self.settle_parents(&module).await?;
             health = self.hold_parents(&module, &health).await?.map_or(health, Err);
         }
+        self.migrate_claims().await;
         self.publish(health).await?;
 
         if let Some(runtime) = &self.runtime {

@@ -108,6 +108,7 @@ impl Plugin {
     /// Takes the proven parents off the list, and tells the rollout what the others would lose.
     pub(super) fn review_unproven(&mut self) {
         let status = &mut self.state.status;
+        self.runtime.iter().for_each(|runtime| unproven::add(status, None, Some(runtime.standings.take_unguarded())));
         // A parent that cannot be seen is not gone.
         let runtime = self.runtime.as_ref().filter(|_| self.is_serving && self.watching.is_ok());
         let is_current = |review: &Review, runtime: &Runtime| {

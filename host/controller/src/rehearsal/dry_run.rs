@@ -97,6 +97,8 @@ impl<'a> ServerDryRun<'a> {
             }
         }
         changes.deletions(self.seen).for_each(|child| report.add_change(&child.id, Some(child), None));
+        let said = report.unchecked.iter_mut().chain(report.refusal.iter_mut().map(|problem| &mut problem.message));
+        said.for_each(|text| evaluation.secrets.hide_in(text));
         report
     }
 

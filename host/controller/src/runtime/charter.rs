@@ -17,6 +17,8 @@ pub struct Charter {
     /// Of the Plugin.
     pub uid: String,
     pub parent_kinds: Vec<ApiKind>,
+    /// Those of `parent_kinds` that another controller serves.
+    pub attached_kinds: Vec<ApiKind>,
     pub selected: Selected,
 }
 
@@ -26,6 +28,7 @@ impl Charter {
             grants: grants.into(),
             uid: uid.to_owned(),
             parent_kinds: served.parents.iter().map(|parent| parent.kind.clone()).collect(),
+            attached_kinds: served.parents.iter().filter(|it| it.attach).map(|parent| parent.kind.clone()).collect(),
             selected,
         }
     }

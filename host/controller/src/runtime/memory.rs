@@ -1,7 +1,7 @@
 //! What is remembered of a parent between passes. Losing it seldom costs more than a write.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     hash::BuildHasher,
     sync::Arc,
 };
@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 use rehook_core::{
     object::{
-        ApiKind, ObjectId,
+        ApiKind, Name, ObjectId,
         claim::{Claimant, Role},
         live::Live,
     },
@@ -29,6 +29,8 @@ pub struct Memory {
     pub unanswered: BTreeMap<ObjectId, ApiKind>,
     /// Other parents' children that it has marked as waited for.
     pub awaited: BTreeMap<ObjectId, ApiKind>,
+    /// The pools in whose line it stood after the last pass.
+    pub awaited_slots: BTreeSet<(String, Name)>,
     /// Secrets that were deleted to be made again, until that is done.
     pub replaced: BTreeMap<ObjectId, Arc<Live>>,
     /// The parent's record of its Jobs, which `kubectl replace` would take away.
@@ -120,10 +122,13 @@ pub struct Memories {
 }
 
 impl Memories {
-    /// A parent that was made again under the same name starts afresh.
+    /// A parent that was made again under the same name starts afresh, but for the places in line that it is to give up.
     pub fn take(&self, id: &ObjectId, uid: &str) -> Memory {
-        let kept = self.memories.lock().remove(id).filter(|memory| memory.parent_uid == uid);
-        kept.map_or_else(|| Memory { parent_uid: uid.to_owned(), ..Memory::default() }, |kept| *kept)
+        let kept = *self.memories.lock().remove(id).unwrap_or_default();
+        if kept.parent_uid == uid {
+            return kept;
+        }
+        Memory { parent_uid: uid.to_owned(), awaited_slots: kept.awaited_slots, ..Memory::default() }
     }
 
     pub fn put(&self, id: &ObjectId, memory: Memory) {

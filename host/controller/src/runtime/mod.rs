@@ -3,6 +3,7 @@
 mod account;
 mod charter;
 mod child_kinds;
+mod claims;
 mod cluster_facts;
 mod detached;
 mod memory;
@@ -32,20 +33,21 @@ use rehook_core::{
         live::{Live, OwnerReference},
         text_at,
     },
-    policy::grants::{Grants, Scope},
+    policy::grants::{Grants, Scope, Verbs},
     reason,
 };
+use rehook_engine::semaphore::FairSemaphore;
 use serde_json::Value;
 use slots::Slots;
 pub use standing::{Standing, Standings, Verdict};
 use status_shapes::StatusShapes;
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::time::Instant;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Api,
     backends::Backends,
-    cache::{Cache, Purpose},
+    cache::{Cache, Purpose, Watch},
     fetches::FetchCache,
     keyed_mutex::KeyedMutex,
     meters::Meters,
@@ -71,7 +73,7 @@ pub struct Runtime {
     pub slots: Slots,
     pub locks: KeyedMutex,
     pub memories: Memories,
-    pub hook_slots: Arc<Semaphore>,
+    pub hook_slots: FairSemaphore,
     pub standings: Standings,
     pub status_shapes: StatusShapes,
     pub anchor: Option<Arc<OwnerReference>>,
@@ -119,7 +121,7 @@ impl Runtime {
             child_kinds,
             locks: KeyedMutex::default(),
             memories: Memories::default(),
-            hook_slots: Semaphore::new(HOOK_SLOTS).into(),
+            hook_slots: FairSemaphore::new(HOOK_SLOTS),
             route,
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
@@ -132,6 +134,11 @@ impl Runtime {
 
     pub fn grants(&self) -> &Grants {
         &self.charter.grants
+    }
+
+    /// The plugin's name, if it is only attached to this parent.
+    pub fn attached_to(&self, parent: &ObjectId) -> Option<&str> {
+        self.charter.attached_kinds.iter().any(|kind| parent.is(kind.group(), &kind.kind)).then_some(&self.plugin)
     }
 
     pub fn routing(&self) -> Routing {
@@ -186,6 +193,24 @@ impl Runtime {
         self.cache.find(Purpose::Parents, id).filter(|parent| self.serves(parent))
     }
 
+    /// The watches on a kind's children, once each has synced or failed.
+    pub async fn settled_watches(&self, kind: &ApiKind) -> Result<Vec<Arc<Watch>>, Problem> {
+        let mut scopes = self.grants().watch_scopes(kind, Verbs::CONTRIBUTE);
+        if scopes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Some(served) = self.cache.discovery.find(&kind.api_version, &kind.kind).await? else {
+            return Ok(Vec::new());
+        };
+        // A right in a namespace gives none to objects that have no namespace.
+        scopes.retain(|scope| served.namespaced || scope.namespace.is_none());
+        let watches: Vec<_> = scopes.iter().map(|scope| self.cache.watch(Purpose::Children, kind, scope)).collect();
+        for watch in &watches {
+            let _ = watch.synced().await;
+        }
+        Ok(watches)
+    }
+
     /// As far as the watches that are running tell.
     pub fn has_children(&self, parent: &Live) -> bool {
         self.cache.running(Purpose::Children).iter().any(|watch| !watch.claimed_by(&parent.uid).is_empty())
@@ -197,7 +222,7 @@ impl Runtime {
         Ok(live.map_err(|error| error.problem(format_args!("reading {id}"), reason::UNAVAILABLE))?.map(Arc::new))
     }
 
-    /// Works through the queue, with at most `workers` passes at a time.
+    /// Works through the queue, with `workers` passes at a time, and spare ones for other namespaces.
     pub fn serve<F: Future<Output = ()> + Send + 'static>(
         self: &Arc<Self>,
         workers: usize,
@@ -205,9 +230,8 @@ impl Runtime {
     ) {
         let runtime = self.clone();
         self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(async move {
-            let slots = Arc::new(Semaphore::new(workers));
-            while let Ok(slot) = slots.clone().acquire_owned().await {
-                let (id, waited) = runtime.cache.waker().queue.next().await;
+            loop {
+                let (id, waited) = runtime.cache.waker().queue.next(workers).await;
                 runtime.meters.dequeued(waited);
                 let (worker, passer, parent) = (runtime.clone(), runtime.clone(), id.clone());
                 runtime.tasks.spawn(async move {
@@ -216,7 +240,6 @@ impl Runtime {
                         tracing::error!(plugin = worker.plugin, parent = %id, %error, "a pass was cut short");
                     }
                     worker.cache.waker().queue.done(&id);
-                    drop(slot);
                 });
             }
         }));

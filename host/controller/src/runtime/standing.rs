@@ -1,7 +1,7 @@
 //! What the passes have found out for the Plugin's task: how each parent fares in a canary, and what it would lose.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::atomic::{AtomicU64, Ordering},
 };
 
@@ -39,6 +39,8 @@ pub struct Standings {
     verdicts: Mutex<HashMap<ObjectId, (u32, Verdict)>>,
     standings: Mutex<HashMap<ObjectId, (u32, Standing)>>,
     version: AtomicU64,
+    /// The marks of the parents that are to be listed as unproven.
+    to_guard: Mutex<BTreeSet<String>>,
 }
 
 fn find<T: Clone>(entries: &Mutex<HashMap<ObjectId, (u32, T)>>, parent: &ObjectId, rollout: u32) -> Option<T> {
@@ -83,6 +85,15 @@ impl Standings {
         self.verdicts.lock().remove(parent);
         self.standings.lock().remove(parent);
         self.version.fetch_add(1, Ordering::Release);
+    }
+
+    pub fn ask_for_guard(&self, parent: &ObjectId, mark: String) {
+        self.forget(parent);
+        self.to_guard.lock().insert(mark);
+    }
+
+    pub fn take_unguarded(&self) -> BTreeSet<String> {
+        std::mem::take(&mut self.to_guard.lock())
     }
 
     /// Frees the memory once no parent is in a canary or unproven.

@@ -1,16 +1,20 @@
 //! How a child records who it belongs to.
 //!
-//! A claim is an annotation. It counts only while the host's field manager owns it and it names the object that it is
-//! on, so a copy of a child's metadata is no child. That makes the children their own inventory.
+//! A claim is an annotation. It counts only while the host's field manager owns it, it names the object that it is on,
+//! and the host has signed it. So a copy of a child's metadata is no child, and the children are their own inventory.
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
     digest::fingerprint,
+    key::HostKey,
     names,
     object::{
         Name, ObjectId,
         live::{Live, OwnerReference},
+        seed::Seed,
     },
 };
 
@@ -28,6 +32,9 @@ pub struct Claimant {
     pub key: String,
     /// Whether it is being deleted in the foreground, which takes its reference off each child that has an anchor.
     pub is_cascading: bool,
+    /// Absent offline, and for a command whose user may not read it.
+    pub host_key: Option<Arc<HostKey>>,
+    pub seed: Seed,
 }
 
 impl Claimant {
@@ -39,6 +46,8 @@ impl Claimant {
             uid: parent.uid.clone(),
             generation: parent.generation,
             key: claim_key(plugin, &parent.uid),
+            host_key: None,
+            seed: Seed::public(&parent.uid),
             is_cascading: parent.deleting
                 && (parent.finalizers.iter().any(|name| name == FOREGROUND_FINALIZER)
                     || parent.annotation(names::FOREGROUND_ANNOTATION).is_some_and(|uid| uid == parent.uid)),
@@ -53,6 +62,16 @@ impl Claimant {
     /// Whether its own claim on a child has lapsed. See [`Claim::is_severed`].
     pub fn has_lost(&self, claim: &Claim, child: &Live) -> bool {
         claim.is_severed(child) && !(self.is_cascading && child.owners().iter().any(OwnerReference::is_anchor))
+    }
+
+    /// Whether the child was made with a seed that the parent no longer has. To leave a public seed is no such loss.
+    pub fn has_lost_seed_of(&self, claim: &Claim) -> bool {
+        let is_other = claim.seed.is_some() && claim.seed.as_ref() != self.seed.mark();
+        self.host_key.is_some() && (is_other || claim.seed_origin() != self.seed.origin)
+    }
+
+    pub fn sign(&self, claim: Claim) -> Claim {
+        claim.signed(self.host_key.as_deref())
     }
 
     /// Whether `claim` was made for an earlier parent of the same name.
@@ -98,6 +117,17 @@ pub struct Claim {
     pub generated: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub canary: Option<Box<CanaryMark>>,
+    /// See [`Seed::mark`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seed: Option<Name>,
+    /// [`Seed::origin`], unless that is `uid`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seed_uid: Option<Box<str>>,
+    /// Whether it was found with no valid signature, and the hook has not applied the child since. It deletes nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unconfirmed: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<Name>,
 }
 
 /// What a candidate added in its canary, so that a rollback can tell that from what was there before.
@@ -186,6 +216,10 @@ impl Claim {
             pool: None,
             generated: None,
             canary: None,
+            seed: None,
+            seed_uid: None,
+            unconfirmed: false,
+            signature: None,
         }
     }
 
@@ -194,9 +228,31 @@ impl Claim {
         self.rotation.is_some() && self.rotation != old.rotation
     }
 
-    /// Whether this need not be written over `old`. That `old` does not list its generated keys is no reason to.
+    /// Whether this need not be written over `old`. Whoever has no key takes the old signature on trust.
     pub fn repeats(&self, old: &Self) -> bool {
-        self == old || (old.generated.is_none() && Self { generated: None, ..self.clone() } == *old)
+        self == old || (self.signature.is_none() && Self { signature: old.signature.clone(), ..self.clone() } == *old)
+    }
+
+    pub fn seed_origin(&self) -> &str {
+        self.seed_uid.as_deref().unwrap_or(&self.uid)
+    }
+
+    pub fn signed(self, key: Option<&HostKey>) -> Self {
+        Self { signature: key.map(|key| key.sign(&self.signed_part())), ..self }
+    }
+
+    pub fn is_signed_with(&self, key: &HostKey) -> bool {
+        self.signature.as_ref().is_some_and(|signature| key.has_signed(&self.signed_part(), signature))
+    }
+
+    /// This list never changes, so that a host can check a claim that has fields which it does not know.
+    fn signed_part(&self) -> impl Serialize {
+        let canary = self.canary.as_ref().map(|it| (&it.plugin, it.rollout, it.whole, &it.keys));
+        (
+            ("claim", &self.plugin, &self.parent, &self.uid, &self.seal, &self.hash),
+            (self.role, self.disposal, self.stage, self.bound, self.co_owned, self.created_at_generation),
+            (&self.rotation, &self.pool, &self.generated, canary, &self.seed, &self.seed_uid, self.unconfirmed),
+        )
     }
 
     pub fn key(&self) -> String {

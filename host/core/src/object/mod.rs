@@ -5,8 +5,10 @@ pub mod fields;
 pub mod labels;
 pub mod live;
 pub mod manifest;
+pub mod mask;
 pub mod readiness;
 pub mod secret;
+pub mod seed;
 pub mod workload;
 
 use std::fmt;

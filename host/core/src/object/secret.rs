@@ -4,7 +4,11 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
 use super::{ObjectId, text_at};
-use crate::problem::{Problem, reason};
+use crate::{
+    names::is_reserved_key,
+    object::mask::Mask,
+    problem::{Problem, reason},
+};
 
 /// Holds a whole copy of the manifest, data included.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -13,17 +17,34 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const HIDDEN: &str = "<hidden: needs secrets: read> ";
 const HIDDEN_IN_BASE64: &str = "PGhpZGRlbjogbmVlZHMgc2VjcmV0czogcmVhZD4g";
 
-/// Hides every value that is not public.
+/// Hides every value that is not public, and each label and annotation that may hold a copy of one.
 pub fn redact(secret: &mut Value) {
     // With the UID, a password that some hook makes of it is at least not known to everyone.
-    let placeholder = encode(format!("{HIDDEN}{}", text_at(secret, "/metadata/uid")));
+    let placeholder = format!("{HIDDEN}{}", text_at(secret, "/metadata/uid"));
+    let mask = Mask::of([&*secret]);
     if let Some(data) = secret.get_mut("data").and_then(Value::as_object_mut) {
         let private = data.values_mut().filter(|value| !decode(value).is_some_and(|bytes| is_public(&bytes)));
-        private.for_each(|value| *value = placeholder.clone());
+        private.for_each(|value| *value = encode(&placeholder));
     }
-    if let Some(annotations) = secret.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
-        annotations.remove(LAST_APPLIED);
+    let is_copy = |text: &str| may_be_a_manifest(text) || mask.hide_in(text) != text;
+    for part in ["/metadata/labels", "/metadata/annotations"] {
+        let Some(entries) = secret.pointer_mut(part).and_then(Value::as_object_mut) else { continue };
+        entries.remove(LAST_APPLIED);
+        let copies = entries.iter_mut().filter(|(key, it)| !is_reserved_key(key) && it.as_str().is_some_and(is_copy));
+        copies.for_each(|(_, value)| *value = placeholder.as_str().into());
     }
+}
+
+/// Deployment tools keep the manifest that they applied, plain or packed, and it may have earlier values.
+fn may_be_a_manifest(text: &str) -> bool {
+    const SHORTEST_PACKED: usize = 80;
+    let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/-_=\n".contains(&byte);
+    let is_packed = text.len() >= SHORTEST_PACKED && text.bytes().all(is_base64);
+    is_packed || ["data\"", "Data\"", "data:", "Data:"].iter().any(|field| text.contains(field))
+}
+
+pub(crate) fn is_hidden(text: &str) -> bool {
+    text.starts_with(HIDDEN.trim_end())
 }
 
 /// Whether a string anywhere in `value` was made from one that [`redact`] hid.
@@ -79,6 +100,26 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn no_label_or_annotation_keeps_a_copy() {
+        let annotations = json!({
+            "plain": "db://app:hunter2@db",
+            "encoded": encode("hunter2"),
+            "earlier": r#"{"kind":"Secret","stringData":{"password":"hunter1"}}"#,
+            "packed": format!("H4sIAAAAAAAA{}", "x7/+".repeat(30)),
+            "note": "for the shop",
+        });
+        let labels = json!({ "login": "app.hunter2", "app": "shop" });
+        let mut secret = json!({
+            "metadata": { "annotations": annotations, "labels": labels },
+            "data": { "password": encode("hunter2") },
+        });
+        redact(&mut secret);
+        let entries = ["annotations", "labels"].iter().flat_map(|part| secret["metadata"][part].as_object().unwrap());
+        let shown: Vec<_> = entries.filter(|(_, value)| !has_hidden(value)).map(|(key, _)| key).collect();
+        assert_eq!(shown, ["note", "app"]);
+    }
 
     #[test]
     fn only_values_that_are_wholly_public_survive() {

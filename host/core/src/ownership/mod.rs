@@ -8,3 +8,4 @@ pub mod obstacles;
 pub mod removal;
 pub mod sticky;
 pub mod target;
+pub mod verifier;

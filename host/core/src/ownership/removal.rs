@@ -76,10 +76,13 @@ pub fn leaving(
         if (occasion == Occasion::Prune || result.wait.is_some()) && !is_left_out(result, &wanted, child, namespace)? {
             continue;
         }
+        if occasion == Occasion::Finalize && claim.unconfirmed && is_left_to_the_collector(child, claim) {
+            continue;
+        }
         let asked = asked_disposal(result, &child.id, namespace);
         let disposal = match (occasion, asked) {
             (Occasion::Orphan, _) => Disposal::Retain,
-            _ if awaited_by(child).is_some() => Disposal::Retain,
+            _ if claim.unconfirmed || awaited_by(child).is_some() => Disposal::Retain,
             (_, Some(asked)) => asked,
             (Occasion::Finalize, None) => by_claim_alone(child, claim),
             (Occasion::Prune, None) => claim.disposal,
@@ -88,6 +91,11 @@ pub fn leaving(
     }
     removals.sort_by_key(Removal::turn);
     Ok(removals)
+}
+
+/// Whether the child goes with its parent by its owner reference alone.
+fn is_left_to_the_collector(child: &Live, claim: &Claim) -> bool {
+    child.is_owned_by(&claim.uid) && !child.owners().iter().any(OwnerReference::is_anchor)
 }
 
 /// What becomes of a child of a deleted parent, if no hook says. The garbage collector removes the reference to an owner
@@ -100,9 +108,9 @@ fn by_claim_alone(child: &Live, claim: &Claim) -> Disposal {
 /// The apply that records what `finalize` has decided for a child, unless its claim says that already.
 pub fn redispose(Removal { child, disposal, .. }: &Removal, claimant: &Claimant) -> Option<Value> {
     let claim = child.claim_of(claimant).filter(|claim| claim.role != Role::Contributor && !child.deleting)?;
-    (by_claim_alone(child, claim) != *disposal).then(|| {
+    (!claim.unconfirmed && by_claim_alone(child, claim) != *disposal).then(|| {
         let (mut manifest, claim) =
-            (restated(child, claim), Claim { disposal: *disposal, co_owned: false, ..claim.clone() });
+            (restated(child, claim), claimant.sign(Claim { disposal: *disposal, co_owned: false, ..claim.clone() }));
         manifest["metadata"]["annotations"][claim.key()] = json!(claim.to_annotation());
         manifest
     })
@@ -130,6 +138,7 @@ pub fn deletes(child: &Live, claimant: &Claimant, disposal: Disposal) -> bool {
     let controlled_by_other =
         claim.bound && child.owners().iter().any(|owner| owner.controller && owner.uid != claim.uid);
     disposal == Disposal::Delete
+        && !claim.unconfirmed
         && claim.role != Role::Contributor
         && !claimant.has_lost(claim, child)
         && !controlled_by_other
@@ -173,7 +182,8 @@ pub fn offer(child: &Live, claimant: &Claimant) -> Option<Value> {
     let claim = child.claim_of(claimant).filter(|claim| claim.role == Role::Owner && !child.deleting)?;
     let mut manifest = restated(child, claim);
     let metadata = &mut manifest["metadata"];
-    metadata["annotations"][claim.key()] = json!(Claim { role: Role::Offering, ..claim.clone() }.to_annotation());
+    metadata["annotations"][claim.key()] =
+        json!(claimant.sign(Claim { role: Role::Offering, ..claim.clone() }).to_annotation());
     let owners = metadata.get_mut("ownerReferences").and_then(Value::as_array_mut);
     for owner in owners.into_iter().flatten().filter(|owner| owner["uid"] == claim.uid) {
         owner["controller"] = json!(false);
@@ -181,7 +191,7 @@ pub fn offer(child: &Live, claimant: &Claimant) -> Option<Value> {
     Some(manifest)
 }
 
-fn restated(child: &Live, claim: &Claim) -> Value {
+pub(super) fn restated(child: &Live, claim: &Claim) -> Value {
     let mut manifest = child.applied_by(&claim.manager(), Part::Main);
     manifest["metadata"]["resourceVersion"] = json!(child.resource_version);
     manifest

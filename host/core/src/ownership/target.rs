@@ -66,6 +66,7 @@ impl Target {
         } else {
             String::new()
         };
+        let old = live.and_then(|live| live.claim_of(claimant));
         let mut claim = Claim {
             plugin: claimant.plugin.as_str().into(),
             parent: claimant.parent.path(),
@@ -82,15 +83,23 @@ impl Target {
             bound: is_whole && is_bound(child, claimant),
             co_owned: is_whole && !options.also_owned_by.is_empty(),
             created_at_generation: match live {
-                Some(live) => live.claim_of(claimant).and_then(|claim| claim.created_at_generation),
+                Some(_) => old.and_then(|claim| claim.created_at_generation),
                 None => Some(claimant.generation),
             },
             rotation: options.rotate_on.as_ref().map(fingerprint),
             pool: options.slot.as_ref().map(|(pool, _)| pool.clone()),
             generated: (is_whole && child.id.is_secret()).then(|| child.generated_keys().map(str::to_owned).collect()),
             canary: None,
+            seed: match claimant.host_key {
+                Some(_) => claimant.seed.mark().cloned(),
+                None => old.and_then(|claim| claim.seed.clone()),
+            },
+            seed_uid: (claimant.seed.origin != claimant.uid).then(|| claimant.seed.origin.as_str().into()),
+            unconfirmed: false,
+            signature: None,
         };
-        claim.canary = tenure.mark(live.and_then(|live| live.claim_of(claimant)), &claim, live);
+        claim.canary = tenure.mark(old, &claim, live);
+        let claim = claimant.sign(claim);
         for (pointer, initial) in initial_values {
             // Leaving out a field that only the host owns would reset it, and stating another's would fight.
             let value = match live.filter(|live| live.value().pointer(pointer).is_some()) {
@@ -138,7 +147,8 @@ impl Target {
     }
 
     /// Brings the manifest into line with a change to [`Self::claim`].
-    pub fn restate_claim(&mut self) {
+    pub fn restate_claim(&mut self, claimant: &Claimant) {
+        self.claim = claimant.sign(self.claim.clone());
         mark(&mut self.manifest["metadata"], &self.claim);
     }
 
@@ -285,7 +295,8 @@ pub fn check_takeover(child: &Wanted, claimant: &Claimant, live: &Live, remember
                 false => format!("belongs to {holder}; use another name, or remove it there first"),
             });
         }
-        has_title |= yields;
+        // Another plugin's claim that is not signed may be anyone's work.
+        has_title |= yields && (claim.plugin == claimant.plugin || !claim.unconfirmed);
     }
     if has_title {
         return Ok(());

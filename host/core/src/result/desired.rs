@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Problem,
-    object::{ObjectRef, Readiness, claim::Disposal},
+    object::{ObjectRef, Readiness, claim::Disposal, mask::Mask},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -24,6 +24,33 @@ pub struct Desired {
     pub annotations: BTreeMap<String, String>,
     pub events: Vec<Event>,
     pub run_again_seconds: Option<u32>,
+}
+
+impl Desired {
+    /// Hides Secrets' values in all that it says to people. Manifests and status fields are data, and stay as given.
+    pub fn hide_in_messages(&mut self, mask: &Mask) {
+        if mask.is_empty() {
+            return;
+        }
+        let hide = |message: &mut String| *message = mask.hide_in(message);
+        self.wait.iter_mut().for_each(|problem| hide(&mut problem.message));
+        self.conditions.iter_mut().for_each(|condition| hide(&mut condition.message));
+        self.events.iter_mut().for_each(|event| hide(&mut event.message));
+        for options in self.children.iter_mut().map(|child| &mut child.options) {
+            options.events.iter_mut().for_each(|(_, event)| hide(&mut event.message));
+            if let ReadyWhen::Judged(Readiness::Pending(why) | Readiness::Failed(why)) = &mut options.ready_when {
+                hide(why);
+            }
+        }
+    }
+
+    /// The manifests that may be of Secrets, found without a parse.
+    pub fn possible_secrets(&self) -> impl Iterator<Item = &String> {
+        self.children.iter().filter_map(|child| match &child.intent {
+            Intent::Apply(text) | Intent::Contribute(text) => Some(text).filter(|text| text.contains("\"Secret\"")),
+            Intent::Keep(_) => None,
+        })
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,7 +1,6 @@
 //! What a hook returns: its checks, and the status that follows from it.
 
 pub mod desired;
-pub mod mask;
 pub mod omissions;
 pub mod report;
 pub mod settling;

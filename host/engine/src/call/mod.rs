@@ -26,6 +26,7 @@ use crate::{
     hooks::{Call, Ending, Failure, Hook, Input, ObservedChild},
     module::Loaded,
     observation::Observation,
+    secrets::Secrets,
 };
 
 /// A result of this size takes well under a millisecond to check, which is not worth a change of threads.
@@ -58,13 +59,16 @@ pub struct Evaluation {
     pub read_children: bool,
     pub run_again: Option<Duration>,
     pub reads: ReadLog,
+    /// `outcome` and `report` are masked already.
+    pub secrets: Secrets,
 }
 
 impl Evaluation {
     /// For when no hook had its say.
     pub fn of(outcome: Result<ChangeSet, Problem>) -> Self {
         let outcome = outcome.map_err(Failure::from);
-        Self { outcome, report: Report::default(), read_children: false, run_again: None, reads: ReadLog::default() }
+        let (report, reads, secrets) = Default::default();
+        Self { outcome, report, read_children: false, run_again: None, reads, secrets }
     }
 
     pub fn problem(&self) -> Option<&Problem> {
@@ -99,7 +103,7 @@ pub async fn evaluate(env: &dyn Environment, module: &Loaded, seen: &Observation
         let nothing = Valid { allow_empty: seen.occasion == Occasion::Prune, ..Valid::default() };
         return Ok(Evaluation::of(ChangeSet::plan(nothing, Vec::new(), kind, seen)));
     };
-    let reader = Arc::new(env.reader(&seen.parent.id).requiring(&module.description));
+    let reader = Arc::new(env.reader(&seen.parent.id).for_call(&module.description, seen));
     let called = async {
         let input = Arc::new(input(env, module, kind, seen, &reader.grants).await?);
         let (hooks, reader) = (module.hooks.clone(), reader.clone());
@@ -130,12 +134,16 @@ pub async fn evaluate(env: &dyn Environment, module: &Loaded, seen: &Observation
             planned.await.map_err(Failure::from)
         }
     };
+    let reads = reader.take_log();
+    let secrets = Secrets::of(seen, &reads.objects, &desired);
+    let outcome = outcome.map_err(|failure| failure.map(|problem| secrets.masked(problem)));
     Ok(Evaluation {
         report: Report { has_given_up: matches!(outcome, Err(Failure::Permanent(_))), ..report.unwrap_or_default() },
         outcome,
         read_children,
         run_again: desired.run_again_seconds.map(|seconds| Duration::from_secs(seconds.max(1).into())),
-        reads: reader.take_log(),
+        reads,
+        secrets,
     })
 }
 
@@ -181,7 +189,7 @@ async fn input(
     Ok(Input {
         plugin: env.plugin().to_owned(),
         parent_id: seen.parent.id.clone(),
-        parent_uid: seen.parent.uid.clone(),
+        seed: seen.claimant.seed.clone(),
         parent: grants.show(&parent).text(),
         children: seen.children.iter().map(observed).collect(),
         config: module.config.clone(),

@@ -8,7 +8,7 @@ use std::{ops::Range, sync::Arc};
 use parking_lot::Mutex;
 use rehook_core::{
     Problem,
-    object::{ApiKind, ObjectId, ServedKind, live::Live},
+    object::{ApiKind, ObjectId, ServedKind, live::Live, mask::Mask, seed::Seed},
     policy::{
         description::{Description, Request},
         grants::Grants,
@@ -25,7 +25,7 @@ use super::{
     AnyFetch, Exchange, Fetch, FindKind, KindInfo, Pending, Query, Read, Source, Unanswered, exchange::Transcript,
     parse,
 };
-use crate::{span, spans::fail};
+use crate::{observation::Observation, span, spans::fail};
 
 /// A hook may read in a loop for as long as its call lasts.
 const MOST_TRACES: usize = 1000;
@@ -37,6 +37,7 @@ pub struct Reader {
     pub parent: ObjectId,
     pub grants: Arc<Grants>,
     pub limits: Limits,
+    pub seed: Seed,
     pub(super) source: Box<dyn Source>,
     /// The kinds that the module cannot do without.
     required: Vec<ApiKind>,
@@ -46,6 +47,8 @@ pub struct Reader {
     transcript: Option<Mutex<Transcript>>,
     log: Mutex<ReadLog>,
     pending: Mutex<Option<Pending>>,
+    /// For spans, with the Secrets that it has yet to learn.
+    mask: Mutex<(Mask, Vec<Arc<Live>>)>,
 }
 
 /// What a call read.
@@ -77,7 +80,7 @@ pub struct AnswerPending;
 
 impl Reader {
     pub fn new(parent: ObjectId, grants: Arc<Grants>, limits: Limits, source: impl Source + 'static) -> Self {
-        let (log, pending) = Default::default();
+        let (log, pending, mask, seed) = Default::default();
         Self {
             parent,
             grants,
@@ -89,12 +92,25 @@ impl Reader {
             transcript: None,
             log,
             pending,
+            mask,
+            seed,
         }
     }
 
-    pub(crate) fn requiring(self, module: &Description) -> Self {
+    pub(crate) fn for_call(self, module: &Description, seen: &Observation) -> Self {
         let required = module.requests.iter().filter(|request| !request.optional).filter_map(Request::kind);
-        Self { required: required.cloned().collect(), ..self }
+        self.note_secrets(seen.children.iter().chain([&seen.parent]));
+        Self { required: required.cloned().collect(), seed: seen.claimant.seed.clone(), ..self }
+    }
+
+    fn note_secrets<'a>(&self, objects: impl Iterator<Item = &'a Arc<Live>>) {
+        self.mask.lock().1.extend(objects.filter(|object| object.id.is_secret()).cloned());
+    }
+
+    fn masked(&self, text: &str) -> String {
+        let (mask, unlearnt) = &mut *self.mask.lock();
+        unlearnt.drain(..).for_each(|secret| mask.learn(&secret.value(), &[]));
+        mask.hide_in(text)
     }
 
     /// Also notes each answer of the source, in [`ReadLog::exchanges`].
@@ -112,7 +128,11 @@ impl Reader {
     pub fn read<R: Read>(&self, request: &R) -> Result<Result<R::Answer, Problem>, AnswerPending> {
         let question = truncate(&request.describe(), 300);
         let is_traced = self.log.lock().traces.len() < MOST_TRACES;
-        let span = if is_traced { span!("lookup", question, answer = tracing::field::Empty) } else { Span::none() };
+        let span = if is_traced {
+            span!("lookup", question = self.masked(&question), answer = tracing::field::Empty)
+        } else {
+            Span::none()
+        };
         let found =
             span.in_scope(|| self.exchange(request, || request.check(self), |checked| request.ask(checked, self)));
         self.log.lock().has_transient_failure |= matches!(found, Err(Unanswered::Transient(_)));
@@ -159,6 +179,7 @@ impl Reader {
     pub fn objects(&self, kind: &ApiKind, query: &Query) -> Result<Vec<Arc<str>>, Unanswered> {
         let found = self.source.objects(kind, query)?;
         let texts = found.iter().map(|object| self.grants.show(object).cached_text()).collect();
+        self.note_secrets(found.iter());
         let log = &mut *self.log.lock();
         let start = log.objects.len();
         log.objects.extend(found);

@@ -18,6 +18,7 @@ use rehook_core::{
         live::{Live, OwnerReference},
     },
     ownership::{
+        adoption::written_claims,
         jobs::{self, FinishedJobs},
         target::{self, Need, Target},
     },
@@ -26,7 +27,7 @@ use rehook_core::{
 };
 use serde_json::Value;
 
-use super::ChangeSet;
+use super::{ChangeSet, loss::lost_stated_values};
 use crate::{generate::Generation, observation::Observation};
 
 /// Plans the children of one result, in order.
@@ -198,7 +199,10 @@ impl<'a> Planner<'a> {
             Need::Nothing => return Ok(Step::Unchanged { renew_at }),
             need => need,
         };
-        let title = live.map_or(Title::Clear, |live| self.title(child, live, was_child));
+        let title = live.map_or(Title::Clear, |live| match self.title(child, live, was_child) {
+            refused @ Title::Refused(_) => refused,
+            title => self.check_seed(child, live).map_or_else(Title::Refused, |()| title),
+        });
         let generation = generation.filter(Generation::is_due);
         Ok(Step::Write(Box::new(Write { kind, target, need, title, renew_at, lost_keys, generation, builds_on_live })))
     }
@@ -221,7 +225,7 @@ impl<'a> Planner<'a> {
                 }
             }
         }
-        target.restate_claim();
+        target.restate_claim(claimant);
         has_carried
     }
 
@@ -238,6 +242,27 @@ impl<'a> Planner<'a> {
             Some(claim) => Title::Inherited { plugin: claim.plugin.clone(), refusal },
             None => Title::Refused(refusal),
         }
+    }
+
+    /// For a Secret that the parent takes back: from its former Plugin, or with a claim that the migration never saw.
+    /// Such a claim had no say in the seed.
+    fn check_seed(&self, child: &Wanted, live: &Live) -> Result<(), Problem> {
+        let claimant = &self.seen.claimant;
+        let is_taken_back = child.id.is_secret() && claimant.host_key.is_some() && live.claim_of(claimant).is_none();
+        let earlier = if is_taken_back && !self.seen.may_reseed() { written_claims(&live.value()) } else { Vec::new() };
+        let mut stale = earlier.iter().filter(|it| it.uid == claimant.uid && it.seed.as_ref() != claimant.seed.mark());
+        let Some((claim, key)) = stale.find_map(|claim| Some((claim, lost_stated_values(child, live, claim).next()?)))
+        else {
+            return Ok(());
+        };
+        let or_keep = if claimant.succeeds(claim) { ", or keep it with `rehook adopt`" } else { "" };
+        let message = format!(
+            "the value {key:?} of {} would change with the parent's seed; to allow that, annotate the parent with \
+             {}=true{or_keep}",
+            child.id,
+            names::RESEED_ANNOTATION,
+        );
+        Err(Problem::new(reason::NEEDS_APPROVAL, message))
     }
 
     /// The child's owners other than the parent.

@@ -74,7 +74,7 @@ impl ChangeSet {
         };
         let namespace = &seen.parent.id.namespace;
         let offers: HashSet<ObjectId> = result.offers.iter().flat_map(|offer| offer.candidates(namespace)).collect();
-        Ok(Self {
+        let mut changes = Self {
             occasion,
             needs_finalizer: occasion == Occasion::Prune
                 && kind.selects(&seen.parent)
@@ -86,7 +86,11 @@ impl ChangeSet {
             tenure: Tenure::default(),
             is_attached: kind.attach,
             has_finalize: kind.finalize,
-        })
+        };
+        if occasion == Occasion::Finalize {
+            changes.keep_reseeded_secrets(seen);
+        }
+        Ok(changes)
     }
 
     /// A parent that is being deleted gets writes only while its `finalize` hook waits.

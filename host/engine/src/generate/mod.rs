@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 pub(crate) use certificate::holds_authority;
 use jiff::Timestamp;
+pub use keys::random;
 use keys::{new_key, password, private_pem};
 use rcgen::KeyPair;
 use rehook_core::{

@@ -2,7 +2,7 @@
 
 mod plugins;
 
-use std::{error::Error, fmt, time::Duration};
+use std::{fmt, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, Preconditions};
@@ -50,7 +50,7 @@ pub struct Cluster {
 impl Cluster {
     pub fn new(config: kube::Config) -> Result<Self> {
         let url = config.cluster_url.to_string();
-        Ok(Self { client: config.try_into().context("cannot use the kubeconfig's credentials")?, url })
+        Ok(Self { client: rehook_connect::client(config).context("cannot use the kubeconfig")?, url })
     }
 
     pub fn client(&self) -> kube::Client {
@@ -63,10 +63,7 @@ impl Cluster {
             Ok(Err(kube::Error::Api(status))) => {
                 return Err(anyhow!(Refusal { code: status.code, message: status.message }));
             }
-            Ok(Err(error)) => {
-                let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-                causes.last().map(ToString::to_string).unwrap_or_default()
-            }
+            Ok(Err(error)) => rehook_connect::cause(&error),
             Err(_) => format!("no answer in {} s", REQUEST_TIMEOUT.as_secs()),
         };
         Err(anyhow!("cannot reach the API server at {} ({cause}); check that it runs, and the kubeconfig", self.url))

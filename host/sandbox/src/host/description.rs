@@ -47,7 +47,7 @@ impl abi::HostDescriptor for State {
     fn config(&mut self, _: This) -> Result<String> {
         match &self.task {
             Task::Describe { config } => Ok(config.to_string()),
-            Task::Hook { .. } | Task::Function => Err(format_err!("only `describe` has a descriptor")),
+            Task::Hook { .. } | Task::Function { .. } => Err(format_err!("only `describe` has a descriptor")),
         }
     }
 
@@ -119,6 +119,11 @@ impl abi::HostDescriptor for State {
 
     fn request_git_host(&mut self, _: This, host: String) -> Result<()> {
         self.description.remote.git_hosts.push(self.budget.accept(host)?);
+        Ok(())
+    }
+
+    fn request_any_login(&mut self, _: This) -> Result<()> {
+        self.description.remote.any_login = true;
         Ok(())
     }
 

@@ -9,8 +9,9 @@ mod wasi;
 use std::{collections::HashSet, sync::Arc};
 
 use rehook_core::{
+    object::{ObjectId, mask::Mask},
     policy::{description::Description, limits::Limits},
-    result::{desired::Desired, mask::Mask},
+    result::desired::Desired,
 };
 use rehook_engine::{
     capability::{Effect, Reader},
@@ -23,7 +24,7 @@ use wasmtime::{
 };
 
 pub use self::capability::Answer;
-use crate::{abi, budget::Budget, guest_log::GuestLog};
+use crate::{abi, budget::Budget, guest_log::GuestLog, memory::Share};
 
 /// Handles that a guest may hold at once, besides those for children.
 pub const SPARE_HANDLES: usize = 100_000;
@@ -36,7 +37,7 @@ pub type LinkCapabilities = fn(&mut Linker<State>) -> Result<()>;
 pub enum Task {
     Describe { config: Arc<str> },
     Hook { input: Arc<Input>, reader: Arc<Reader> },
-    Function,
+    Function { seed: Arc<[u8]> },
 }
 
 pub struct State {
@@ -54,9 +55,9 @@ pub struct State {
 }
 
 impl State {
-    pub(crate) fn new(task: Task, limits: &Limits) -> Self {
+    pub(crate) fn new(task: Task, limits: &Limits, share: Share) -> Self {
         let observed = match &task {
-            Task::Describe { .. } | Task::Function => 0,
+            Task::Describe { .. } | Task::Function { .. } => 0,
             Task::Hook { input, .. } => input.children.len(),
         };
         let mut handles = ResourceTable::new();
@@ -66,7 +67,7 @@ impl State {
             task,
             handles,
             wasi: wasi::Wasi::default(),
-            budget: Budget::new(*limits),
+            budget: Budget::new(*limits, share),
             log: GuestLog::new(limits.log_kib),
             description: Description::default(),
             desired: Desired::default(),
@@ -80,10 +81,11 @@ impl State {
         self.handles.max_capacity()
     }
 
-    /// Knows the Secret values that the guest could have copied.
+    /// Knows the Secret values that the guest was given, or has made.
     pub(crate) fn mask(&self) -> Mask {
-        let secrets: Vec<_> = self.secrets.iter().filter_map(|text| serde_json::from_str(text).ok()).collect();
-        Mask::of(&secrets)
+        let texts = self.secrets.iter().map(|text| &**text).chain(self.desired.possible_secrets().map(|text| &**text));
+        let objects = texts.filter_map(|text| serde_json::from_str(text).ok());
+        Mask::of(&Vec::from_iter(objects.filter(|object| ObjectId::of(object).is_secret())))
     }
 
     /// Every object goes to the guest through here.
@@ -96,7 +98,7 @@ impl State {
     fn input(&self) -> Result<&Arc<Input>> {
         match &self.task {
             Task::Hook { input, .. } => Ok(input),
-            Task::Describe { .. } | Task::Function => Err(format_err!("this call has no parent")),
+            Task::Describe { .. } | Task::Function { .. } => Err(format_err!("this call has no parent")),
         }
     }
 

@@ -26,7 +26,7 @@ use wasmtime_wasi::{
     },
 };
 
-use super::State;
+use super::{State, Task};
 use crate::guest_log::{GuestLog, Stream};
 
 /// Each look at the monotonic clock moves it on by this, so that a busy wait ends.
@@ -116,11 +116,15 @@ impl Pollable for Timer {
 }
 
 impl State {
-    /// SHA-256 of the parent's UID and a counter. Unlike a library's generator, it is the same in every release.
+    /// SHA-256 of the seed and a counter. Unlike a library's generator, it is the same in every release.
     fn random_block(&mut self) -> [u8; 32] {
         self.wasi.random_blocks += 1;
-        let uid = self.input().map_or("", |input| &input.parent_uid);
-        Sha256::new().chain_update(uid).chain_update(self.wasi.random_blocks.to_le_bytes()).finalize().into()
+        let seed = match &self.task {
+            Task::Hook { input, .. } => input.seed.bytes(),
+            Task::Function { seed } => seed,
+            Task::Describe { .. } => &[],
+        };
+        Sha256::new().chain_update(seed).chain_update(self.wasi.random_blocks.to_le_bytes()).finalize().into()
     }
 
     fn random_bytes(&mut self, count: u64) -> Result<Vec<u8>> {

@@ -33,6 +33,7 @@ impl Harness {
             compile_command: vec![WORKER.into()],
             compile_timeout: Duration::from_secs(300),
             compile_memory_mib: 1024,
+            memory: rehook_sandbox::MemoryLimit::Soft(1024),
             concurrency: 1,
             capabilities: rehook_capabilities::link,
         };
@@ -65,7 +66,7 @@ pub fn input(parent_uid: &str) -> Arc<Input> {
     Arc::new(Input {
         plugin: "test".into(),
         parent_id: ObjectId::from_path("example.com/Widget/default/one").unwrap(),
-        parent_uid: parent_uid.into(),
+        seed: rehook_core::object::seed::Seed::public(parent_uid),
         parent: PARENT.into(),
         children: Vec::new(),
         config: "{}".into(),

@@ -61,12 +61,33 @@ impl Front {
         let ca = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
         let certificate = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &ca).unwrap();
+        (Self::serving(&certificate, &key, answer), ca.pem())
+    }
+
+    /// With a certificate that says it is an authority, as `openssl req -x509` makes one. Its PEM comes too.
+    pub fn start_self_signed(
+        last_year: i32,
+        answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static,
+    ) -> (Self, String) {
+        let (mut params, key) =
+            (CertificateParams::new(["127.0.0.1".to_owned()]).unwrap(), KeyPair::generate().unwrap());
+        (params.is_ca, params.not_after) =
+            (IsCa::Ca(BasicConstraints::Unconstrained), rcgen::date_time_ymd(last_year, 1, 1));
+        let certificate = params.self_signed(&key).unwrap();
+        (Self::serving(&certificate, &key, answer), certificate.pem())
+    }
+
+    fn serving(
+        certificate: &rcgen::Certificate,
+        key: &KeyPair,
+        answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static,
+    ) -> Self {
         let config = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_no_client_auth()
             .with_single_cert(vec![certificate.der().clone()], PrivateKeyDer::Pkcs8(key.serialize_der().into()));
-        (Self::listen(Some(Arc::new(config.unwrap())), answer), ca.pem())
+        Self::listen(Some(Arc::new(config.unwrap())), answer)
     }
 
     pub fn seen(&self) -> Vec<Seen> {

@@ -143,3 +143,25 @@ async fn a_mirror_needs_no_grant_and_gets_only_its_own_login() {
     refused(host.text(only_mirror_granted).await, reason::NOT_GRANTED, &origin.host);
     assert!(origin.seen().is_empty());
 }
+
+#[tokio::test]
+async fn a_host_that_a_redirect_leads_to_gets_its_own_anonymous_token() {
+    let (registry, host) = (Registry::start().unwrap(), Host::new());
+    push_app(&registry);
+    let tokens =
+        Front::start(|seen| Reply::ok(json!({ "token": seen.path.contains("mirror").to_string() }).to_string()));
+    let challenge =
+        format!(r#"WWW-Authenticate: Bearer realm="http://{}/",scope="repository:mirror/app:pull""#, tokens.host);
+    let upstream = registry.host().to_owned();
+    let storage = Front::start(move |seen| match seen.authorization.as_deref() {
+        Some("Bearer true") => Reply::Forward(upstream.clone()),
+        _ => Reply::status(401, &challenge),
+    });
+    let target = storage.host.replace("127.0.0.1", "localhost");
+    let registries = vec![target.clone(), tokens.host.clone()];
+    let front = Front::start(move |seen| Reply::redirect(&format!("http://{target}{}", seen.path)));
+    let request =
+        ArtifactRequest { registries: [registries, vec![front.host.clone()]].concat(), ..greeting(&front.host) };
+    assert_eq!(host.text(with_login(&front.host, password("p"), request)).await.unwrap().unwrap(), "hello");
+    assert!(tokens.seen().iter().all(|seen| seen.authorization.is_none()));
+}

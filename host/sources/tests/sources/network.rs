@@ -67,3 +67,23 @@ async fn https_needs_a_trusted_certificate_and_http_needs_its_flag() {
     host.options.ca_file = None;
     refused(host.text(greeting(&front.host)).await, reason::UNAVAILABLE, "--ca-file");
 }
+
+#[tokio::test]
+async fn a_self_signed_certificate_is_trusted_as_oras_trusts_it_while_it_is_the_given_one_and_valid() {
+    let registry = Registry::start().unwrap();
+    push_app(&registry);
+    let [(front, own), (other, _), (expired, old)] = [4000, 4000, 2000].map(|last_year| {
+        let upstream = registry.host().to_owned();
+        Front::start_self_signed(last_year, move |_| Reply::Forward(upstream.clone()))
+    });
+    let host = Host::trusting(&(own + &old));
+    host.run(rehook_tools::Program::Oras, &format!("manifest fetch --ca-file ca.pem {}/app:v1", front.host));
+    assert_eq!(host.text(greeting(&front.host)).await.unwrap().unwrap(), "hello");
+    refused(host.text(greeting(&other.host)).await, reason::UNAVAILABLE, "UnknownIssuer");
+    refused(host.text(greeting(&expired.host)).await, reason::UNAVAILABLE, "expired");
+    refused(
+        host.text(greeting(&front.host.replace("127.0.0.1", "localhost"))).await,
+        reason::UNAVAILABLE,
+        "not valid for name",
+    );
+}

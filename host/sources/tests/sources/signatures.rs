@@ -151,3 +151,25 @@ async fn a_key_rules_out_sources_that_carry_no_signature() {
         assert!(Remote::new(host.options.clone()).err().unwrap().to_string().contains("not a PEM public key"));
     }
 }
+
+#[tokio::test]
+async fn a_referrer_of_either_format_is_found_however_the_registry_lacks_the_api() {
+    let (registry, mut host) = (Registry::start().unwrap(), Host::new());
+    host.options.cosign_keys = vec![new_key(&host, "trusted")];
+    for (status, form) in
+        [(400, "--new-bundle-format=true"), (406, "--new-bundle-format=false --registry-referrers-mode=oci-1-1")]
+    {
+        let (_, module) = publish(&registry, &status.to_string()).await;
+        let upstream = registry.host().to_owned();
+        let front = Front::start(move |seen| match seen.path.contains("/referrers/") {
+            true => Reply::status(status, "Age: 0"),
+            false => Reply::Forward(upstream.clone()),
+        });
+        let (image, url) =
+            (module.url.strip_prefix("oci://").unwrap(), module.url.replace(registry.host(), &front.host));
+        host.run(Program::Cosign, &format!("sign --key trusted.key {OFFLINE} {form} {image}"));
+        let checks = "--key trusted.pub --insecure-ignore-tlog --allow-http-registry --experimental-oci11";
+        host.run(Program::Cosign, &format!("verify {checks} {}", url.strip_prefix("oci://").unwrap()));
+        assert_eq!(host.module(&url, &module.digest).await.unwrap(), module.wasm);
+    }
+}

@@ -77,6 +77,7 @@ impl Host {
             .env_clear()
             .env("HOME", self.dir.path())
             .env("COSIGN_PASSWORD", "")
+            .env("COSIGN_EXPERIMENTAL", "1")
             .output()
             .unwrap();
         assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));

@@ -70,6 +70,7 @@ class Descriptor:
     registries: list[str] = field(default_factory=list)
     git_hosts: list[str] = field(default_factory=list)
     git_push: bool = False
+    any_login: bool = False
 
     @checked
     def identify(self, name: str, version: str) -> None:
@@ -150,6 +151,13 @@ class Descriptor:
     def request_git_push(self) -> None:
         """Asks to push to the git hosts that it may reach."""
         self.git_push = True
+
+    def request_any_login(self) -> None:
+        """Asks to log in with any Secret that a parent names, even one that is not marked for the host.
+
+        Only for a kind whose author can read the Secrets of its namespace anyway.
+        """
+        self.any_login = True
 
     @checked
     def _serve(self, kind: ApiKind, finalize: bool, attach: bool, selector: str) -> None:

@@ -33,6 +33,8 @@ def send_description(plugin: Descriptor, to: wit.Descriptor) -> None:
         to.request_git_host(host)
     if plugin.git_push:
         to.request_git_push()
+    if plugin.any_login:
+        to.request_any_login()
 
 
 def _send_request(request: Access, to: wit.Descriptor) -> None:

@@ -30,6 +30,8 @@ pub struct Descriptor {
     pub git_hosts: Vec<String>,
     /// See [`Self::request_git_push`].
     pub git_push: bool,
+    /// See [`Self::request_any_login`].
+    pub any_login: bool,
     config: String,
 }
 
@@ -122,6 +124,12 @@ impl Descriptor {
     /// Asks to push to the git hosts that it may reach.
     pub fn request_git_push(&mut self) {
         self.git_push = true;
+    }
+
+    /// Asks to log in with any Secret that a parent names, even one that is not marked for the host.
+    /// Only for a kind whose author can read the Secrets of its namespace anyway.
+    pub fn request_any_login(&mut self) {
+        self.any_login = true;
     }
 
     fn request(&mut self, right: Right) -> &mut Access {

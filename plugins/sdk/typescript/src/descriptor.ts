@@ -48,6 +48,7 @@ export interface Description {
   registries: string[];
   gitHosts: string[];
   gitPush: boolean;
+  anyLogin: boolean;
 }
 
 const bare = ({ apiVersion, kind, plural }: ApiKind): ApiKind => ({ apiVersion, kind, plural });
@@ -63,6 +64,7 @@ export class Descriptor {
     registries: [],
     gitHosts: [],
     gitPush: false,
+    anyLogin: false,
   };
 
   private constructor(config: string) {
@@ -150,5 +152,13 @@ export class Descriptor {
   /** Asks to push to the git hosts that it may reach. */
   requestGitPush(): void {
     this.#said.gitPush = true;
+  }
+
+  /**
+   * Asks to log in with any Secret that a parent names, even one that is not marked for the host.
+   * Only for a kind whose author can read the Secrets of its namespace anyway.
+   */
+  requestAnyLogin(): void {
+    this.#said.anyLogin = true;
   }
 }

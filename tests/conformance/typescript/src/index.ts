@@ -72,6 +72,7 @@ export default definePlugin({
     plugin.requestRegistry("registry.example");
     plugin.requestGitHost("git.example");
     plugin.requestGitPush();
+    plugin.requestAnyLogin();
   },
 
   reconcile(seen, wanted) {

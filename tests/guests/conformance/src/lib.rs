@@ -38,6 +38,7 @@ impl Plugin for Conformance {
         plugin.request_registry("registry.example");
         plugin.request_git_host("git.example");
         plugin.request_git_push();
+        plugin.request_any_login();
         Ok(())
     }
 

@@ -5,13 +5,13 @@ mod child;
 mod config;
 mod git;
 mod misbehaviour;
+mod random;
 mod read;
 mod script;
 mod terms;
 
-use rehook_sdk::prelude::*;
-
 use config::Config;
+use rehook_sdk::prelude::*;
 use script::Script;
 
 /// Holds the script, as JSON, of a parent whose `spec` cannot: one of a kind that is defined elsewhere.

@@ -33,6 +33,10 @@ enum Source {
     Config,
     ServerVersion,
     Now,
+    /// So many random bytes, in hex.
+    Random(u64),
+    /// Holds so many MiB for the rest of the call.
+    Memory(usize),
     /// A text, so many times over: for an answer that is larger than a parent can be.
     Repeat(String, usize),
     Get(Ref),
@@ -139,6 +143,8 @@ impl Source {
             Self::Config => seen.config()?,
             Self::ServerVersion => seen.server_version().into(),
             Self::Now => seen.now().as_second().into(),
+            Self::Random(bytes) => crate::random::hex(bytes).into(),
+            Self::Memory(mib) => std::hint::black_box(vec![1u8; mib << 20]).leak().len().into(),
             Self::Repeat(text, times) => text.repeat(times).into(),
             Self::Get(target) => seen.get_object::<Value>(&target.into())?.into(),
             Self::List { api_version, kind, namespace, selector } => {

@@ -16,6 +16,26 @@ use crate::git::GitRemote;
 
 const CACHE_BYTES: u64 = 1 << 30;
 
+/// The hash that names a repository's objects. A copy must have the remote's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectFormat {
+    Sha1,
+    Sha256,
+}
+
+impl ObjectFormat {
+    pub fn of<'a>(mut ids: impl Iterator<Item = &'a str>) -> Self {
+        if ids.any(|id| id.len() == 64) { Self::Sha256 } else { Self::Sha1 }
+    }
+
+    fn flag(self) -> &'static str {
+        match self {
+            Self::Sha1 => "--object-format=sha1",
+            Self::Sha256 => "--object-format=sha256",
+        }
+    }
+}
+
 pub struct LocalCopy {
     path: PathBuf,
     /// Tells [`evict`], in any process, that the copy is in use.
@@ -25,8 +45,17 @@ pub struct LocalCopy {
 impl Git {
     /// The copy of a remote, fetched if it lacks any of these commits.
     pub async fn copy_with(&self, remote: &GitRemote, commits: &[&str]) -> Result<LocalCopy, Problem> {
+        self.copy_in(ObjectFormat::of(commits.iter().copied()), remote, commits).await
+    }
+
+    pub(super) async fn copy_in(
+        &self,
+        format: ObjectFormat,
+        remote: &GitRemote,
+        commits: &[&str],
+    ) -> Result<LocalCopy, Problem> {
         self.prepared.get_or_try_init(|| self.prepare()).await?;
-        let key = key(remote);
+        let key = key(remote, format);
         let open = || {
             let path = self.copies.join(key.hex());
             async { blocking(move || LocalCopy::open(&path)).await.map_err(unwritable) }
@@ -42,7 +71,7 @@ impl Git {
         let copy = open().await?;
         let path = copy.path.clone();
         let _slot = blocking(move || begin_fetch(&path)).await.map_err(unwritable)?;
-        copy.run(&["init", "--bare", "--quiet", "--template="], b"").await?;
+        copy.run(&["init", "--bare", "--quiet", "--template=", format.flag()], b"").await?;
         if copy.lacks(commits).await?.is_some() {
             let fetch = [
                 "fetch",
@@ -72,9 +101,10 @@ impl Git {
 }
 
 /// A copy belongs to one login and one grant, so that it shows nothing that its reader could not fetch.
-fn key(remote: &GitRemote) -> Digest {
-    let login = remote.login.as_ref().map(|login| (&login.secret_type, &login.data));
-    Digest::of(format!("{:?}", (&remote.url, &remote.hosts, login)).as_bytes())
+fn key(remote: &GitRemote, format: ObjectFormat) -> Digest {
+    let login =
+        remote.login.as_ref().map(|login| (&login.secret_type, &login.data, &login.hosts, login.is_the_authors));
+    Digest::of(format!("{:?}", (&remote.url, &remote.hosts, login, format)).as_bytes())
 }
 
 impl LocalCopy {

@@ -13,6 +13,13 @@ pub fn explain(url: &GitUrl, secret: Option<&str>, stderr: &str, trace: &str) ->
         let message = format!("git needs more than its {MAX_MEMORY_MIB} MiB of memory for this repository");
         return Problem::new(reason::LIMIT_EXCEEDED, message);
     }
+    if said(&["mismatched algorithms", "hash algorithm"]) {
+        return other_format();
+    }
+    if said(&["does not support --atomic"]) {
+        let message = "the server cannot move several refs at once, so none moved; set its receive.advertiseAtomic";
+        return Problem::new(reason::PUSH_REJECTED, message);
+    }
     let specific = match url.protocol {
         Protocol::Ssh => over_ssh(url, secret, said),
         Protocol::Https | Protocol::Http => over_http(url, secret, said, trace),
@@ -29,6 +36,10 @@ pub fn explain(url: &GitUrl, secret: Option<&str>, stderr: &str, trace: &str) ->
         };
         Problem::new(reason::UNAVAILABLE, cause)
     })
+}
+
+pub fn other_format() -> Problem {
+    Problem::new(reason::NOT_FOUND, "the repository's commit ids have another length; resolve a branch or tag first")
 }
 
 pub fn timed_out() -> Problem {

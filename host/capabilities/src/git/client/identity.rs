@@ -21,6 +21,8 @@ use super::{
 };
 use crate::git::{GitOptions, Login, TokenExchange};
 
+/// The name that kpt gave this type, so that existing Secrets work as they are.
+pub const SECRET_TYPE: &str = "kpt.dev/workload-identity-auth";
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
 const MAX_REPLY_BYTES: u64 = 1 << 20;
@@ -59,8 +61,7 @@ impl WorkloadIdentity {
 
 impl Resolver for WorkloadIdentity {
     fn secret_type(&self) -> &'static str {
-        // The name that kpt gave this type, so that existing Secrets work as they are.
-        "kpt.dev/workload-identity-auth"
+        SECRET_TYPE
     }
 
     fn resolve<'a>(&'a self, login: &'a Login, url: &'a GitUrl) -> BoxFuture<'a, Result<Credential, Problem>> {

@@ -1,5 +1,6 @@
 //! Git remotes, reached through the `git` executable.
 
+mod consent;
 mod copy;
 mod credentials;
 mod failure;
@@ -62,6 +63,10 @@ pub struct Login {
     /// The Secret's `type`, which chooses how it is read.
     pub secret_type: String,
     pub data: BTreeMap<String, Vec<u8>>,
+    /// The hosts that the Secret says it is for, if it says.
+    pub hosts: Option<Vec<String>>,
+    /// Whether the parent's author can read the Secret anyway, by the plugin's grant.
+    pub is_the_authors: bool,
 }
 
 pub struct Git {
@@ -115,7 +120,7 @@ impl Git {
 
     /// Asks the remote, each time, for its branches, tags and `HEAD`.
     pub async fn refs(&self, remote: GitRemote) -> Result<Refs, Problem> {
-        self.in_session(&remote, async |session| refs::list(&session).await).await
+        self.in_session(&remote, async |session| Ok(refs::list(&session).await?.commits)).await
     }
 
     /// The one way to a remote: within the grant, in one of its host's slots, and under one deadline.
@@ -131,6 +136,7 @@ impl Git {
                 let message = format!("this would go without TLS; write https://, or pass --plain-http {host}");
                 return Err(Problem::new(reason::INVALID_REQUEST, message));
             }
+            remote.login.iter().try_for_each(|login| consent::check(login, &url, &remote.hosts))?;
             let _slot = self.session_slots.acquire(format!("{} {}", remote.plugin, url.host_and_port())).await;
             let addresses = match reach {
                 Addresses::Any => Vec::new(),

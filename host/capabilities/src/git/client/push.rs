@@ -3,7 +3,12 @@
 use rehook_core::{Problem, reason};
 use rehook_engine::capability::Performed;
 
-use super::{Git, copy::LocalCopy, refs, session::Session};
+use super::{
+    Git,
+    copy::{LocalCopy, ObjectFormat},
+    failure, refs,
+    session::Session,
+};
 use crate::git::{GitRemote, NewCommit, Push, RefUpdate, Refs, push::new_commit_index};
 
 impl Git {
@@ -12,7 +17,25 @@ impl Git {
         let parents = push.commits.iter().filter_map(|commit| commit.parent.as_deref());
         let named = parents.chain(push.updates.iter().filter_map(|update| update.target.as_deref()));
         let existing: Vec<&str> = named.filter(|name| new_commit_index(name).is_none()).collect();
-        let copy = self.copy_with(remote, &existing).await?;
+        let expected = push.updates.iter().filter_map(|update| update.expected.as_deref());
+        let format = ObjectFormat::of(existing.iter().copied().chain(expected));
+        match self.push_in(format, remote, push, &existing).await {
+            // A first commit has no id to tell the format by.
+            Err(problem) if existing.is_empty() && problem.message.ends_with(&failure::other_format().message) => {
+                self.push_in(ObjectFormat::Sha256, remote, push, &existing).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn push_in(
+        &self,
+        format: ObjectFormat,
+        remote: &GitRemote,
+        push: &Push,
+        existing: &[&str],
+    ) -> Result<Performed, Problem> {
+        let copy = self.copy_in(format, remote, existing).await?;
 
         let ids = make_commits(&copy, &push.commits).await?;
         let id_of =
@@ -65,23 +88,26 @@ async fn make_commits(copy: &LocalCopy, commits: &[NewCommit]) -> Result<Vec<Str
 }
 
 async fn send(session: &Session, copy: &LocalCopy, updates: &[RefUpdate]) -> Result<Performed, Problem> {
-    if is_done(&refs::list(session).await?, updates)? {
+    let before = refs::list(session).await?;
+    if is_done(&before.commits, updates)? {
         return Ok(Performed::AlreadyDone);
     }
     let moving = || updates.iter().filter(|update| update.target != update.expected);
-    let leases =
-        moving().map(|it| format!("--force-with-lease={}:{}", it.name, it.expected.as_deref().unwrap_or_default()));
+    let held = |name: &str| before.objects.get(name).map_or("", String::as_str);
+    let leases = moving().map(|it| format!("--force-with-lease={}:{}", it.name, held(&it.name)));
     let targets = moving().map(|it| format!("{}:{}", it.target.as_deref().unwrap_or_default(), it.name));
     let arguments: Vec<String> = leases.chain(["origin".to_owned()]).chain(targets).collect();
+    // One ref moves atomically anyway, and not every server can do it for several.
+    let atomic = (moving().count() > 1).then_some("--atomic");
     let command: Vec<&str> =
-        ["push", "--atomic", "--porcelain"].into_iter().chain(arguments.iter().map(String::as_str)).collect();
+        ["push", "--porcelain"].into_iter().chain(atomic).chain(arguments.iter().map(String::as_str)).collect();
     let (printed, outcome) = session.run_in(copy.path(), &command).await?;
     let names = moving().map(|update| &*update.name).collect::<Vec<_>>().join(", ");
     let pushed = Performed::Changed(format!("pushed {names}"));
     let Err(problem) = outcome else { return Ok(pushed) };
 
     // The refs tell a lost race, or a lost reply, from a refusal.
-    if is_done(&refs::list(session).await?, updates)? {
+    if is_done(&refs::list(session).await?.commits, updates)? {
         return Ok(pushed);
     }
     if !String::from_utf8_lossy(&printed).contains("rejected]") {

@@ -140,7 +140,8 @@ mod tests {
         let renamed = |text: String| text.replace("127.0.0.1", "git.invalid");
         let data = [("key", ssh.authorize_new_key("").unwrap()), ("known_hosts", renamed(ssh.known_hosts().unwrap()))];
         let data = data.map(|(name, value)| (name.to_owned(), value.into_bytes())).into();
-        let login = Login { name: "team/git".into(), secret_type: "Opaque".into(), data };
+        let login =
+            Login { name: "team/git".into(), secret_type: "Opaque".into(), data, hosts: None, is_the_authors: true };
         let cache = tempfile::tempdir().unwrap();
         let options = rehook_sources::Options {
             cache_dir: cache.path().to_owned(),

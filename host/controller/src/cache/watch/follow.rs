@@ -20,6 +20,10 @@ const LONGEST_RETRY: Duration = Duration::from_secs(10);
 /// How long past its time the server may take to end a watch, unless the watch is shorter than this itself.
 const GRACE: Duration = Duration::from_secs(10);
 
+/// For how long after the server last confirmed the right to watch, news is taken in unchecked.
+const TRUST: Duration = Duration::from_secs(5);
+const TRUST_FOR_SECRETS: Duration = Duration::from_secs(1);
+
 impl Watch {
     pub(super) async fn run(&self, api: &Api, tell: &(dyn Fn(Change<'_>) + Sync)) {
         let (mut resume_from, mut failures) = (None, 0);
@@ -65,6 +69,12 @@ impl Watch {
         }
     }
 
+    /// Whether a hook could see this news after the right to it has gone. An outline is filled in by a request.
+    fn is_in_doubt(&self, object: &Live, confirmed_at: Instant) -> bool {
+        let trust = if self.kind().is_secret() { TRUST_FOR_SECRETS } else { TRUST };
+        confirmed_at.elapsed() > trust && !object.is_outline() && self.held_as(object).is_none()
+    }
+
     fn name_selector(&self) -> String {
         let escape = |name: &String| name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
         self.subject.scope.name.as_ref().map(|name| format!("metadata.name={}", escape(name))).unwrap_or_default()
@@ -104,6 +114,7 @@ impl Watch {
         ];
         let began = Instant::now();
         let mut events = pin!(api.watch(&with_query(&collection_path(self.kind(), self.namespace()), &query)).await?);
+        let mut confirmed_at = began;
         let deadline = Instant::now() + api.timing.watch + GRACE.min(api.timing.watch);
         loop {
             let next = tokio::time::timeout_at(deadline, events.try_next()).await;
@@ -130,6 +141,13 @@ impl Watch {
                     continue;
                 }
             };
+            if self.is_in_doubt(&object, confirmed_at) {
+                confirmed_at = Instant::now();
+                // The next watch resumes before this event, unless the server refuses it.
+                if !api.may_watch(self.kind(), &self.subject.scope).await.unwrap_or(false) {
+                    break;
+                }
+            }
             *version = object.resource_version.to_string();
             let _telling = self.telling.lock();
             let changed = if is_removal { self.store().watched_removal(&object) } else { self.store().watched(object) };

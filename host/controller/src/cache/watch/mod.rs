@@ -55,6 +55,7 @@ enum State {
 }
 
 pub struct Watch {
+    api: Api,
     subject: Subject,
     selector: Selector,
     store: Mutex<Store>,
@@ -78,6 +79,7 @@ impl Watch {
     ) -> Arc<Self> {
         let selector = subject.selector.parse().unwrap_or_default();
         let watch = Arc::new(Self {
+            api,
             subject,
             selector,
             store: Mutex::default(),
@@ -91,7 +93,7 @@ impl Watch {
             stop: stop.clone(),
         });
         let running = watch.clone();
-        tokio::spawn(stop.run_until_cancelled_owned(async move { running.run(&api, &tell).await }));
+        tokio::spawn(stop.run_until_cancelled_owned(async move { running.run(&running.api, &tell).await }));
         watch
     }
 
@@ -198,7 +200,7 @@ impl Watch {
     }
 
     pub(super) fn parse(&self, text: &str) -> Result<Arc<Live>, ApiError> {
-        self.recent.parse(text, |object| self.keep(object)).map_err(ApiError::no_reply)
+        self.recent.parse(text, |object| self.keep(self.api.verified(object))).map_err(ApiError::no_reply)
     }
 
     pub(super) fn keep(&self, object: Live) -> Arc<Live> {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 use rehook_core::{names, object::ApiKind, problem::truncate, result::desired::Event};
+use rehook_engine::secrets::Secrets;
 use serde_json::{Value, json};
 
 use super::parent::Parent;
@@ -27,6 +28,11 @@ impl Events {
 
     pub fn add_write(&mut self, event: Event) {
         self.0.push((event, Cause::Write));
+    }
+
+    pub fn masked(mut self, secrets: &Secrets) -> Self {
+        self.0.iter_mut().for_each(|(event, _)| secrets.hide_in(&mut event.message));
+        self
     }
 
     /// Sends those that are news, and gives the states. `known` are those of the last pass, unless the host has restarted.

@@ -64,9 +64,13 @@ impl Guard<'_> {
 
     pub fn problem(&self, lost: &[Loss]) -> Problem {
         let (plugin, named) = (&self.caller.runtime.plugin, lost.iter().take(5).map(Loss::to_string));
+        let (cause, way_back) = match lost.iter().any(Loss::is_of_seed) {
+            true => ("the host's key", "restore the key".to_owned()),
+            false => ("module", format!("`rehook rollout undo {plugin}`")),
+        };
         let message = format!(
-            "a change of module would lose {}; see `rehook rollout status {plugin}`, and run `rehook rollout approve \
-             {plugin}` or `rehook rollout undo {plugin}`",
+            "a change of {cause} would lose {}; see `rehook rollout status {plugin}`, and run `rehook rollout approve \
+             {plugin}` or {way_back}",
             named.collect::<Vec<_>>().join(", "),
         );
         Problem::new(reason::NEEDS_APPROVAL, message)

@@ -8,6 +8,7 @@ mod handover;
 mod lost_fields;
 mod notes;
 mod parent;
+mod seed;
 mod settle;
 mod standing;
 mod status;
@@ -25,7 +26,8 @@ use rehook_core::{
     result::{report::Report, status::Progress},
 };
 use rehook_engine::{
-    call::Evaluation, capability::Pending, hooks::Failure, observation::Observation, span, spans::fail,
+    call::Evaluation, capability::Pending, hooks::Failure, observation::Observation, secrets::Secrets, span,
+    spans::fail,
 };
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
@@ -64,14 +66,17 @@ struct Pass<'a> {
     notes: Notes,
     /// As it was last reported.
     progress: Option<Progress>,
+    /// Of the last call. Its status, its Events and its log are masked with them.
+    secrets: Secrets,
 }
 
 pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
     runtime.cache.waker().tracker.clear(&id);
     let Some(live) = runtime.parent(&id) else {
         runtime.cache.waker().forget(&id);
-        let awaited = runtime.memories.forget(&id).map(|memory| memory.awaited).unwrap_or_default();
-        for (child, kind) in &awaited {
+        let memory = runtime.memories.forget(&id).unwrap_or_default();
+        memory.awaited_slots.iter().for_each(|place| runtime.slots.withdraw(&runtime.cache, &id, place));
+        for (child, kind) in &memory.awaited {
             apply::stop_awaiting(&runtime, &id, kind, child).await;
         }
         runtime.standings.forget(&id);
@@ -98,7 +103,8 @@ pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
     let caller = Caller { candidate, pinned: memory.pinned.clone(), ..Caller::new(&runtime, *limits) };
     let guard = Guard { caller: &caller, routing: &routing, unproven: unproven(&routing, &runtime.standings, &live) };
     let (parent, events, notes) = (Parent::new(&runtime, kind, live), Events::default(), Notes::default());
-    let mut pass = Pass { runtime: &runtime, parent, memory, events, notes, progress: None };
+    let mut pass =
+        Pass { runtime: &runtime, parent, memory, events, notes, progress: None, secrets: Secrets::default() };
     if let Some(left) = delay {
         pass.set_alarm(Some(Pending::on(tokio::time::sleep(left))));
         return runtime.memories.put(&id, pass.memory);
@@ -107,6 +113,11 @@ pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
     let began = Instant::now();
     let span = span!("reconcile", plugin = runtime.plugin, parent = %id, result = tracing::field::Empty);
     let outcome = pass.reconcile(&guard, module, moved.as_ref()).instrument(span.clone()).await;
+    let outcome = outcome.map_err(|halt| match halt {
+        Halt::Problem(problem) => pass.secrets.masked(problem).into(),
+        other => other,
+    });
+    pass.leave_lines();
     if let Some(moved) = &moved {
         pass.close_verdict(moved, &outcome);
     }
@@ -144,7 +155,7 @@ impl Pass<'_> {
             if self.parent.deleting && !self.parent.is_held() {
                 return Ok(Requeue::OnChange);
             }
-            let seen = match self.observe(moved).await {
+            let mut seen = match self.observe(moved).await {
                 Ok(seen) => seen,
                 Err(problem) => {
                     self.report(&Report::default(), Progress::Failed { problem, children_ready: true }).await?;
@@ -162,10 +173,15 @@ impl Pass<'_> {
             let choice = match moved {
                 Some(moved) => moved.choose(guard, &seen).await?,
                 None => {
+                    self.leave_public_seed(caller, module, &mut seen).await?;
                     let mut chosen = caller.evaluate(module, &seen).await?;
                     Choice { withheld: guard.restrain(&mut chosen, &seen, None).await, ..Choice::of(chosen, None) }
                 }
             };
+            self.secrets = choice.chosen.secrets.clone();
+            if self.awaits_guard(guard, &choice.chosen, &seen) {
+                return Err(Pending::on(tokio::time::sleep(Duration::from_millis(500))).into());
+            }
             self.check_fields(whose(&choice), &choice.chosen, &seen).await?;
             if moved.is_some() || guard.unproven.is_some() {
                 saw_all &= self.runtime.child_kinds.missing_for(&choice.chosen).is_empty();
@@ -289,9 +305,17 @@ impl Pass<'_> {
     }
 
     async fn report(&mut self, report: &Report, progress: Progress) -> Result<Progress, Halt> {
-        let Self { parent, memory, events, .. } = self;
-        let reported = Reporter { parent, memory, events }.report(report, progress).await?;
+        let Self { parent, memory, events, secrets, .. } = self;
+        let reported = Reporter { parent, memory, events, secrets }.report(report, progress).await?;
         Ok(self.progress.insert(reported).clone())
+    }
+
+    /// Gives up the places in line for slots that this pass did not ask for again.
+    fn leave_lines(&mut self) {
+        let before = std::mem::replace(&mut self.memory.awaited_slots, std::mem::take(&mut self.notes.awaited_slots));
+        for place in before.difference(&self.memory.awaited_slots) {
+            self.runtime.slots.withdraw(&self.runtime.cache, &self.parent.id, place);
+        }
     }
 
     fn wrote_anything(&self) -> bool {
@@ -302,7 +326,7 @@ impl Pass<'_> {
     async fn emit_events(&mut self, ran_to_end: bool) {
         let (events, wrote_anything) =
             (std::mem::take(&mut self.events), self.wrote_anything() || self.memory.has_lost_fields);
-        let states = events.emit(&self.parent, self.memory.events.as_ref(), wrote_anything).await;
+        let states = events.masked(&self.secrets).emit(&self.parent, self.memory.events.as_ref(), wrote_anything).await;
         if ran_to_end {
             self.memory.events = Some(states);
         } else if self.memory.events.is_some() || wrote_anything {

@@ -1,8 +1,14 @@
 //! What the parts of a pass tell one another.
 
-use std::{collections::HashSet, time::Duration};
+use std::{
+    collections::{BTreeSet, HashSet},
+    time::Duration,
+};
 
-use rehook_core::{Problem, object::ObjectId};
+use rehook_core::{
+    Problem,
+    object::{Name, ObjectId},
+};
 use rehook_engine::capability::Pending;
 
 /// Why a pass stops short.
@@ -43,6 +49,8 @@ pub struct Notes {
     pub wanted_uids: HashSet<String>,
     /// Other parents' children that the present round waits to adopt.
     pub awaited: HashSet<ObjectId>,
+    /// The pools in whose line it stands, each with the namespace that it wants a slot for.
+    pub awaited_slots: BTreeSet<(String, Name)>,
     /// The first fight over a child that the pass met.
     pub contest: Option<Problem>,
 }

@@ -10,7 +10,7 @@ use rehook_core::{
     reason,
     result::{desired::Event, omissions::Omissions, report::Report, status, status::Progress},
 };
-use rehook_engine::observation::Observation;
+use rehook_engine::{observation::Observation, secrets::Secrets};
 use serde_json::Value;
 
 use super::{
@@ -34,11 +34,18 @@ pub struct Reporter<'p, 'a> {
     pub parent: &'p mut Parent<'a>,
     pub memory: &'p mut Memory,
     pub events: &'p mut Events,
+    pub secrets: &'p Secrets,
 }
 
 impl Reporter<'_, '_> {
     /// Gives the progress as reported: a status that the server refuses is itself a failure.
     pub async fn report(&mut self, report: &Report, mut progress: Progress) -> Result<Progress, Halt> {
+        if let Progress::Failed { problem, .. }
+        | Progress::Waiting(problem)
+        | Progress::Applied { unready: Some(problem) } = &mut progress
+        {
+            self.secrets.hide_in(&mut problem.message);
+        }
         if let (Progress::Failed { problem, .. }, true) = (&mut progress, self.parent.deleting) {
             *problem =
                 crate::finalizers::with_way_out(problem.clone(), &self.parent.runtime.plugin, Some(&self.parent.id));
@@ -84,7 +91,7 @@ impl Reporter<'_, '_> {
     async fn write(&mut self, report: &Report, progress: Progress) -> Result<Progress, Halt> {
         let is_refusal = |problem: &Problem| problem.reason == reason::STATUS_REJECTED;
         let mut problem = match self.set_status(report, &progress, Basis::Reported).await {
-            Err(Halt::Problem(problem)) if is_refusal(&problem) => problem,
+            Err(Halt::Problem(problem)) if is_refusal(&problem) => self.secrets.masked(problem),
             other => return other.map(|()| progress),
         };
         let failed = |problem: &Problem| Progress::Failed { problem: problem.clone(), children_ready: false };

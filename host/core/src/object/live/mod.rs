@@ -42,7 +42,7 @@ pub struct Live {
     /// For selectors. A watch that has a selector keeps only those that it names.
     pub labels: Labels,
     pub finalizers: Vec<String>,
-    /// Only the claims that are proven.
+    /// Only those that the host's field manager wrote on this object. A `ClaimVerifier` checks their signatures.
     pub claims: Vec<Claim>,
     pub readiness: Readiness,
     text: Text,
@@ -137,7 +137,11 @@ fn without_entries(text: &str) -> String {
 impl Live {
     /// The same object under another verdict.
     pub fn judged(&self, readiness: Readiness) -> Self {
-        Self { readiness, ..Self::parse(&self.text.read()).unwrap_or_else(|_| self.outline()) }
+        Self {
+            readiness,
+            claims: self.claims.clone(),
+            ..Self::parse(&self.text.read()).unwrap_or_else(|_| self.outline())
+        }
     }
 
     /// Absent if it has none, or if it is no string.

@@ -71,7 +71,7 @@ pub struct Adoption<'a> {
 
 impl Adoption<'_> {
     pub fn verdict(&self) -> Verdict {
-        let (live, claimant) = (Live::new(self.child.clone()), self.claimant);
+        let (live, claimant) = (self.live(), self.claimant);
         let refuse = |why: &str| Verdict::Refuse(why.to_owned());
         let written = written_claims(self.child);
         let own = self.own_claims();
@@ -119,17 +119,19 @@ impl Adoption<'_> {
         if !matches!(self.verdict(), Verdict::Take(_)) {
             return None;
         }
-        let (live, own) = (Live::new(self.child.clone()), self.own_claims());
+        let (live, own) = (self.live(), self.own_claims());
         if list_at(self.child, "/metadata/managedFields").is_empty() {
             // The first apply has the server give all fields a manager. Without one they would go with the host's.
             return Some(Step::Apply(live.bare_manifest()));
         }
         let mut claim = own.first()?.clone();
+        claim.unconfirmed |= !self.is_signed(&claim);
         if claim.uid != self.claimant.uid {
+            claim.seed_uid.get_or_insert_with(|| claim.uid.as_str().into());
             // The new parent counts its generations afresh.
             (claim.uid, claim.created_at_generation) = (self.claimant.uid.clone(), None);
         }
-
+        let claim = self.claimant.sign(claim);
         let mut marks = json!({ "annotations": { claim.key(): claim.to_annotation() } });
         marks["labels"][names::child_label(&claim.plugin)] = json!("");
         if matches!(claim.role, Role::Owner | Role::Offering) {
@@ -158,6 +160,17 @@ impl Adoption<'_> {
         metadata["managedFields"] = json!(entries);
         metadata["resourceVersion"] = json!(live.resource_version);
         Some(Step::Merge(json!({ "metadata": metadata })))
+    }
+
+    /// The child, without those claims of the parent that the host would not count.
+    fn live(&self) -> Live {
+        let mut live = Live::new(self.child.clone());
+        live.claims.retain(|claim| !self.claimant.succeeds(claim) || self.is_signed(claim));
+        live
+    }
+
+    fn is_signed(&self, claim: &Claim) -> bool {
+        self.claimant.host_key.as_ref().is_none_or(|key| claim.is_signed_with(key))
     }
 
     /// The claims that were written on this object for a parent of this name, the present one's first.

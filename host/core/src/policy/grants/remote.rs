@@ -20,6 +20,9 @@ pub struct RemoteGrants {
     /// Whether hooks may also push to those hosts.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub git_push: bool,
+    /// Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub any_login: bool,
 }
 
 impl RemoteGrants {
@@ -32,14 +35,17 @@ impl RemoteGrants {
     /// One line for each right.
     pub fn in_words(&self) -> impl Iterator<Item = String> {
         let push = self.git_push.then(|| "push to the git hosts that it may reach".to_owned());
-        self.hosts().map(|(right, host)| format!("{right} {host}")).chain(push)
+        let logins =
+            self.any_login.then(|| "send any Secret that a parent names to those hosts, as a login".to_owned());
+        self.hosts().map(|(right, host)| format!("{right} {host}")).chain(push).chain(logins)
     }
 
     /// As [`Self::in_words`], in the terms of the Plugin's spec.
     pub(super) fn lines(&self) -> impl Iterator<Item = String> {
         let registries = self.registries.iter().map(|host| format!("registry {host}"));
         let git_hosts = self.git_hosts.iter().map(|host| format!("git host {host}"));
-        registries.chain(git_hosts).chain(self.git_push.then(|| "gitPush: hooks push to git".into()))
+        let logins = self.any_login.then(|| "anyLogin: any Secret that a parent names is sent as a login".into());
+        registries.chain(git_hosts).chain(self.git_push.then(|| "gitPush: hooks push to git".into())).chain(logins)
     }
 
     /// The part of these grants that `held` does not cover.
@@ -49,6 +55,7 @@ impl RemoteGrants {
             registries: missing(&self.registries, &held.registries),
             git_hosts: missing(&self.git_hosts, &held.git_hosts),
             git_push: self.git_push && !held.git_push,
+            any_login: self.any_login && !held.any_login,
         }
     }
 
@@ -57,6 +64,7 @@ impl RemoteGrants {
         self.registries.extend(more.registries);
         self.git_hosts.extend(more.git_hosts);
         self.git_push |= more.git_push;
+        self.any_login |= more.any_login;
     }
 }
 

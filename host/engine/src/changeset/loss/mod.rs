@@ -13,8 +13,8 @@ use std::{
 use rehook_core::{
     digest::fingerprint,
     object::{
-        ApiKind, ObjectId, Readiness,
-        claim::{Disposal, Tenure},
+        ApiKind, Name, ObjectId, Readiness,
+        claim::{Claim, Disposal, Tenure},
         fields,
         live::Live,
     },
@@ -26,6 +26,7 @@ use rehook_core::{
     result::validate::{Action, Valid, Wanted},
 };
 
+pub(super) use self::values::lost_stated_values;
 use self::values::lost_values;
 use super::{ChangeSet, Pruning, Step};
 use crate::observation::Observation;
@@ -46,6 +47,11 @@ enum Harm {
     Recreated,
     /// The generated value under this key is dropped or replaced.
     Value(String),
+    /// It was made with the seed of this mark, which is lost. The value under the key changes, or else the child goes.
+    Reseeded {
+        mark: Name,
+        key: Option<String>,
+    },
     /// What someone else set at this path is replaced.
     Overwritten(String),
     /// It was retained, and would now go with its parent.
@@ -82,6 +88,7 @@ impl Loss {
             Harm::Deleted => ("deleted", ""),
             Harm::Recreated => ("recreated", ""),
             Harm::Value(key) => ("value", &**key),
+            Harm::Reseeded { mark, key } => (&**mark, key.as_deref().unwrap_or_default()),
             Harm::Overwritten(path) => ("overwritten", &**path),
             Harm::Unretained => ("unretained", ""),
             Harm::DeletedWithParent => ("deleted with parent", ""),
@@ -143,6 +150,11 @@ impl Loss {
         skipped.map(|harm| Self::new(uid, None, harm)).into_iter().chain(more).collect()
     }
 
+    /// Whether the parent's randomness has changed. Every module would cause that, and no user asked for it.
+    pub fn is_of_seed(&self) -> bool {
+        matches!(self.harm, Harm::Reseeded { .. })
+    }
+
     /// Whether this takes all that `other`, a loss of the same child, does.
     fn includes(&self, other: &Self) -> bool {
         match (&self.harm, &other.harm) {
@@ -182,7 +194,7 @@ impl Losses {
             shared.clone().flatten().any(|other| other.is_undoing)
                 || (!earlier.is_empty() && shared.zip(earlier).all(|(other, it)| other.is_some() || is_stated(it)))
         };
-        self.found.into_iter().filter(|loss| !loss.is_undoing && !is_excused(loss)).collect()
+        self.found.into_iter().filter(|loss| loss.is_of_seed() || (!loss.is_undoing && !is_excused(loss))).collect()
     }
 
     fn by_child(&self) -> HashMap<&Option<ObjectId>, Vec<&Loss>> {
@@ -270,9 +282,41 @@ impl ChangeSet {
                 }
             }
         }
+        losses.found.extend(self.losses_of_seed(seen));
         let destroyed = self.effects.iter().flat_map(|effect| effect.destroys());
         losses.found.extend(destroyed.map(|what| Loss::new(&seen.parent.uid, None, Harm::Other(what))));
         losses
+    }
+
+    /// What it changes of the children that were made with a seed which is lost. Their names may be random too.
+    pub fn losses_of_seed(&self, seen: &Observation) -> Vec<Loss> {
+        let stale = |child: &Live| {
+            child.claim_of(&seen.claimant).filter(|claim| seen.claimant.has_lost_seed_of(claim)).cloned()
+        };
+        let loss = |child: &Live, claim: &Claim, key| {
+            let mark = claim.seed.clone().unwrap_or_default();
+            Loss::new(&seen.parent.uid, Some(child), Harm::Reseeded { mark, key })
+        };
+        let leaving = self.removals().iter().map(|it| &it.child).filter(|child| !child.deleting && !is_spent(child));
+        // A parent that still has its public seed has lost none, whatever a stray claim says.
+        let leaving = leaving.filter(|_| seen.claimant.seed.mark().is_some());
+        let mut losses: Vec<Loss> = leaving.filter_map(|child| Some(loss(child, &stale(child)?, None))).collect();
+        for child in self.children().iter().filter(|child| child.id.is_secret()) {
+            if let Some((live, claim)) = seen.child(&child.id).and_then(|live| Some((live, stale(live)?))) {
+                losses.extend(lost_stated_values(child, live, &claim).map(|key| loss(live, &claim, Some(key))));
+            }
+        }
+        losses
+    }
+
+    /// Leaves alone the Secrets whose values a lost seed would change. A parent that is being deleted cannot be held.
+    pub(super) fn keep_reseeded_secrets(&mut self, seen: &Observation) {
+        let losses = self.losses_of_seed(seen);
+        for child in &mut self.result.children {
+            if losses.iter().any(|loss| loss.child.as_ref() == Some(&child.id)) {
+                child.action = Action::Keep;
+            }
+        }
     }
 
     /// The loss of a Secret's data, for a hook that has read it, may no longer see it, and would change a child. To the
@@ -317,6 +361,8 @@ impl fmt::Display for Loss {
             Harm::Deleted => f.write_str(&child),
             Harm::Recreated => write!(f, "{child} (recreated)"),
             Harm::Value(key) => write!(f, "the generated value {key:?} of {child}"),
+            Harm::Reseeded { key: Some(key), .. } => write!(f, "the value {key:?} of {child} (its seed is lost)"),
+            Harm::Reseeded { key: None, .. } => write!(f, "{child} (its seed is lost)"),
             Harm::Overwritten(path) => write!(f, "the value that someone else set at {path} of {child}"),
             Harm::Unretained => write!(f, "the retention of {child}"),
             Harm::DeletedWithParent => write!(f, "{child} (once the parent is deleted)"),

@@ -1,4 +1,4 @@
-//! Which generated values an apply would take from a Secret.
+//! Which values an apply would take from a Secret.
 
 use rehook_core::{
     digest::fingerprint,
@@ -39,4 +39,10 @@ pub fn lost_values(child: &Wanted, live: &Live, claim: &Claim) -> Vec<String> {
         applied["data"].as_object().into_iter().flat_map(|data| data.keys().cloned()).collect()
     };
     claim.generated.clone().unwrap_or_else(applied).into_iter().filter(is_lost).collect()
+}
+
+/// As [`lost_values`], for the values that the hook stated itself. Any of those may be random.
+pub fn lost_stated_values<'a>(child: &Wanted, live: &Live, claim: &'a Claim) -> impl Iterator<Item = String> + use<'a> {
+    let all = lost_values(child, live, &Claim { generated: None, ..claim.clone() });
+    all.into_iter().filter(|key| !claim.generated.iter().flatten().any(|generated| generated == key))
 }

@@ -56,7 +56,7 @@ impl Fixture {
 
 fn secret(secret_type: &str, data: &[(&str, &str)]) -> Option<Login> {
     let data = data.iter().map(|(key, value)| ((*key).to_owned(), value.as_bytes().to_vec())).collect();
-    Some(Login { name: "team/git".into(), secret_type: secret_type.into(), data })
+    Some(Login { name: "team/git".into(), secret_type: secret_type.into(), data, hosts: None, is_the_authors: true })
 }
 
 async fn until(what: &str, holds: impl Fn() -> bool) {

@@ -70,3 +70,45 @@ async fn a_push_is_atomic_and_its_repeat_does_nothing() {
     refused(host.push(&f.remote(None), &next).await, reason::PUSH_REJECTED, "refs/tags/v2");
     assert_eq!(f.repository.refs().unwrap(), published);
 }
+
+#[tokio::test]
+async fn a_server_without_atomic_pushes_takes_one_ref_and_names_the_cause_for_several() {
+    let f = Fixture::new();
+    f.repository.git(&["config", "receive.advertiseAtomic", "false"]).unwrap();
+    let (host, mut push) = (f.host.git(), publishing(&f.commit, "v1"));
+    refused(host.push(&f.remote(None), &push).await, reason::PUSH_REJECTED, "advertiseAtomic");
+    assert_eq!(f.repository.refs().unwrap()["refs/heads/main"], f.commit);
+    push.updates.pop();
+    host.push(&f.remote(None), &push).await.unwrap();
+    assert_eq!(f.repository.git(&["rev-parse", "main~2"]).unwrap(), f.commit);
+}
+
+#[tokio::test]
+async fn a_sha_256_repository_is_read_and_pushed_to_from_its_first_commit_on() {
+    let f = Fixture::new();
+    let repository = f.repositories.create_in("sha256", "modern").unwrap();
+    let (host, remote) = (f.host.git(), GitRemote { url: f.server.url(&repository), ..f.remote(None) });
+    let mut first = publishing("", "v1");
+    (first.commits[0].parent, first.updates[0].expected) = (None, None);
+    host.push(&remote, &first).await.unwrap();
+    let head = repository.commit("main", &[("README", "hello")]).unwrap();
+    assert_eq!((head.len(), &host.refs(remote.clone()).await.unwrap()["HEAD"]), (64, &head));
+    assert_eq!(*host.tree(&remote, &head, "README", Detail::WithContent).await.unwrap()[0].content.0, *b"hello");
+    host.push(&remote, &publishing(&head, "v2")).await.unwrap();
+    assert_eq!(repository.git(&["rev-parse", "v2~2"]).unwrap(), head);
+    refused(host.tree(&remote, &f.commit, "", Detail::Listing).await, reason::NOT_FOUND, "another length");
+}
+
+#[tokio::test]
+async fn an_annotated_tag_is_moved_and_deleted_by_the_commit_that_it_leads_to() {
+    let f = Fixture::new();
+    let next = f.repository.commit("main", &[("a", "1")]).unwrap();
+    for target in [Some(next), None] {
+        f.repository.tag("v1", &f.commit).unwrap();
+        let update =
+            RefUpdate { name: "refs/tags/v1".into(), expected: Some(f.commit.clone()), target: target.clone() };
+        let push = Push { commits: Vec::new(), updates: vec![update], ..publishing("", "") };
+        f.host.git().push(&f.remote(None), &push).await.unwrap();
+        assert_eq!(f.repository.refs().unwrap().remove("refs/tags/v1"), target);
+    }
+}

@@ -47,6 +47,9 @@ func RequestGitHost(self uint32, host string)
 //go:wasmimport rehook:plugin/description@0.1.0 [method]descriptor.request-git-push
 func RequestGitPush(self uint32)
 
+//go:wasmimport rehook:plugin/description@0.1.0 [method]descriptor.request-any-login
+func RequestAnyLogin(self uint32)
+
 //go:wasmimport rehook:plugin/description@0.1.0 [resource-drop]parent-kind
 func DropParentKind(self uint32)
 

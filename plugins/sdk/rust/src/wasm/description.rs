@@ -39,6 +39,9 @@ pub(super) fn send(plugin: &Descriptor, to: &wit::Descriptor) {
     for host in &plugin.registries {
         to.request_registry(host);
     }
+    if plugin.any_login {
+        to.request_any_login();
+    }
     if plugin.git_push {
         to.request_git_push();
     }

@@ -30,4 +30,5 @@ export function sendDescription(said: Description, to: wit.Descriptor): void {
   for (const host of said.registries) to.requestRegistry(host);
   for (const host of said.gitHosts) to.requestGitHost(host);
   if (said.gitPush) to.requestGitPush();
+  if (said.anyLogin) to.requestAnyLogin();
 }

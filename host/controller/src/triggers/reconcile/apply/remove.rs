@@ -40,6 +40,19 @@ impl Applier<'_, '_> {
                     self.tell(reason::NOT_PRUNED, format!("{} stays while Pods of an earlier template run", child.id));
                     continue;
                 }
+                if child
+                    .claim_of(&self.seen.claimant)
+                    .is_some_and(|it| it.unconfirmed && it.disposal == Disposal::Delete)
+                {
+                    let message =
+                        format!("{} had no signed claim, so it is left; delete it if it was a child", child.id);
+                    self.events.add_write(Event {
+                        warning: true,
+                        reason: reason::NOT_PRUNED.into(),
+                        message,
+                        about: None,
+                    });
+                }
                 if let Some(adopter) = removal::awaited_by(child).and_then(|path| ObjectId::from_path(&path)) {
                     self.tell(
                         reason::NOT_PRUNED,

@@ -6,7 +6,6 @@ use rehook_core::{
     Problem,
     object::live::Live,
     ownership::{adoption::RESTORED_MANAGER, target::Need},
-    problem::truncate,
     reason,
     result::{
         desired::{Event, WriteOutcome},
@@ -99,9 +98,8 @@ impl Applier<'_, '_> {
         let outcome = if live.is_none() { WriteOutcome::CreateFailed } else { WriteOutcome::UpdateFailed };
         self.announce(child, outcome, Some(&error.message));
         if error.is_immutable() {
-            // The server's words may start with a dump of the whole field.
-            let (fields, said) = (error.fields.join(", "), truncate(&error.message, 400));
-            let message = format!("applying {id}: {fields} is immutable, so delete or rename the child ({said})");
+            let fields = error.fields.join(", ");
+            let message = format!("applying {id}: {fields} is immutable, so delete or rename the child ({error})");
             return Err(Problem::new(reason::CHILD_REJECTED, message).into());
         }
         Err(error.problem(format_args!("applying {id}"), reason::CHILD_REJECTED).into())
@@ -131,11 +129,12 @@ impl Applier<'_, '_> {
 
     /// Waits if the child needs a slot and none is free.
     async fn reserve_slot(&mut self, child: &Wanted) -> Result<Option<Reservation>, Halt> {
-        let Some((pool, limit)) = &child.options.slot else { return Ok(None) };
+        let Some(slot @ (pool, limit)) = &child.options.slot else { return Ok(None) };
         let cache = &self.runtime.cache;
         cache.waker().tracker.add(&self.parent.id, Interest::Pool(pool.clone()));
-        let reservation = self.runtime.slots.reserve(cache, pool, *limit, &child.id).await;
+        let reservation = self.runtime.slots.reserve(cache, slot, &self.parent.id, &child.id).await;
         reservation.map(Some).ok_or_else(|| {
+            self.notes.awaited_slots.insert((pool.clone(), child.id.namespace.clone()));
             // A slot that was held for a creation that never happened comes free with no event.
             self.notes.run_again_in(slots::DOUBT);
             let message = format!("{} waits for one of the {limit} slots of the pool {pool}", child.id);
