@@ -118,6 +118,57 @@ spec:
                     - use
                     - read
                     type: string
+                  webhooks:
+                    description: The admission hooks for kinds that the module's CRDs do not define.
+                    items:
+                      description: A hook that sees, and may refuse or change, the requests for a kind.
+                      properties:
+                        failClosed:
+                          description: Whether requests are refused while the hook fails or the host is down.
+                          type: boolean
+                        hook:
+                          description: Which hook runs.
+                          enum:
+                          - mutate
+                          - validate
+                          type: string
+                        kind:
+                          description: The kind, in the version that the hook is given.
+                          properties:
+                            apiVersion:
+                              description: Such as `apps/v1`.
+                              type: string
+                            kind:
+                              description: Such as `Deployment`.
+                              type: string
+                            plural:
+                              description: Such as `deployments`.
+                              type: string
+                          required:
+                          - apiVersion
+                          - kind
+                          - plural
+                          type: object
+                        namespaceSelector:
+                          description: Only in namespaces that match this label selector.
+                          type: string
+                        operations:
+                          description: The requests that it runs for. Without this, `CREATE` and `UPDATE`.
+                          items:
+                            enum:
+                            - CREATE
+                            - UPDATE
+                            - DELETE
+                            type: string
+                          type: array
+                        selector:
+                          description: Only for objects that match this label selector.
+                          type: string
+                      required:
+                      - hook
+                      - kind
+                      type: object
+                    type: array
                 type: object
               functions:
                 description: The KRM functions that its hooks may run. `rehook install` keeps this. A change starts a rollout.
@@ -236,6 +287,57 @@ spec:
                     - use
                     - read
                     type: string
+                  webhooks:
+                    description: The admission hooks for kinds that the module's CRDs do not define.
+                    items:
+                      description: A hook that sees, and may refuse or change, the requests for a kind.
+                      properties:
+                        failClosed:
+                          description: Whether requests are refused while the hook fails or the host is down.
+                          type: boolean
+                        hook:
+                          description: Which hook runs.
+                          enum:
+                          - mutate
+                          - validate
+                          type: string
+                        kind:
+                          description: The kind, in the version that the hook is given.
+                          properties:
+                            apiVersion:
+                              description: Such as `apps/v1`.
+                              type: string
+                            kind:
+                              description: Such as `Deployment`.
+                              type: string
+                            plural:
+                              description: Such as `deployments`.
+                              type: string
+                          required:
+                          - apiVersion
+                          - kind
+                          - plural
+                          type: object
+                        namespaceSelector:
+                          description: Only in namespaces that match this label selector.
+                          type: string
+                        operations:
+                          description: The requests that it runs for. Without this, `CREATE` and `UPDATE`.
+                          items:
+                            enum:
+                            - CREATE
+                            - UPDATE
+                            - DELETE
+                            type: string
+                          type: array
+                        selector:
+                          description: Only for objects that match this label selector.
+                          type: string
+                      required:
+                      - hook
+                      - kind
+                      type: object
+                    type: array
                 type: object
               limits:
                 description: Limits on each call of a hook.
@@ -448,6 +550,57 @@ spec:
                         - use
                         - read
                         type: string
+                      webhooks:
+                        description: The admission hooks for kinds that the module's CRDs do not define.
+                        items:
+                          description: A hook that sees, and may refuse or change, the requests for a kind.
+                          properties:
+                            failClosed:
+                              description: Whether requests are refused while the hook fails or the host is down.
+                              type: boolean
+                            hook:
+                              description: Which hook runs.
+                              enum:
+                              - mutate
+                              - validate
+                              type: string
+                            kind:
+                              description: The kind, in the version that the hook is given.
+                              properties:
+                                apiVersion:
+                                  description: Such as `apps/v1`.
+                                  type: string
+                                kind:
+                                  description: Such as `Deployment`.
+                                  type: string
+                                plural:
+                                  description: Such as `deployments`.
+                                  type: string
+                              required:
+                              - apiVersion
+                              - kind
+                              - plural
+                              type: object
+                            namespaceSelector:
+                              description: Only in namespaces that match this label selector.
+                              type: string
+                            operations:
+                              description: The requests that it runs for. Without this, `CREATE` and `UPDATE`.
+                              items:
+                                enum:
+                                - CREATE
+                                - UPDATE
+                                - DELETE
+                                type: string
+                              type: array
+                            selector:
+                              description: Only for objects that match this label selector.
+                              type: string
+                          required:
+                          - hook
+                          - kind
+                          type: object
+                        type: array
                     type: object
                   functions:
                     description: The KRM functions that it may run.
@@ -564,6 +717,57 @@ spec:
                         - use
                         - read
                         type: string
+                      webhooks:
+                        description: The admission hooks for kinds that the module's CRDs do not define.
+                        items:
+                          description: A hook that sees, and may refuse or change, the requests for a kind.
+                          properties:
+                            failClosed:
+                              description: Whether requests are refused while the hook fails or the host is down.
+                              type: boolean
+                            hook:
+                              description: Which hook runs.
+                              enum:
+                              - mutate
+                              - validate
+                              type: string
+                            kind:
+                              description: The kind, in the version that the hook is given.
+                              properties:
+                                apiVersion:
+                                  description: Such as `apps/v1`.
+                                  type: string
+                                kind:
+                                  description: Such as `Deployment`.
+                                  type: string
+                                plural:
+                                  description: Such as `deployments`.
+                                  type: string
+                              required:
+                              - apiVersion
+                              - kind
+                              - plural
+                              type: object
+                            namespaceSelector:
+                              description: Only in namespaces that match this label selector.
+                              type: string
+                            operations:
+                              description: The requests that it runs for. Without this, `CREATE` and `UPDATE`.
+                              items:
+                                enum:
+                                - CREATE
+                                - UPDATE
+                                - DELETE
+                                type: string
+                              type: array
+                            selector:
+                              description: Only for objects that match this label selector.
+                              type: string
+                          required:
+                          - hook
+                          - kind
+                          type: object
+                        type: array
                     type: object
                   module:
                     description: The code.
@@ -594,6 +798,9 @@ spec:
                     description: The version that the module gives itself, once it has loaded.
                     nullable: true
                     type: string
+                  webhooks:
+                    description: Whether the API server calls its hooks, once it has loaded.
+                    type: boolean
                 required:
                 - module
                 type: object
@@ -849,6 +1056,57 @@ spec:
                               - use
                               - read
                               type: string
+                            webhooks:
+                              description: The admission hooks for kinds that the module's CRDs do not define.
+                              items:
+                                description: A hook that sees, and may refuse or change, the requests for a kind.
+                                properties:
+                                  failClosed:
+                                    description: Whether requests are refused while the hook fails or the host is down.
+                                    type: boolean
+                                  hook:
+                                    description: Which hook runs.
+                                    enum:
+                                    - mutate
+                                    - validate
+                                    type: string
+                                  kind:
+                                    description: The kind, in the version that the hook is given.
+                                    properties:
+                                      apiVersion:
+                                        description: Such as `apps/v1`.
+                                        type: string
+                                      kind:
+                                        description: Such as `Deployment`.
+                                        type: string
+                                      plural:
+                                        description: Such as `deployments`.
+                                        type: string
+                                    required:
+                                    - apiVersion
+                                    - kind
+                                    - plural
+                                    type: object
+                                  namespaceSelector:
+                                    description: Only in namespaces that match this label selector.
+                                    type: string
+                                  operations:
+                                    description: The requests that it runs for. Without this, `CREATE` and `UPDATE`.
+                                    items:
+                                      enum:
+                                      - CREATE
+                                      - UPDATE
+                                      - DELETE
+                                      type: string
+                                    type: array
+                                  selector:
+                                    description: Only for objects that match this label selector.
+                                    type: string
+                                required:
+                                - hook
+                                - kind
+                                type: object
+                              type: array
                           type: object
                         functions:
                           description: The KRM functions that it may run.
@@ -965,6 +1223,57 @@ spec:
                               - use
                               - read
                               type: string
+                            webhooks:
+                              description: The admission hooks for kinds that the module's CRDs do not define.
+                              items:
+                                description: A hook that sees, and may refuse or change, the requests for a kind.
+                                properties:
+                                  failClosed:
+                                    description: Whether requests are refused while the hook fails or the host is down.
+                                    type: boolean
+                                  hook:
+                                    description: Which hook runs.
+                                    enum:
+                                    - mutate
+                                    - validate
+                                    type: string
+                                  kind:
+                                    description: The kind, in the version that the hook is given.
+                                    properties:
+                                      apiVersion:
+                                        description: Such as `apps/v1`.
+                                        type: string
+                                      kind:
+                                        description: Such as `Deployment`.
+                                        type: string
+                                      plural:
+                                        description: Such as `deployments`.
+                                        type: string
+                                    required:
+                                    - apiVersion
+                                    - kind
+                                    - plural
+                                    type: object
+                                  namespaceSelector:
+                                    description: Only in namespaces that match this label selector.
+                                    type: string
+                                  operations:
+                                    description: The requests that it runs for. Without this, `CREATE` and `UPDATE`.
+                                    items:
+                                      enum:
+                                      - CREATE
+                                      - UPDATE
+                                      - DELETE
+                                      type: string
+                                    type: array
+                                  selector:
+                                    description: Only for objects that match this label selector.
+                                    type: string
+                                required:
+                                - hook
+                                - kind
+                                type: object
+                              type: array
                           type: object
                         module:
                           description: The code.
@@ -995,6 +1304,9 @@ spec:
                           description: The version that the module gives itself, once it has loaded.
                           nullable: true
                           type: string
+                        webhooks:
+                          description: Whether the API server calls its hooks, once it has loaded.
+                          type: boolean
                       required:
                       - module
                       type: object
@@ -1196,6 +1508,57 @@ spec:
                             - use
                             - read
                             type: string
+                          webhooks:
+                            description: The admission hooks for kinds that the module's CRDs do not define.
+                            items:
+                              description: A hook that sees, and may refuse or change, the requests for a kind.
+                              properties:
+                                failClosed:
+                                  description: Whether requests are refused while the hook fails or the host is down.
+                                  type: boolean
+                                hook:
+                                  description: Which hook runs.
+                                  enum:
+                                  - mutate
+                                  - validate
+                                  type: string
+                                kind:
+                                  description: The kind, in the version that the hook is given.
+                                  properties:
+                                    apiVersion:
+                                      description: Such as `apps/v1`.
+                                      type: string
+                                    kind:
+                                      description: Such as `Deployment`.
+                                      type: string
+                                    plural:
+                                      description: Such as `deployments`.
+                                      type: string
+                                  required:
+                                  - apiVersion
+                                  - kind
+                                  - plural
+                                  type: object
+                                namespaceSelector:
+                                  description: Only in namespaces that match this label selector.
+                                  type: string
+                                operations:
+                                  description: The requests that it runs for. Without this, `CREATE` and `UPDATE`.
+                                  items:
+                                    enum:
+                                    - CREATE
+                                    - UPDATE
+                                    - DELETE
+                                    type: string
+                                  type: array
+                                selector:
+                                  description: Only for objects that match this label selector.
+                                  type: string
+                              required:
+                              - hook
+                              - kind
+                              type: object
+                            type: array
                         type: object
                       functions:
                         description: The KRM functions that it may run.
@@ -1312,6 +1675,57 @@ spec:
                             - use
                             - read
                             type: string
+                          webhooks:
+                            description: The admission hooks for kinds that the module's CRDs do not define.
+                            items:
+                              description: A hook that sees, and may refuse or change, the requests for a kind.
+                              properties:
+                                failClosed:
+                                  description: Whether requests are refused while the hook fails or the host is down.
+                                  type: boolean
+                                hook:
+                                  description: Which hook runs.
+                                  enum:
+                                  - mutate
+                                  - validate
+                                  type: string
+                                kind:
+                                  description: The kind, in the version that the hook is given.
+                                  properties:
+                                    apiVersion:
+                                      description: Such as `apps/v1`.
+                                      type: string
+                                    kind:
+                                      description: Such as `Deployment`.
+                                      type: string
+                                    plural:
+                                      description: Such as `deployments`.
+                                      type: string
+                                  required:
+                                  - apiVersion
+                                  - kind
+                                  - plural
+                                  type: object
+                                namespaceSelector:
+                                  description: Only in namespaces that match this label selector.
+                                  type: string
+                                operations:
+                                  description: The requests that it runs for. Without this, `CREATE` and `UPDATE`.
+                                  items:
+                                    enum:
+                                    - CREATE
+                                    - UPDATE
+                                    - DELETE
+                                    type: string
+                                  type: array
+                                selector:
+                                  description: Only for objects that match this label selector.
+                                  type: string
+                              required:
+                              - hook
+                              - kind
+                              type: object
+                            type: array
                         type: object
                       module:
                         description: The code.
@@ -1342,6 +1756,9 @@ spec:
                         description: The version that the module gives itself, once it has loaded.
                         nullable: true
                         type: string
+                      webhooks:
+                        description: Whether the API server calls its hooks, once it has loaded.
+                        type: boolean
                     required:
                     - module
                     type: object
@@ -1409,6 +1826,11 @@ spec:
                         format: uint32
                         minimum: 0.0
                         type: integer
+                      objects:
+                        description: Stored objects that its webhooks would newly refuse, change, or not convert faithfully.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
                       unchanged:
                         default: 0
                         description: Parents that would see no write.
@@ -1449,6 +1871,9 @@ spec:
                       type: array
                   type: object
                 type: array
+              webhooks:
+                description: Whether the host may have put webhooks in force, which it then has to withdraw.
+                type: boolean
             type: object
         required:
         - spec

@@ -38,6 +38,7 @@ spec:
         args:
         - run
         - "--http-address=0.0.0.0:8080"
+        - "--webhook-address=0.0.0.0:9443"
         # Anyone may write the volume's root, so the host makes a private folder in it.
         - --cache-dir=/var/cache/rehook/host
         - --compile-memory=4096
@@ -47,6 +48,7 @@ spec:
           value: "info"
         ports:
         - {name: http, containerPort: 8080}
+        - {name: webhooks, containerPort: 9443}
         livenessProbe:
           httpGet: {path: /healthz, port: http}
           periodSeconds: 10
@@ -99,3 +101,17 @@ spec:
     matchLabels:
       app.kubernetes.io/name: rehook
       app.kubernetes.io/instance: rehook
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: rehook-webhooks
+  namespace: rehook-system
+  labels:
+    app.kubernetes.io/name: rehook-webhooks
+spec:
+  selector:
+    app.kubernetes.io/name: rehook
+    app.kubernetes.io/instance: rehook
+  ports:
+  - {name: webhooks, port: 443, targetPort: webhooks}

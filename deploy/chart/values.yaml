@@ -31,6 +31,10 @@ http:
   # "[::]" for IPv6.
   address: 0.0.0.0
   port: 8080
+# The plugins' admission and conversion hooks, behind a Service for each shard. They listen on http.address.
+webhooks:
+  enabled: true
+  port: 9443
 log:
   format: text
   filter: info

@@ -24,7 +24,9 @@ macro_rules! tests_of {
             describes_itself_as_the_rust_twin_does,
             logs_with_the_parent_and_explains_a_crash,
             starts_builds_tests_and_installs_a_new_project,
-            names_a_missing_tool_and_how_to_install_it
+            names_a_missing_tool_and_how_to_install_it,
+            changes_its_api_with_no_child_changed,
+            runs_its_webhooks_offline
         );
     };
     ($language:expr => $($check:ident),+) => {$(
@@ -60,7 +62,7 @@ impl Language {
 
     pub fn describes_itself_as_the_rust_twin_does(&self) {
         let inspect = |module: &str, setting: &str| Run::offline(["inspect", "-o", "json", module, "--set", setting]);
-        for setting in ["colour=null", "colour=green"] {
+        for setting in ["colour=null", "colour=green", "shelf={group: a.example, release: new}"] {
             let [own, twin] = [(self.conformance)(), modules::path("conformance")].map(|module| {
                 let mut described: Value = inspect(&module, setting).ok().parse().unwrap();
                 described["module"].take();
@@ -115,6 +117,75 @@ impl Language {
         assert_eq!(parent.at("/spec/greeting"), "Hello", "the CRD has the default");
         parent.set("/spec/greeting", json!("Hi"));
         t.config_map("hello").wait_for("/data/message", "Hi, world!");
+    }
+
+    pub fn changes_its_api_with_no_child_changed(&self) {
+        let (t, module) = (Test::with_webhooks(&[]), (self.conformance)());
+        t.shelves(&module, "old").ok();
+        let old = t.apply(t.shelf_manifest("v1alpha1", "a", json!({ "size": 3, "legacy": "oak" })));
+        old.wait_ready();
+        let before = [t.config_map("a").version(), t.shelf_crd().at("/spec")];
+
+        assert_mentions(
+            &t.shelves(&module, "lossy").fails(),
+            &["is held", &old.to_string(), "spec.size comes back changed"],
+        );
+        assert_eq!([t.config_map("a").version(), t.shelf_crd().at("/spec")], before);
+
+        t.shelves(&module, "new").ok();
+        let new = t.shelf("v1", "a");
+        let stored = new.wait_ready();
+        assert_eq!((&stored["spec"], &stored["status"]["counted"]), (&json!({ "replicas": 3 }), &json!(3)));
+        assert_eq!((old.at("/spec"), old.at("/status/seen")), (json!({ "size": 3, "legacy": "oak" }), json!(3)));
+        assert_eq!(t.shelf_crd().at("/status/storedVersions"), json!(["v1"]));
+        t.pass(&new);
+        assert_eq!(t.config_map("a").version(), before[0]);
+
+        assert_eq!(new.set("/spec/colour", json!("grey"))["spec"]["colour"], "gray");
+        let shrunk = t.kubectl(&[
+            "patch",
+            &format!("shelves.v1alpha1.{}", t.group()),
+            "a",
+            "--type=merge",
+            "-p",
+            r#"{"spec":{"size":2}}"#,
+        ]);
+        assert_mentions(&shrunk.output().stderr, &["Warning: admin shrinks it from 3"]);
+        assert_eq!(new.at("/spec"), json!({ "replicas": 2, "colour": "gray" }));
+        t.config_map("a").wait_for("/data/count", "2");
+
+        let refusal = |version, spec| t.wait_refused(&t.shelf_manifest(version, "b", spec));
+        assert_mentions(&refusal("v1alpha1", json!({ "size": 11 })), &["spec.replicas: must be at most 10"]);
+        for (colour, words) in
+            [("crash", "no shelf has this colour"), ("unsure", "Unsure: ask again"), ("custom", "palette")]
+        {
+            assert_mentions(&refusal("v1", json!({ "replicas": 1, "colour": colour })), &[words]);
+        }
+        t.apply(config_map("palette", "1"));
+        t.apply(t.shelf_manifest("v1", "b", json!({ "replicas": 1, "colour": "custom" })))
+            .set("/spec/colour", json!("gold"));
+        assert_mentions(
+            &t.kubectl(&["delete", &format!("shelves.{}", t.group()), "b"]).fails(),
+            &["a golden shelf stays"],
+        );
+    }
+
+    pub fn runs_its_webhooks_offline(&self) {
+        let render = |release: &str, object: &Value| {
+            let config = format!("shelf={{group: a.example, release: {release}}}");
+            Run::offline(["render", &(self.conformance)(), "-", "--full", "--set", &config]).stdin(&object.to_string())
+        };
+        let shelf = |size: u32| json!({ "apiVersion": "a.example/v1alpha1", "kind": "Shelf", "metadata": { "name": "a" }, "spec": { "size": size } });
+        let result = documents(&render("new", &shelf(3)).ok()).remove(0);
+        assert_eq!(result["versions"]["v1"]["spec"], json!({ "replicas": 3 }));
+        assert_eq!(result["children"][0]["apply"]["data"]["count"], "3");
+        assert_mentions(&render("new", &shelf(11)).fails(), &["it is refused: spec.replicas: must be at most 10"]);
+        assert_mentions(&render("lossy", &shelf(3)).output().stderr, &["spec.size comes back changed"]);
+
+        let mut stamped = config_map("a", "1");
+        (stamped["metadata"]["labels"]["stamp"], stamped["large"]) = ("yes".into(), json!([i64::MAX, 0.1]));
+        let patch = json!([{ "op": "add", "path": "/data/stamped", "value": "yes" }]);
+        assert_eq!(documents(&render("new", &stamped).ok()), [json!({ "admission": { "patch": patch } })]);
     }
 
     pub fn names_a_missing_tool_and_how_to_install_it(&self) {

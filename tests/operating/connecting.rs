@@ -113,6 +113,15 @@ fn proxies_token_files_and_a_self_signed_certificate_work_as_in_kubectl() {
     });
     both(&t, &with_file).into_iter().for_each(|run| drop(run.ok()));
 
+    let with_both = changed(admin, |_, user| {
+        *user = json!({ "token": "stale", "tokenFile": t.file("token", user["token"].as_str().unwrap()) });
+    });
+    both(&t, &with_both).into_iter().for_each(|run| drop(run.env("HTTPS_PROXY", "http://a:b c@127.0.0.1:1").ok()));
+    let exec = json!({ "apiVersion": "client.authentication.k8s.io/v1", "interactiveMode": "Never", "command": "no-such-login", "installHint": "ask the help desk" });
+    for run in both(&t, &changed(admin, |_, user| *user = json!({ "exec": exec }))) {
+        assert_mentions(&run.fails(), &["no-such-login", "ask the help desk"]);
+    }
+
     // The API server reloads its certificate.
     let [certificate, key] =
         ["serving.crt", "serving.key"].map(|name| own.local.folder().join(name).display().to_string());

@@ -189,7 +189,18 @@ fn a_lost_key_is_reported_and_a_new_one_changes_a_password_only_once_approved() 
     let parent = |name: &str| format!("/apis/tests.rehook.dev/v1/namespaces/default/scripts/{name}");
     says(&parent("plain"), "Applied");
 
+    c.kubectl(&["create", "namespace", "restored"]).ok();
+    let metadata = json!({ "namespace": "restored", "name": "drawer" });
+    apply(
+        &json!({ "apiVersion": "tests.rehook.dev/v1", "kind": "Script", "metadata": metadata, "spec": drawing() })
+            .to_string(),
+    );
+    let restored = [login.to_owned(), parent("drawer")].map(|path| path.replace("/default/", "/restored/"));
+    let backup = restored.each_ref().map(|path| c.wait(path, "exists", |_| true));
+    let saved_password = password(&backup[0]);
+
     drop(host);
+    c.kubectl(&["delete", "-n", "restored", "secret/login", "script/drawer"]).ok();
     c.kubectl(&["delete"]).args(KEY).ok();
     let _host = start();
     assert_mentions(&says(plugin, "KeyUnavailable").to_string(), &["restore it"]);
@@ -220,4 +231,14 @@ fn a_lost_key_is_reported_and_a_new_one_changes_a_password_only_once_approved() 
 
     c.rehook(&["rollout", "approve", "scripted"]).ok();
     c.wait(login, "has a new password", |it| password(it) != before);
+
+    // A backup from under the first key. Its fields have another manager, which must not hide the loss.
+    for mut saved in backup {
+        let (name, annotations) = (saved["metadata"]["name"].take(), saved["metadata"]["annotations"].take());
+        saved["metadata"] = json!({ "name": name, "annotations": annotations, "labels": saved["metadata"]["labels"] });
+        c.kubectl(&["create", "-n", "restored", "-f", "-"]).stdin(&saved.to_string()).ok();
+    }
+    c.rehook(&["adopt", "-n", "restored", "--yes"]).ok();
+    says(&restored[1], "its seed is lost");
+    assert_eq!(password(&c.admin.get(&restored[0]).ok()), saved_password);
 }

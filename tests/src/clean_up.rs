@@ -4,7 +4,7 @@
 
 use std::thread;
 
-use rehook_core::names::SHARD_LABEL;
+use rehook_core::names::{SHARD_LABEL, webhook_configuration};
 use serde_json::{Value, json};
 
 use crate::{Test, cluster};
@@ -18,13 +18,17 @@ impl Drop for Test {
             return;
         }
         self.host.kill();
+        for sort in ["validating", "mutating"] {
+            let name = webhook_configuration(&self.name);
+            delete(&format!("/apis/admissionregistration.k8s.io/v1/{sort}webhookconfigurations/{name}"));
+        }
         for plugin in list(&format!("{PLUGINS}?labelSelector={SHARD_LABEL}%3D{}", self.name)) {
             let path = format!("{PLUGINS}/{}", text(&plugin, "name"));
             release(&path);
             delete(&path);
         }
         let group = self.group();
-        for plural in ["scripts", "widgets"] {
+        for plural in ["scripts", "widgets", "shelves"] {
             // A held object would tie up one of the server's few workers that delete CRDs, which other tests wait for.
             let objects = list(&format!("/apis/{group}/v1/{plural}"));
             for held in objects.iter().filter(|object| !object["metadata"]["finalizers"].is_null()) {

@@ -34,6 +34,7 @@ mod test;
 mod tripwire;
 mod wait;
 mod webapp;
+mod webhooks;
 
 pub use audit::{NO_WRITES, Request};
 pub use background::Background;
@@ -55,5 +56,6 @@ pub use test::Test;
 pub use tripwire::Tripwire;
 pub use wait::{ensure, eventually};
 pub use webapp::WebApps;
+pub use webhooks::webhook_flags;
 
 pub use self::http::{http_get, http_post};

@@ -12,7 +12,7 @@ use crate::{
     Client, Run,
     cluster::{caches, start_local},
     command::{Process, read, rehook_binary},
-    eventually, helm,
+    eventually, helm, webhook_flags,
 };
 
 /// It starts with nothing installed. `Object` and `Test` do not reach it.
@@ -58,6 +58,8 @@ impl OwnCluster {
             _ => arg,
         };
         let args = container["args"].as_array().expect("arguments").iter().map(text).map(localised);
+        let args =
+            args.flat_map(|arg| if arg.starts_with("--webhook-address") { webhook_flags().into() } else { vec![arg] });
         let mut run = Run::new(&rehook_binary(), kubeconfig).args(args);
         for variable in container["env"].as_array().into_iter().flatten() {
             run = run.env(&text(&variable["name"]), text(&variable["value"]));

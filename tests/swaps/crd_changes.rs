@@ -121,7 +121,10 @@ fn a_change_that_would_strand_objects_is_refused_even_in_immediate_mode() {
     t.install_scripted(json!({ "manifests": [crd(&t, &fields)] }));
     t.install_scripted(json!({ "manifests": [crd_with(&t, &versions)] }));
     let live = Object::of(&crd(&t, &fields), "");
-    live.wait_for("/status/storedVersions", json!(["v1", "v2"]));
+    assert_eq!(live.at("/status/storedVersions"), json!(["v2"]));
+    // As an earlier release left it.
+    let patch = json!({ "status": { "storedVersions": ["v1", "v2"] } });
+    cluster().admin.send("PATCH", &(live.path() + "/status"), "application/merge-patch+json", &patch).ok();
     let before = [live.at("/spec"), t.plugin().at("/spec")];
 
     let refusal = t.scripted(json!({ "manifests": [crd_with(&t, &versions[1..])] })).args(["--immediate"]).fails();

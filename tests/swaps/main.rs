@@ -10,3 +10,4 @@ mod losses;
 mod rollout;
 mod swap;
 mod undo;
+mod webhooks;

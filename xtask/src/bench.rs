@@ -16,7 +16,8 @@ pub fn run(workspace: &Workspace, arguments: &[&str]) -> Result<()> {
     let (modules, out) = (plugins::folder(workspace, Profile::Release), workspace.target.join("bench"));
 
     announce("Building the other languages' guests, and the Go operator");
-    for language in ["go", "python", "typescript"] {
+    let is_given = |word: &str| arguments.iter().any(|argument| argument.contains(word));
+    for language in ["go", "python", "typescript"].into_iter().filter(|_| is_given("hooks") || !is_given("--only")) {
         let project = workspace.root.join("tests/conformance").join(language);
         workspace::run(Command::new(&rehook).arg("build").arg(&project).arg("--cache-dir").arg(out.join("cache")))?;
         fs::copy(project.join("plugin.wasm"), modules.join(format!("conformance-{language}.wasm")))?;

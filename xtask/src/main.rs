@@ -3,9 +3,11 @@
 mod bench;
 mod demo;
 mod dist;
+mod e2e;
 mod fuzz;
 mod manifests;
 mod plugins;
+mod stage;
 mod tests;
 mod workspace;
 
@@ -13,7 +15,6 @@ use std::{env, process::ExitCode};
 
 use anyhow::{Result, bail};
 use rehook_tools::{GuestToolchain, Program};
-
 use workspace::{Profile, Workspace, announce};
 
 const USAGE: &str = "\
@@ -23,6 +24,8 @@ Usage: cargo xtask TASK
   quick          Run the Rust tests that need no cluster and no guest
   test [ARGS]    Run all tests, or with ARGS those that `cargo test ARGS` runs
   faults [NAME]  Run the slow tests: the crash sweep, the soak and those that measure; NAME picks some
+  e2e [--dist DIR] [--context NAME --registry PREFIX] [--keep]
+                 Build the image, and test it and the chart on a real node; see docs/e2e.md
   fuzz [TARGET] [SECONDS]
                  Fuzz one parser, or each in turn, for 60 seconds unless told otherwise
   bench [FLAGS]  Measure against a plain client and a Go operator; see docs/performance.md
@@ -49,6 +52,7 @@ fn dispatch(arguments: &[&str]) -> Result<()> {
         ["quick"] => tests::quick(&Workspace::load()?),
         ["test", rest @ ..] => test(&Workspace::load()?, rest),
         ["faults", names @ ..] => faults(&Workspace::load()?, names),
+        ["e2e", rest @ ..] if !rest.contains(&"--help") => e2e::run(rest),
         ["fuzz", rest @ ..] if !rest.contains(&"--help") => fuzz::run(&Workspace::load()?, rest),
         ["bench", rest @ ..] if !rest.contains(&"--help") => bench::run(&Workspace::load()?, rest),
         ["plugins"] => build_all(&Workspace::load()?),

@@ -8,8 +8,10 @@ use rehook_tools::Program;
 const HEADER: &str = "# Generated from deploy/chart by `cargo xtask manifests`. Do not edit.";
 
 /// Each file, with the templates that it holds. kustomize takes the CRD from `crds/`.
-const FILES: [(&str, [&str; 2]); 2] =
-    [("deploy/rbac.yaml", ["namespaces", "rbac"]), ("deploy/host.yaml", ["deployment", "disruption-budget"])];
+const FILES: [(&str, [&str; 3]); 2] = [
+    ("deploy/rbac.yaml", ["namespaces", "rbac", "webhook-policies"]),
+    ("deploy/host.yaml", ["deployment", "disruption-budget", "webhook-service"]),
+];
 
 pub fn run(root: &Path) -> Result<()> {
     for (file, templates) in FILES {

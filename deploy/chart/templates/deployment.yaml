@@ -43,6 +43,9 @@ spec:
         - --shard={{ . }}
         {{- end }}
         - "--http-address={{ .http.address }}:{{ int .http.port }}"
+        {{- if (.webhooks).enabled }}
+        - "--webhook-address={{ .http.address }}:{{ int .webhooks.port }}"
+        {{- end }}
         # Anyone may write the volume's root, so the host makes a private folder in it.
         - --cache-dir=/var/cache/rehook/host
         - --compile-memory={{ int64 .compileMemoryMiB }}
@@ -61,6 +64,9 @@ spec:
         {{- end }}
         ports:
         - {name: http, containerPort: {{ int .http.port }}}
+        {{- if (.webhooks).enabled }}
+        - {name: webhooks, containerPort: {{ int .webhooks.port }}}
+        {{- end }}
         livenessProbe:
           httpGet: {path: /healthz, port: http}
           periodSeconds: 10

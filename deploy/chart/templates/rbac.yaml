@@ -51,6 +51,10 @@ rules:
   resources: [secrets] # it makes its key with a server-side apply
   resourceNames: [rehook-key]
   verbs: [create, patch]
+- apiGroups: [""]
+  resources: [secrets] # the authority of its webhooks' certificates
+  resourceNames: [rehook-webhook-ca]
+  verbs: [list, watch, create, patch]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, watch, create, update]

@@ -73,6 +73,7 @@ impl PluginSpec {
             extra_grants: self.extra_grants.clone(),
             functions: self.functions.clone(),
             version: None,
+            webhooks: false,
             rollout: None,
         }
     }
@@ -107,6 +108,9 @@ pub struct Revision {
     /// The version that the module gives itself, once it has loaded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
+    /// Whether the API server calls its hooks, once it has loaded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub webhooks: bool,
     /// The number of the rollout that brought it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollout: Option<u32>,

@@ -51,6 +51,9 @@ pub struct PluginStatus {
     /// Whether a rollout has ended, and the host has yet to finish the CRDs and take back rights.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub finishing: bool,
+    /// Whether the host may have put webhooks in force, which it then has to withdraw.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub webhooks: bool,
     /// The roles of earlier specs, which the host deletes once neither the spec nor the serving module needs them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub retiring: Vec<RoleSet>,
@@ -249,6 +252,9 @@ pub struct Rehearsal {
     pub newly_failing: u32,
     /// Parents that could not be checked, or that have a child which the server could not try yet.
     pub unchecked: u32,
+    /// Stored objects that its webhooks would newly refuse, change, or not convert faithfully.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub objects: u32,
     /// A few findings, the worst first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<String>,
@@ -295,4 +301,8 @@ pub struct PastRollout {
     /// Why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<Problem>,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }

@@ -7,20 +7,18 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use rehook_core::{problem::truncate, reason};
+use rehook_core::problem::truncate;
 use rehook_engine::{
-    call::Evaluation,
     capability::{Exchange, parse},
-    changeset::ChangeSet,
     hooks::Hooks,
 };
-use rehook_offline::{Offline, Scene, check_object, mask_result};
+use rehook_offline::{Scene, SceneRequest, check_object};
 use serde_json::{Value, json};
 
-use crate::{console, settings::read_config, yaml};
+use crate::{played::Played, settings::read_config, yaml};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
-const PARTS: [&str; 7] = ["parent", "children", "lookups", "config", "reads", "recording", "expected"];
+const PARTS: [&str; 8] = ["parent", "request", "children", "lookups", "config", "reads", "recording", "expected"];
 
 /// A folder of files, or one recording.
 pub struct Case {
@@ -78,6 +76,9 @@ impl Case {
                 metadata.entry("namespace").or_insert(recorded_namespace);
             }
         }
+        if let Some(path) = self.file("request") {
+            scene.request = Some(read_request(&path)?);
+        }
         if let Some(path) = self.file("config") {
             scene.set_config(read_config(path)?);
         }
@@ -124,6 +125,11 @@ pub fn read_objects(path: &Path) -> Result<Vec<Value>> {
     yaml::read_objects(path)?.into_iter().map(checked).collect()
 }
 
+pub fn read_request(path: &Path) -> Result<SceneRequest> {
+    let Some(yaml::Document { line, value }) = yaml::read_one(path)? else { return Ok(SceneRequest::default()) };
+    parse(value).with_context(|| format!("{}:{line}", yaml::source_name(path)))
+}
+
 /// Each document is one read, or a list of them.
 pub fn read_reads(path: &Path) -> Result<Vec<Exchange>> {
     let mut reads = Vec::new();
@@ -163,45 +169,4 @@ pub fn write(path: &Path, value: &Value) -> Result<()> {
         if path.extension().is_some_and(|it| it == "json") { format!("{value:#}\n") } else { yaml::to_string(value) };
     yaml::check_size(text.len(), &path.display().to_string())?;
     rehook_kit::replace_file(path, text.as_bytes())
-}
-
-pub struct Played {
-    pub offline: Offline,
-    /// As the API server would have completed it.
-    pub scene: Scene,
-    pub evaluation: Evaluation,
-}
-
-impl Played {
-    pub fn new(hooks: &Arc<dyn Hooks>, scene: Scene, namespace: Option<&str>) -> Result<Self> {
-        tokio::task::block_in_place(|| {
-            let offline = Offline::new(hooks.clone(), &scene).map_err(console::failure)?;
-            let scene = offline.complete(scene, namespace)?;
-            Ok(Self { evaluation: offline.run(&scene), offline, scene })
-        })
-    }
-
-    /// In its written form.
-    pub fn result(&self) -> Value {
-        let result = rehook_offline::to_json(&self.evaluation);
-        if self.scene.origin.is_some() { mask_result(result) } else { result }
-    }
-
-    pub fn changes(&self) -> Result<&ChangeSet> {
-        self.evaluation.outcome.as_ref().map_err(|failure| console::failure(failure.problem().clone()))
-    }
-
-    pub fn note_unanswered(&self) {
-        let is_unanswered = |read: &&Exchange| read.problem.as_ref().is_some_and(|it| it.reason == reason::UNAVAILABLE);
-        for read in self.evaluation.reads.exchanges.iter().filter(is_unanswered) {
-            console::note(format!("note: there is no answer for {}", truncate(&read.question(), 500)));
-        }
-        let is_refused = self.evaluation.reads.traces.iter().any(|trace| trace.answer == reason::NOT_GRANTED);
-        if is_refused || self.evaluation.problem().is_some_and(|problem| problem.reason == reason::NOT_GRANTED) {
-            console::note(
-                "note: a right is missing; have the module ask for it in `describe`, or grant it here as an operator \
-                 would, with `grants` in a case's recording.yaml or the flags of `render`",
-            );
-        }
-    }
 }

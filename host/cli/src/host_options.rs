@@ -31,7 +31,7 @@ pub struct SandboxOptions {
     #[arg(long, env = "REHOOK_COMPILE_MEMORY", value_name = "MIB", default_value_t = 4096)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     compile_memory: u32,
-    /// How much memory all calls and compiles may take together, in MiB [default: 3/4 of the container's limit]
+    /// How much memory all calls and compiles may take together, in MiB, from 16 up [default: 3/4 of the container's limit]
     #[arg(long, env = "REHOOK_MEMORY_BUDGET", value_name = "MIB", value_parser = value_parser!(u32).range(16..=1 << 24))]
     memory_budget: Option<u32>,
 }

@@ -11,10 +11,12 @@ mod host_options;
 mod installation;
 mod module;
 mod page;
+mod played;
 mod settings;
 mod telemetry;
 mod threads;
 mod timing_options;
+mod webhook_options;
 mod yaml;
 
 fn main() -> std::process::ExitCode {

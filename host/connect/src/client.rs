@@ -68,13 +68,23 @@ impl Connection {
 /// Runs the kubeconfig's `exec` command, if it has one.
 fn log_in(config: &Config) -> Result<Session> {
     let mut config = config.clone();
-    let token_file =
-        config.auth_info.token_file.take().map(|path| TokenFile::open(path.into()).map(Arc::new)).transpose()?;
+    let token_file = match config.auth_info.token_file.take().map(|path| TokenFile::open(path.into())).transpose() {
+        Err(_) if config.auth_info.token.is_some() => None,
+        opened => opened?.map(Arc::new),
+    };
+    // The file is the one that is kept fresh.
+    config.auth_info.token.take_if(|_| token_file.is_some());
     let authorize = move |mut request: Request<Body>| {
         request.headers_mut().extend(token_file.iter().map(|file| (AUTHORIZATION, file.header())));
         request
     };
-    let login = config.auth_layer().map_err(|error| anyhow!(without_output(error.into())))?;
+    let login = config.auth_layer().map_err(|error| match (error, &config.auth_info.exec) {
+        (kube::Error::Auth(AuthError::AuthExecStart(why)), Some(exec)) => {
+            let [command, hint] = [&exec.command, &exec.install_hint].map(|text| text.as_deref().unwrap_or_default());
+            anyhow!(format!("cannot run the login command `{command}`: {why}. {hint}").trim_end().to_owned())
+        }
+        (error, _) => anyhow!(without_output(error.into())),
+    })?;
     let mut https = HttpsConnectorBuilder::new().with_tls_config(tls_config(&config)?).https_or_http();
     if let Some(name) = config.tls_server_name.clone() {
         https = https.with_server_name_resolver(FixedServerNameResolver::new(name.try_into()?));

@@ -30,20 +30,23 @@ pub(crate) type Connector = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<Tc
 
 /// A context of a kubeconfig. Its `proxy-url` always holds. The environment's proxy gives way to `NO_PROXY`, and is not
 /// for this machine.
-pub async fn config(kubeconfig: Kubeconfig, context: Option<&str>) -> Result<Config, KubeconfigError> {
+pub async fn config(mut kubeconfig: Kubeconfig, context: Option<&str>) -> Result<Config, KubeconfigError> {
     let context = context.map(str::to_owned).or_else(|| kubeconfig.current_context.clone());
     let chosen = kubeconfig.contexts.iter().find(|it| Some(&it.name) == context.as_ref());
     let cluster = chosen.and_then(|chosen| {
         let name = &chosen.context.as_ref()?.cluster;
-        kubeconfig.clusters.iter().find(|it| it.name == *name)?.cluster.as_ref()
+        kubeconfig.clusters.iter_mut().find(|it| it.name == *name)?.cluster.as_mut()
     });
-    let has_own_proxy = cluster.and_then(|it| it.proxy_url.as_ref()).is_some_and(|url| !url.is_empty());
+    let direct = cluster.filter(|cluster| {
+        let server: Uri = cluster.server.as_deref().unwrap_or_default().parse().unwrap_or_default();
+        let has_own_proxy = cluster.proxy_url.as_ref().is_some_and(|url| !url.is_empty());
+        !has_own_proxy && (is_loopback(&server) || Matcher::from_env().intercept(&server).is_none())
+    });
+    // With a stand-in, kube does not parse the environment's proxy, which may be malformed.
+    let is_direct = direct.map(|cluster| cluster.proxy_url = Some("http://unused".into())).is_some();
     let mut config =
         Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions { context, ..Default::default() }).await?;
-    let server = &config.cluster_url;
-    if !has_own_proxy && (is_loopback(server) || Matcher::from_env().intercept(server).is_none()) {
-        config.proxy_url = None;
-    }
+    config.proxy_url.take_if(|_| is_direct);
     Ok(config)
 }
 

@@ -1,6 +1,7 @@
 //! When something that failed is tried again.
 
 use std::time::Duration;
+
 use tokio::time::Instant;
 
 const LONGEST_RETRY: Duration = Duration::from_secs(30);

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rehook_core::{
     Problem, names,
-    object::{ApiKind, ObjectId, Readiness, readiness, text_at},
+    object::{ObjectId, Readiness, list_at, readiness, text_at},
     ownership::target::MUST_NOT_EXIST,
     policy::description::Description,
     reason,
@@ -17,7 +17,11 @@ use rehook_install::{is_own, marked, plan::foreign_crd};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use crate::api::Api;
+use crate::{
+    api::{Api, collection_path, crds, with_query},
+    cache::Discovery,
+    storage::{self, Children},
+};
 
 const ESTABLISHING: Duration = Duration::from_secs(30);
 
@@ -34,10 +38,6 @@ enum Found {
     Forbidden,
 }
 
-pub fn kind() -> ApiKind {
-    ApiKind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
-}
-
 impl<'a> Crds<'a> {
     pub fn new(host_api: &Api, plugin: &'a str, module: &'a Description) -> Self {
         Self { api: host_api.as_installer(plugin), plugin, module }
@@ -48,7 +48,7 @@ impl<'a> Crds<'a> {
     }
 
     async fn find(&self, wanted: &Value) -> Result<Found, Problem> {
-        match self.api.get(&kind(), "", text_at(wanted, "/metadata/name")).await {
+        match self.api.get(&crds(), "", text_at(wanted, "/metadata/name")).await {
             Ok(Some(live)) if is_own(&live, self.plugin) => Ok(Found::Own(live)),
             Ok(Some(live)) => Ok(Found::Foreign(live)),
             Ok(None) => Ok(Found::Absent),
@@ -78,7 +78,14 @@ impl<'a> Crds<'a> {
                     due.push((crd::additive(&live, wanted), Some(live)));
                 }
                 Found::Foreign(live) => self.check_foreign(&live, wanted)?,
-                Found::Absent => due.push((wanted.clone(), None)),
+                Found::Absent => due.push((crd::initial(wanted), None)),
+                Found::Forbidden if crd::is_converted(wanted) => {
+                    let message = format!(
+                        "the host may not set the conversion of {}; use `rehook install`, or apply all of `rehook manifest`",
+                        ObjectId::of(wanted),
+                    );
+                    return Err(Problem::new(reason::MISSING_RIGHTS, message));
+                }
                 Found::Forbidden => {}
             }
         }
@@ -101,17 +108,58 @@ impl<'a> Crds<'a> {
         Err(Problem::new(reason::MANIFEST_REFUSED, message))
     }
 
-    /// Gives each its final form, if all that is destructive in that `is_approved`.
-    pub async fn finish(&self, is_approved: impl Fn(String) -> bool) -> Result<(), Problem> {
+    /// Serves the versions that needed the module's `convert`. Their conversion must have been registered.
+    pub async fn open_versions(&self) -> Result<(), Problem> {
+        for wanted in self.module.converted_crds() {
+            let Found::Own(live) = self.find(wanted).await? else { continue };
+            let served: Vec<String> = crd::served_versions(&live).collect();
+            let new: Vec<String> = crd::served_versions(wanted).filter(|version| !served.contains(version)).collect();
+            if new.is_empty() {
+                continue;
+            }
+            self.apply(&crd::widened(&live, wanted), Some(&live)).await?;
+            let (discovery, deadline) = (Discovery::new(self.api.clone()), Instant::now() + ESTABLISHING);
+            for version in new {
+                let kind = text_at(wanted, "/spec/names/kind");
+                while discovery.resource(&version, kind).await?.is_none() && Instant::now() < deadline {
+                    sleep(Duration::from_millis(20)).await;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives each its final form, if all that is destructive in that `is_approved`, and migrates its objects.
+    pub async fn finish(&self, is_approved: impl Fn(String) -> bool, children: &Children<'_>) -> Result<(), Problem> {
         for wanted in self.wanted() {
             if let Found::Own(live) = self.find(wanted).await?
                 && crd::compare_all(std::slice::from_ref(&live), std::slice::from_ref(wanted)).stranding.is_empty()
                 && crd::destructive(&live, wanted).into_iter().all(&is_approved)
             {
+                self.check_conversion(&live, wanted).await?;
+                unless_ungranted(storage::leave_versions(&self.api, wanted, children).await)?;
                 self.apply(wanted, Some(&live)).await?;
+                if crd::is_converted(&live) && !crd::is_converted(wanted) {
+                    storage::stop_converting(&self.api, wanted).await?;
+                }
+                if list_at(&live, "/status/storedVersions").len() > 1
+                    || crd::stored_kind(&live) != crd::stored_kind(wanted)
+                {
+                    unless_ungranted(storage::migrate(&self.api, wanted).await)?;
+                }
             }
         }
         Ok(())
+    }
+
+    /// Once the storage version has moved, nothing can be read without the webhook. So the server must have reached it.
+    async fn check_conversion(&self, live: &Value, wanted: &Value) -> Result<(), Problem> {
+        let kind = crd::stored_kind(wanted);
+        if !crd::is_converted(wanted) || crd::stored_kind(live) == kind {
+            return Ok(());
+        }
+        let listed = self.api.get_path(&with_query(&collection_path(&kind, ""), &[("limit", "1")])).await;
+        listed.map(drop).map_err(|error| Problem::new(reason::WEBHOOK_FAILED, format!("reading {kind}: {error}")))
     }
 
     /// Fails if the CRD of one of these objects has lost fields that the module knows. The hook then saw them as unset.
@@ -134,9 +182,9 @@ impl<'a> Crds<'a> {
 
     /// Writes only if something would change.
     async fn apply(&self, manifest: &Value, live: Option<&Value>) -> Result<(), Problem> {
-        let mut body = marked(manifest, self.plugin);
+        let mut body = crd::without_conversion(marked(manifest, self.plugin));
         let apply = async |api: &Api, body: &Value| {
-            let applied = api.apply(&kind(), names::INSTALL_MANAGER, body).await;
+            let applied = api.apply(&crds(), names::INSTALL_MANAGER, body).await;
             applied.map_err(|error| {
                 let refusal = if error.is_conflict() { reason::UNAVAILABLE } else { reason::MANIFEST_REFUSED };
                 error.problem(format_args!("applying {}", ObjectId::of(manifest)), refusal)
@@ -168,5 +216,16 @@ impl<'a> Crds<'a> {
             sleep(Duration::from_millis(100)).await;
         }
         Ok(())
+    }
+}
+
+/// The installer's role of an earlier release has no right to the objects. The old version then stays on record.
+fn unless_ungranted(outcome: Result<(), Problem>) -> Result<(), Problem> {
+    match outcome {
+        Err(problem) if problem.reason == reason::NOT_GRANTED => {
+            tracing::warn!(%problem, "the stored objects are left as they are");
+            Ok(())
+        }
+        outcome => outcome,
     }
 }

@@ -7,8 +7,15 @@ use rehook_core::{names, object::labels};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::{
-    Api, Candidacy, Monitor, Timing, backends::Backends, leader, lease::Election, plugin_watch::PluginWatch,
-    services::Services, standby::Standby, term::Term,
+    Api, Candidacy, Monitor, Timing,
+    backends::Backends,
+    leader,
+    lease::Election,
+    plugin_watch::PluginWatch,
+    services::Services,
+    standby::Standby,
+    term::Term,
+    webhooks::{WebhookOptions, Webhooks},
 };
 
 /// How long the work in flight may take after a signal. What is cut short is left to the next leader, as after a crash.
@@ -26,11 +33,12 @@ pub struct Host {
     pub candidacy: Candidacy,
     pub timing: Timing,
     pub monitor: Arc<Monitor>,
+    pub webhooks: Option<WebhookOptions>,
 }
 
 /// Serves until `shutdown`, and then hands the Lease on.
 pub async fn run(host: Host, shutdown: CancellationToken) -> Result<()> {
-    let Host { mut config, backends, shard, workers, candidacy, timing, monitor } = host;
+    let Host { mut config, backends, shard, workers, candidacy, timing, monitor, webhooks } = host;
     // A resent write could land long after the pass that decided on it.
     config.default_retry = false;
     let client = rehook_connect::client(config.clone()).context("setting up the Kubernetes client")?;
@@ -40,14 +48,13 @@ pub async fn run(host: Host, shutdown: CancellationToken) -> Result<()> {
         Some(shard) => bail!("{shard:?} cannot name a shard; use at most 63 letters, digits and inner - _ ."),
         None => format!("!{}", names::SHARD_LABEL),
     };
-    let services = Arc::new(Services {
-        api,
-        backends,
-        revisions: Arc::default(),
-        workers: workers.max(1),
-        monitor: monitor.clone(),
-    });
-    let election = Election::start(config, names::lease(shard.as_deref()), candidacy)?;
+    let (revisions, workers) = (Arc::default(), workers.max(1));
+    let services = Services { api, backends, revisions, workers, monitor: monitor.clone(), identity: None };
+    let start = |options| Webhooks::start(options, config.clone(), &services, &selector, shutdown.clone());
+    let webhooks = webhooks.map(start).transpose()?;
+    let services = Arc::new(Services { identity: webhooks.as_ref().map(|it| it.identity.clone()), ..services });
+    let url = services.identity.as_ref().and_then(|identity| identity.endpoint.url());
+    let election = Election::start(config, names::lease(shard.as_deref()), candidacy, url)?;
     tracing::info!(shard, "watching Plugins");
 
     let serve = async {
@@ -77,6 +84,9 @@ pub async fn run(host: Host, shutdown: CancellationToken) -> Result<()> {
     };
     let outcome = serve.await;
     election.resign().await;
+    if let Some(webhooks) = webhooks {
+        webhooks.stop().await;
+    }
     outcome
 }
 

@@ -29,7 +29,12 @@ fn failed(error: ApiError) -> Problem {
 
 fn key_in(secret: &Value) -> Result<Arc<HostKey>, Problem> {
     let key = secret::decode(&secret["data"][FIELD]).and_then(|bytes| HostKey::new(&bytes));
-    let faulty = || unavailable(format_args!("needs {} or more random bytes under `{FIELD}`", HostKey::BYTES));
+    let faulty = || {
+        unavailable(format_args!(
+            "needs {} or more random bytes under `{FIELD}`; restore it from a backup",
+            HostKey::BYTES
+        ))
+    };
     key.map(Arc::new).ok_or_else(faulty)
 }
 

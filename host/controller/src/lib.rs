@@ -2,10 +2,12 @@
 //!
 //! [`run`] is a `standby` until it holds the `lease`. The `leader` gives each Plugin a task (`plugin`) that drives its
 //! `rollout`, and a `runtime` that acts as its ServiceAccount: watches feed a `cache` and a `queue`, and one of the
-//! `triggers` gives each queued parent a pass. Every replica keeps its loaded modules in `revisions`.
+//! `triggers` gives each queued parent a pass. Every replica keeps its loaded modules in `revisions`, and answers the API
+//! server's calls in `webhooks`.
 
 pub mod adopt;
 mod api;
+mod authority;
 mod backends;
 mod backoff;
 mod cache;
@@ -25,6 +27,7 @@ mod monitor;
 mod plugin;
 mod plugin_watch;
 mod queue;
+mod registration;
 pub mod rehearsal;
 mod revisions;
 mod roles;
@@ -33,10 +36,12 @@ mod runtime;
 mod served;
 mod services;
 mod standby;
+pub mod storage;
 pub mod stored;
 mod term;
 mod timing;
 mod triggers;
+mod webhooks;
 
 pub use api::{Api, object_path};
 pub use backends::Backends;
@@ -48,3 +53,4 @@ pub use revisions::{LoadedRevision, fetch_module};
 pub use runtime::labelled_children;
 pub use served::served_parents;
 pub use timing::Timing;
+pub use webhooks::WebhookOptions;

@@ -59,8 +59,6 @@ impl PassResult {
 
 impl Default for Meters {
     fn default() -> Self {
-        // From a quarter of a millisecond to a minute.
-        let seconds = || Histogram::new(exponential_buckets(0.000_25, 4.0, 10));
         Self {
             // A rate needs a series from before its first event.
             passes: Mutex::new(["synced", "waiting", "failed", "unfinished"].map(|result| (result, 0)).into()),
@@ -131,5 +129,30 @@ impl Meters {
 
     pub fn quiet_for(&self) -> Duration {
         self.worked_at.lock().elapsed()
+    }
+}
+
+/// From a quarter of a millisecond to a minute.
+fn seconds() -> Histogram {
+    Histogram::new(exponential_buckets(0.000_25, 4.0, 10))
+}
+
+/// The API server's requests for one hook.
+#[derive(Clone)]
+pub struct Reviews {
+    pub outcomes: BTreeMap<&'static str, u64>,
+    pub seconds: Histogram,
+}
+
+impl Default for Reviews {
+    fn default() -> Self {
+        Self { outcomes: [("failed", 0)].into(), seconds: seconds() }
+    }
+}
+
+impl Reviews {
+    pub fn add(&mut self, outcome: &'static str, took: Duration) {
+        *self.outcomes.entry(outcome).or_default() += 1;
+        self.seconds.observe(took.as_secs_f64());
     }
 }

@@ -1,10 +1,10 @@
 //! The Plugins of one shard, as they change.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use rehook_core::{
-    object::{ObjectId, live::Live},
+    object::{ObjectId, labels::Selector, live::Live},
     policy::grants::Scope,
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -26,6 +26,13 @@ pub struct PluginWatch {
 impl PluginWatch {
     /// Starts from a fresh list.
     pub fn watch(api: &Api, monitor: &Monitor, selector: &str) -> Self {
+        let plugins = Self::unmonitored(api, selector);
+        monitor.follow_plugins(&plugins.watch);
+        plugins
+    }
+
+    /// One that the host's health does not rest on.
+    pub fn unmonitored(api: &Api, selector: &str) -> Self {
         let (changed, kind_gone, stop) = (Arc::new(Queue::new()), CancellationToken::new(), CancellationToken::new());
         let (queue, gone) = (changed.clone(), kind_gone.clone());
         let subject =
@@ -35,8 +42,15 @@ impl PluginWatch {
             Change::Availability { kind_gone: true } => gone.cancel(),
             Change::Availability { .. } => {}
         });
-        monitor.follow_plugins(&watch);
         Self { watch, changed, kind_gone, _watching: stop.drop_guard() }
+    }
+
+    /// Waits for the first list.
+    pub async fn listed(&self) -> Vec<ObjectId> {
+        while self.watch.synced().await.is_err() {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        self.watch.list("", &Selector::default()).iter().map(|plugin| plugin.id.clone()).collect()
     }
 
     /// A Plugin as it now is, or nothing if it has gone.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{api::Api, backends::Backends, monitor::Monitor, revisions::Revisions};
+use crate::{api::Api, authority::Identity, backends::Backends, monitor::Monitor, revisions::Revisions};
 
 #[derive(Clone)]
 pub struct Services {
@@ -13,4 +13,6 @@ pub struct Services {
     /// Passes at a time, for each plugin.
     pub workers: usize,
     pub monitor: Arc<Monitor>,
+    /// Absent if the host serves no webhooks.
+    pub identity: Option<Identity>,
 }

@@ -11,6 +11,8 @@ pub const ACCOUNTS_NAMESPACE: &str = "rehook-plugins";
 
 /// The Secret in [`HOST_NAMESPACE`] that holds the host's key.
 pub const KEY_SECRET: &str = "rehook-key";
+/// The Secret in [`HOST_NAMESPACE`] that holds the authority of the webhooks' certificates.
+pub const WEBHOOK_CA_SECRET: &str = "rehook-webhook-ca";
 
 /// The field manager for children and for status.
 pub const FIELD_MANAGER: &str = "rehook";
@@ -20,6 +22,8 @@ pub const ADOPTER_MANAGER: &str = "rehook-adopter";
 pub const NOTES_MANAGER: &str = "rehook-notes";
 /// The field manager for what `rehook install` applies.
 pub const INSTALL_MANAGER: &str = "rehook-install";
+/// The field manager for the webhooks that are in force, and for a CRD's conversion.
+pub const WEBHOOKS_MANAGER: &str = "rehook-webhooks";
 
 /// On a child that has one parent, for people to select by. The host does not rely on it.
 pub const PARENT_UID_LABEL: &str = "rehook.dev/parent-uid";
@@ -43,6 +47,10 @@ pub const AWAITED_BY_ANNOTATION: &str = "rehook.dev/awaited-by";
 pub const FOREGROUND_ANNOTATION: &str = "rehook.dev/foreground";
 /// On a parent: while this is `true`, its hooks do not run and its children are left alone.
 pub const SUSPEND_ANNOTATION: &str = "rehook.dev/suspend";
+/// On a converted object, with a hash appended: a field of another version that has no place in this one.
+pub const KEPT_PREFIX: &str = "rehook.dev/kept-";
+/// On a Lease: where the API server reaches its holder, if that is not through the chart's Service.
+pub const WEBHOOK_URL_ANNOTATION: &str = "rehook.dev/webhook-url";
 /// On a parent or a Plugin: a new value asks for a reconcile now.
 pub const RECONCILE_ANNOTATION: &str = "rehook.dev/reconcile";
 
@@ -123,6 +131,20 @@ pub fn lease(shard: Option<&str>) -> String {
         }
         Some(shard) => format!("rehook.{}", fingerprint(shard)),
     }
+}
+
+/// The Service in front of a shard's webhooks.
+pub fn webhook_service(shard: Option<&str>) -> String {
+    match shard.map(|shard| (shard, format!("rehook-webhooks-{shard}"))) {
+        None => "rehook-webhooks".to_owned(),
+        Some((_, name)) if name.len() <= 63 && lease(shard).starts_with("rehook-") => name,
+        Some((shard, _)) => format!("rehook-webhooks-{}", fingerprint(shard)),
+    }
+}
+
+/// The name of a plugin's ValidatingWebhookConfiguration, and of its MutatingWebhookConfiguration.
+pub fn webhook_configuration(plugin: &str) -> String {
+    format!("rehook-{}", plugin_id(plugin))
 }
 
 /// The user that the host acts as for a plugin.

@@ -69,6 +69,7 @@ pub mod reason {
         KIND_TAKEN = "KindTaken";
         STRANDS_OBJECTS = "StrandsObjects";
         KEY_UNAVAILABLE = "KeyUnavailable";
+        WEBHOOKS_NOT_SERVED = "WebhooksNotServed";
 
         // Swapping it.
         NEWLY_FAILING = "NewlyFailing";
@@ -84,6 +85,7 @@ pub mod reason {
         HOOK_TRAPPED = "HookTrapped";
         LIMIT_EXCEEDED = "LimitExceeded";
         INVALID_RESULT = "InvalidResult";
+        CONVERSION_FAILED = "ConversionFailed";
 
         // Reading.
         NOT_GRANTED = "NotGranted";

@@ -7,9 +7,14 @@ use jiff::Timestamp;
 use rehook_core::{
     Problem,
     object::{ObjectId, Readiness, live::Shown, seed::Seed},
-    policy::{description::Description, limits::Limits},
+    policy::{
+        description::Description,
+        limits::Limits,
+        webhook::{AdmissionHook, Operation},
+    },
     result::desired::Desired,
 };
+use serde::Serialize;
 
 use crate::capability::{Effect, Reader};
 
@@ -36,6 +41,18 @@ pub trait Hooks: Send + Sync {
 pub enum Hook {
     Reconcile,
     Finalize,
+    Validate,
+    Mutate,
+    Convert,
+}
+
+impl From<AdmissionHook> for Hook {
+    fn from(hook: AdmissionHook) -> Self {
+        match hook {
+            AdmissionHook::Mutate => Self::Mutate,
+            AdmissionHook::Validate => Self::Validate,
+        }
+    }
 }
 
 /// What a hook is given. Objects are JSON text, with whatever the plugin may not see already removed.
@@ -51,6 +68,38 @@ pub struct Input {
     pub config: Arc<str>,
     pub server_version: Arc<str>,
     pub now: Timestamp,
+    /// Present if the API server asks. `parent` is then the object under review, and has no children.
+    pub question: Option<Question>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Question {
+    Admission { operation: Operation, old_object: Option<Arc<str>>, user: Arc<str> },
+    Conversion { api_version: String },
+}
+
+/// What a hook made of a [`Question`].
+#[derive(Debug, Default)]
+pub struct Answer {
+    /// JSON text.
+    pub object: Option<String>,
+    pub refusals: Vec<Refusal>,
+    pub warnings: Vec<String>,
+    /// The fields that are meant to have no place in the hub.
+    pub kept: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Refusal {
+    /// Empty for the whole object.
+    pub field: String,
+    pub message: String,
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}{}", self.field, if self.field.is_empty() { "" } else { ": " }, self.message)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +117,7 @@ pub struct Call {
     /// What the hook had set by then. Empty after [`Ending::Fault`] or [`Ending::Pending`].
     pub desired: Desired,
     pub effects: Vec<Box<dyn Effect>>,
+    pub answer: Answer,
     pub ending: Ending,
     pub read_children: bool,
     /// What it counted against its output limit.

@@ -41,6 +41,13 @@ impl Loaded {
             let message = format!("the module asks to finalize {}, but exports no finalize hook; add one", parent.kind);
             return Err(Problem::new(reason::INVALID_DESCRIPTION, message));
         }
+        let converts = description.converted_crds().next().map(|_| Hook::Convert);
+        let mut needed = description.webhooks.iter().map(|webhook| webhook.hook.into()).chain(converts);
+        if let Some(hook) = needed.find(|hook| !hooks.exports(*hook)) {
+            let hook = format!("{hook:?}").to_lowercase();
+            let message = format!("the module describes a webhook, but exports no {hook} hook; add one");
+            return Err(Problem::new(reason::INVALID_DESCRIPTION, message));
+        }
         Ok(Self { hooks, config: text, description })
     }
 

@@ -6,6 +6,7 @@ use futures::{FutureExt, future::BoxFuture};
 use jiff::Timestamp;
 use rehook_core::{
     Problem,
+    key::HostKey,
     object::{
         ApiKind, ObjectId, ServedKind,
         claim::{Claim, Claimant},
@@ -13,7 +14,7 @@ use rehook_core::{
     },
     policy::{
         description::{Description, ParentKind},
-        grants::{Grants, Rule, Verbs},
+        grants::{Grants, Rule, SecretAccess, Verbs},
         limits::Limits,
     },
     reason,
@@ -22,9 +23,10 @@ use rehook_core::{
 use serde_json::{Value, json};
 
 use crate::{
-    call::{Environment, Evaluation, evaluate_patiently},
+    call::{Evaluation, evaluate_patiently},
     capability::{AnyFetch, Fetched, Query, Reader, Source, Unanswered},
     changeset::ChangeSet,
+    environment::Environment,
     hooks::{Call, Ending, Hook, Hooks, Input},
     module::Loaded,
     observation::Observation,
@@ -54,17 +56,20 @@ impl Source for EmptyCluster {
     }
 }
 
-/// A plugin that may manage ConfigMaps.
+/// A plugin that may manage ConfigMaps and Secrets.
 pub struct Plugin {
     pub kind: ParentKind,
     grants: Arc<Grants>,
+    pub key: Option<HostKey>,
+    pub manifests: Vec<Value>,
 }
 
 impl Plugin {
     pub fn new() -> Self {
-        let grants = Grants { rules: vec![Rule::on("", "configmaps", Verbs::MANAGE)], ..Grants::default() };
+        let rules = ["configmaps", "secrets"].map(|plural| Rule::on("", plural, Verbs::MANAGE)).into();
+        let grants = Grants { rules, secrets: SecretAccess::Use, ..Grants::default() };
         let kind = ParentKind::new(ApiKind::new("a.example/v1", "App", "apps"));
-        Self { kind, grants: Arc::new(grants) }
+        Self { kind, grants: Arc::new(grants), key: None, manifests: Vec::new() }
     }
 
     pub fn evaluate(
@@ -72,7 +77,11 @@ impl Plugin {
         seen: &Observation,
         hook: impl Fn(Hook, &Input, &Reader) -> Call + Send + Sync + 'static,
     ) -> Evaluation {
-        let description = Description { parents: vec![self.kind.clone()], ..Description::default() };
+        let description = Description {
+            parents: vec![self.kind.clone()],
+            manifests: self.manifests.clone(),
+            ..Description::default()
+        };
         let module = Loaded { hooks: Arc::new(Function(hook)), config: "{}".into(), description };
         evaluate_patiently(self, &module, seen).now_or_never().unwrap()
     }
@@ -95,6 +104,10 @@ impl Environment for Plugin {
         &self.grants
     }
 
+    fn key(&self) -> Option<&HostKey> {
+        self.key.as_ref()
+    }
+
     fn reader(&self, parent: &ObjectId) -> Reader {
         Reader::new(parent.clone(), self.grants.clone(), Limits::default(), EmptyCluster)
     }
@@ -108,7 +121,7 @@ impl Environment for Plugin {
     }
 }
 
-struct Function<F>(F);
+pub struct Function<F>(pub F);
 
 impl<F: Fn(Hook, &Input, &Reader) -> Call + Send + Sync> Hooks for Function<F> {
     fn contract_version(&self) -> &str {
@@ -129,7 +142,14 @@ impl<F: Fn(Hook, &Input, &Reader) -> Call + Send + Sync> Hooks for Function<F> {
 }
 
 pub fn returning(desired: Desired) -> Call {
-    Call { desired, effects: Vec::new(), ending: Ending::Success, read_children: false, output_bytes: 0 }
+    Call {
+        desired,
+        effects: Vec::new(),
+        answer: Default::default(),
+        ending: Ending::Success,
+        read_children: false,
+        output_bytes: 0,
+    }
 }
 
 pub fn wanting(kind: &str, names: &[&str]) -> Desired {

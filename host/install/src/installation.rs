@@ -14,6 +14,7 @@ use crate::{
     kinds,
     marks::{marked, never_prune},
     rbac,
+    webhooks::{self, Endpoint},
 };
 
 pub struct Installation {
@@ -23,6 +24,8 @@ pub struct Installation {
     /// The ConfigMaps that store those of its modules that have no URL.
     pub pieces: Vec<Value>,
     pub shard: Shard,
+    /// Where its webhooks lead, if that is not left to the shard's host.
+    pub endpoint: Option<Endpoint>,
     /// Whether this one swap goes without a rehearsal and a canary.
     pub is_immediate: bool,
     /// The tokens of the losses that may go ahead.
@@ -48,6 +51,7 @@ impl Installation {
             spec,
             pieces: Vec::new(),
             shard: Shard::Unchanged,
+            endpoint: None,
             is_immediate: false,
             approvals: Vec::new(),
         })
@@ -89,17 +93,32 @@ impl Installation {
     }
 
     /// The account, its rights, and the host's right to stage the CRDs.
-    pub(crate) fn rights(&self) -> Vec<Value> {
-        let installer = rbac::installer_objects(&self.name, &self.description.manifests);
+    pub(crate) fn rights(&self, endpoint: &Endpoint) -> Vec<Value> {
+        let installer = rbac::installer_objects(&self.name, &self.description.manifests, endpoint);
         [rbac::objects(&self.name, &self.spec.all_grants()), installer].concat()
+    }
+
+    pub(crate) fn webhook_configurations(&self, endpoint: &Endpoint) -> Vec<Value> {
+        webhooks::configurations(&self.name, &self.description, &self.spec.parents.namespaces, endpoint)
+    }
+
+    /// The shard that is to serve it. `live` is the Plugin's present one.
+    pub(crate) fn shard<'a>(&'a self, live: Option<&'a str>) -> Option<&'a str> {
+        match &self.shard {
+            Shard::Unchanged => live,
+            Shard::Unsharded => None,
+            Shard::Named(shard) => Some(shard),
+        }
     }
 
     /// What a GitOps tool applies, in an order in which that can be done. The CRDs are left to the host, since their
     /// final form must wait for the rollout.
     pub fn objects(&self) -> Result<Vec<Value>> {
+        let endpoint = &self.endpoint.clone().unwrap_or_else(|| Endpoint::of_shard(self.shard(None)));
         let mut objects = host_namespaces().to_vec();
         objects.extend(self.static_manifests().into_iter().filter(|manifest| !kinds::CRD.matches(manifest)));
-        objects.extend(self.rights());
+        objects.extend(self.rights(endpoint));
+        objects.extend(self.webhook_configurations(endpoint));
         objects.extend(self.pieces.iter().cloned());
         let mut plugin = self.plugin()?;
         if self.is_immediate {

@@ -1,6 +1,7 @@
 //! The kinds that an installation reads and writes.
 
 use anyhow::{Context, Result};
+use rehook_core::object::ApiKind;
 use serde_json::{Value, json};
 
 pub struct Kind {
@@ -25,6 +26,9 @@ pub const POLICY: Kind = Kind::new(ADMISSION, "ValidatingAdmissionPolicy", "vali
 pub const POLICY_BINDING: Kind =
     Kind::new(ADMISSION, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings");
 
+pub const MUTATING: Kind = Kind::new(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations");
+pub const VALIDATING: Kind = Kind::new(ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations");
+
 /// In the order in which they can be applied.
 const ALL: &[Kind] = &[
     NAMESPACE,
@@ -36,6 +40,8 @@ const ALL: &[Kind] = &[
     ROLE_BINDING,
     POLICY,
     POLICY_BINDING,
+    MUTATING,
+    VALIDATING,
     Kind::new("v1", "ConfigMap", "configmaps"),
     LEASE,
     PLUGIN,
@@ -53,6 +59,10 @@ impl Kind {
 
     pub fn of(object: &Value) -> Result<&'static Self> {
         ALL.iter().find(|kind| kind.matches(object)).with_context(|| format!("unexpected kind {}", object["kind"]))
+    }
+
+    pub fn api_kind(&self) -> ApiKind {
+        ApiKind::new(self.api_version, self.name, self.plural)
     }
 
     pub fn matches(&self, object: &Value) -> bool {

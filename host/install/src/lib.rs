@@ -13,6 +13,7 @@ mod marks;
 pub mod plan;
 pub mod rbac;
 pub mod rollout;
+pub mod webhooks;
 
 pub use driver::{Caller, Driver};
 pub use installation::{Installation, Shard, host_namespaces};

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use crate::{
     kinds::{self, Kind},
     marks::{mark_owner, never_prune},
+    webhooks::Endpoint,
 };
 
 const GROUP: &str = "rbac.authorization.k8s.io";
@@ -64,8 +65,8 @@ fn kinds_in(namespace: &str) -> (Kind, Kind) {
     }
 }
 
-fn on_named(resources: &[&str], name: &str, verbs: &[&str]) -> Value {
-    json!({"apiGroups": [GROUP], "resources": resources, "resourceNames": [name], "verbs": verbs})
+fn on_named(group: &str, resources: &[&str], name: &str, verbs: &[&str]) -> Value {
+    json!({"apiGroups": [group], "resources": resources, "resourceNames": [name], "verbs": verbs})
 }
 
 fn bound(plugin: &str, account: &str, namespace: &str, name: &str, rules: Vec<Value>) -> [Value; 2] {
@@ -86,22 +87,31 @@ pub fn objects(plugin: &str, grants: &Grants) -> Vec<Value> {
     for (namespace, mut rules) in rules_by_namespace(grants) {
         // So that the host can retire it. These are not among the grants, so no hook can use them.
         let (role, binding) = kinds_in(namespace);
-        rules.push(on_named(&[role.plural], &name, &["patch", "delete"]));
-        rules.push(on_named(&[binding.plural], &name, &["get", "delete"]));
+        rules.push(on_named(GROUP, &[role.plural], &name, &["patch", "delete"]));
+        rules.push(on_named(GROUP, &[binding.plural], &name, &["get", "delete"]));
         objects.extend(bound(plugin, plugin, namespace, &name, rules));
     }
     objects
 }
 
-/// The role that lets the host stage the CRDs among `manifests`, and retire the roles of release 0.1.0.
-pub fn installer_objects(plugin: &str, manifests: &[Value]) -> Vec<Value> {
+/// The role that lets the host stage and migrate the CRDs among `manifests`, put approved webhooks in force, and retire
+/// the roles of release 0.1.0.
+pub fn installer_objects(plugin: &str, manifests: &[Value], endpoint: &Endpoint) -> Vec<Value> {
     let all = ["clusterroles", "clusterrolebindings", "roles", "rolebindings"];
-    let mut rules = vec![on_named(&all, &role_prefix(plugin), &["get", "delete"])];
-    let crds: Vec<&str> = manifests.iter().filter(crd::is_crd).map(|crd| text_at(crd, "/metadata/name")).collect();
-    // A rule with no names would cover every CRD.
-    if !crds.is_empty() {
-        let (resources, verbs) = ([kinds::CRD.plural], ["get", "create", "patch"]);
-        rules.push(json!({"apiGroups": ["apiextensions.k8s.io"], "resources": resources, "resourceNames": crds, "verbs": verbs}));
+    let mut rules = vec![on_named(GROUP, &all, &role_prefix(plugin), &["get", "delete"])];
+    let configurations = [kinds::MUTATING.plural, kinds::VALIDATING.plural];
+    let (name, verbs) = (names::webhook_configuration(plugin), ["get", "list", "watch", "patch"]);
+    rules.push(on_named(kinds::MUTATING.api_kind().group(), &configurations, &name, &verbs));
+    for manifest in manifests.iter().filter(crd::is_crd) {
+        let (name, kind, group) =
+            (text_at(manifest, "/metadata/name"), crd::stored_kind(manifest), "apiextensions.k8s.io");
+        rules.push(on_named(group, &[kinds::CRD.plural], name, &["get", "list", "watch", "create", "patch"]));
+        rules.push(on_named(group, &["customresourcedefinitions/status"], name, &["patch"]));
+        rules.push(policy_rule(&Rule::on(kind.group(), &kind.plural, &["list", "patch"])));
+    }
+    if manifests.iter().filter(crd::is_crd).any(crd::is_converted) {
+        // No such resource exists. The chart's admission policy asks for this right.
+        rules.push(on_named(names::HOST_GROUP, &["conversionendpoints"], &endpoint.origin(), &["use"]));
     }
     bound(plugin, &names::installer(plugin), "", &format!("{}:installer", role_prefix(plugin)), rules).into()
 }
@@ -144,11 +154,13 @@ mod tests {
     }
 
     #[test]
-    fn every_right_of_the_installer_is_by_name() {
+    fn every_right_of_the_installer_is_by_name_or_on_the_modules_own_kinds() {
         for manifests in [vec![], vec![crate::fixtures::crd(&[])]] {
-            let rules = installer_objects("web", &manifests)[0]["rules"].as_array().unwrap().clone();
-            assert_eq!(rules.len(), 1 + manifests.len());
-            assert!(rules.iter().all(|rule| rule["resourceNames"].as_array().is_some_and(|names| names.len() == 1)));
+            let rules =
+                installer_objects("web", &manifests, &Endpoint::of_shard(None))[0]["rules"].as_array().unwrap().clone();
+            let unnamed = rules.iter().filter(|rule| rule["resourceNames"].as_array().is_none_or(Vec::is_empty));
+            let own = manifests.iter().map(|crd| json!({ "apiGroups": [crd["spec"]["group"]], "resources": [crd["spec"]["names"]["plural"]], "verbs": ["list", "patch"] }));
+            assert_eq!(Vec::from_iter(unnamed.cloned()), Vec::from_iter(own));
         }
     }
 }

@@ -10,17 +10,16 @@ mod servers;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use credentials::Credentials;
+use folder::Folder;
 use k8s_openapi::api::{
     authentication::v1::{TokenRequest, TokenRequestSpec},
     core::v1::ServiceAccount,
 };
 use kube::{Api, Client, api::PostParams};
-use rehook_tools::ControlPlane;
-
-use credentials::Credentials;
-use folder::Folder;
 pub use pods::PODS_ANNOTATION;
 use pods::PodStandIn;
+use rehook_tools::ControlPlane;
 use servers::Servers;
 pub use servers::{AUDITED_USER, Variables};
 

@@ -8,10 +8,11 @@ use rehook_core::{
     object::{
         ApiKind, ObjectId, ServedKind, group_of,
         labels::{DNS_NAME, is_api_version, is_dns_label, is_dns_name},
-        list_at, manifest, text_at, usual_plural,
+        manifest, text_at, usual_plural,
     },
     policy::description::Description,
     schema,
+    schema::crd,
 };
 use serde_json::{Value, json};
 
@@ -45,15 +46,10 @@ impl Kinds {
         Self { description: description.into() }
     }
 
-    fn crd(&self, group: &str, kind: &str) -> Option<&Value> {
-        let defines = |crd: &&Value| crd["spec"]["group"] == group && crd["spec"]["names"]["kind"] == kind;
-        self.description.manifests.iter().find(defines)
-    }
-
     /// Every kind counts as served, and as namespaced unless it is known not to be.
     pub fn kind(&self, api_version: &str, kind: &str) -> ServedKind {
         let group = group_of(api_version);
-        let crd = self.crd(group, kind);
+        let crd = self.description.crd(group, kind);
         let parents = self.description.parents.iter().map(|parent| &parent.kind);
         let mut declared = parents.chain(self.description.requests.iter().filter_map(|request| request.kind()));
         let plural = match (crd, declared.find(|declared| declared.kind == kind && declared.group() == group)) {
@@ -67,22 +63,12 @@ impl Kinds {
         ServedKind { api: ApiKind::new(api_version, kind, &plural), namespaced: !cluster_scoped }
     }
 
-    /// Does to a parent what the API server would do on its creation.
-    pub fn create_parent(&self, mut parent: Value, namespace: Option<&str>) -> Result<Value> {
+    /// Does to an object what the API server does before any webhook sees it.
+    pub fn receive(&self, mut parent: Value, namespace: Option<&str>) -> Result<Value> {
         let id = ObjectId::of(&parent);
-        let served = &self.description.parent(&id.group, &id.kind).context("it is no parent")?.kind;
-        if parent["apiVersion"] != served.api_version {
-            bail!("the module serves {served}, not {}; change the apiVersion", text_at(&parent, "/apiVersion"));
-        }
+        let served = self.kind(text_at(&parent, "/apiVersion"), &id.kind).api;
         check_metadata(&mut parent["metadata"])?;
-        if let Some(schema) = self.schema(served) {
-            if !is_dns_name(&id.name) {
-                bail!("metadata.name must have {DNS_NAME}");
-            }
-            schema::apply_defaults(schema, &mut parent);
-            schema::validate_resource(schema, &parent).map_err(|faults| anyhow!(faults))?;
-        }
-
+        self.apply_defaults(&mut parent);
         let namespace = match (id.namespace.as_str(), namespace) {
             _ if !self.kind(&served.api_version, &served.kind).namespaced => "",
             ("", given) => given.unwrap_or("default"),
@@ -90,6 +76,28 @@ impl Kinds {
             (own, _) => own,
         };
         place(parent, namespace)
+    }
+
+    pub fn apply_defaults(&self, object: &mut Value) {
+        self.schema(object).into_iter().for_each(|schema| schema::apply_defaults(schema, object));
+    }
+
+    /// What the API server checks between `mutate` and `validate`.
+    pub fn validate(&self, object: &Value) -> Result<()> {
+        let Some(schema) = self.schema(object) else { return Ok(()) };
+        ensure!(is_dns_name(text_at(object, "/metadata/name")), "metadata.name must have {DNS_NAME}");
+        schema::validate_resource(schema, object).map_err(|faults| anyhow!(faults))
+    }
+
+    /// Does to a parent what the API server would do on its creation, if the module had no webhook.
+    pub fn create_parent(&self, parent: Value, namespace: Option<&str>) -> Result<Value> {
+        let id = ObjectId::of(&parent);
+        let served = &self.description.parent(&id.group, &id.kind).context("it is no parent")?.kind;
+        if parent["apiVersion"] != served.api_version {
+            bail!("the module serves {served}, not {}; change the apiVersion", text_at(&parent, "/apiVersion"));
+        }
+        let parent = self.receive(parent, namespace)?;
+        self.validate(&parent).map(|()| parent)
     }
 
     /// Completes any other object, as the API server would have when it was stored. `namespace` is the parent's.
@@ -102,18 +110,16 @@ impl Kinds {
         {
             bail!("there is no such kind; write {}", meant.kind);
         }
-        if let Some(schema) = self.schema(&kind.api) {
-            schema::apply_defaults(schema, &mut object);
-        }
+        self.apply_defaults(&mut object);
         let own = text_at(&object, "/metadata/namespace").to_owned();
         let namespace = [&own, namespace, "default"].into_iter().find(|it| !it.is_empty()).filter(|_| kind.namespaced);
         place(object, namespace.unwrap_or_default())
     }
 
-    fn schema(&self, kind: &ApiKind) -> Option<&Value> {
-        let name = kind.api_version.rsplit('/').next()?;
-        let versions = list_at(self.crd(kind.group(), &kind.kind)?, "/spec/versions");
-        versions.iter().find(|version| version["name"] == name)?.pointer("/schema/openAPIV3Schema")
+    fn schema(&self, object: &Value) -> Option<&Value> {
+        let id = ObjectId::of(object);
+        let schema = crd::version_schema(self.description.crd(&id.group, &id.kind)?, text_at(object, "/apiVersion"));
+        schema.filter(|schema| schema.is_object())
     }
 }
 

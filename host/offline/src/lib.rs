@@ -6,6 +6,7 @@
 mod files;
 mod kinds;
 mod masking;
+mod review;
 mod run;
 mod scene;
 mod settle;
@@ -14,6 +15,7 @@ mod written;
 pub use files::no_reads;
 pub use kinds::{Kinds, check_object};
 pub use masking::{mask_result, mask_scene};
+pub use review::Reviewed;
 pub use run::Offline;
-pub use scene::{Child, Origin, Scene};
+pub use scene::{Child, Origin, Scene, SceneRequest};
 pub use written::to_json;

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context as _, Result, anyhow};
 use futures::{FutureExt, future::BoxFuture};
+use jiff::Timestamp;
 use rehook_core::{
     Problem,
     object::{
@@ -17,8 +18,9 @@ use rehook_core::{
 };
 use rehook_engine::{
     call,
-    call::{Environment, Evaluation},
+    call::Evaluation,
     capability::Reader,
+    environment::Environment,
     hooks::{Call, Hook, Hooks},
     module::Loaded,
     observation::Observation,
@@ -29,7 +31,7 @@ use crate::{Child, Kinds, Scene, files::Files};
 
 /// A module under one config. Its calls block the thread.
 pub struct Offline {
-    module: Loaded,
+    pub(crate) module: Loaded,
     kinds: Kinds,
 }
 
@@ -81,9 +83,15 @@ impl Offline {
         let claimant = Claimant::new(&description.name, &parent);
         let children = scene.children.iter().map(|child| Arc::new(claimed(child, &claimant))).collect();
         let seen = Observation::new(claimant, parent, children, scene.now);
-        let grants = Arc::new(description.grants().union(&scene.grants));
-        let environment = OnFiles { kinds: &self.kinds, scene, seen: &seen, grants };
+        // The parent and its children are in the cluster too.
+        let environment = self.environment(scene, seen.children.iter().chain([&seen.parent]).cloned().collect());
         call::evaluate_patiently(&environment, &self.module, &seen).now_or_never().expect("files keep no call waiting")
+    }
+
+    /// Look-ups find `stored`, besides the scene's.
+    pub(crate) fn environment<'a>(&'a self, scene: &'a Scene, stored: Vec<Arc<Live>>) -> impl Environment {
+        let grants = Arc::new(self.module.description.grants().union(&scene.grants));
+        OnFiles { kinds: &self.kinds, scene, stored, grants }
     }
 }
 
@@ -100,7 +108,7 @@ fn claimed(Child { object, created_at_generation }: &Child, claimant: &Claimant)
 struct OnFiles<'a> {
     kinds: &'a Kinds,
     scene: &'a Scene,
-    seen: &'a Observation,
+    stored: Vec<Arc<Live>>,
     grants: Arc<Grants>,
 }
 
@@ -113,15 +121,18 @@ impl Environment for OnFiles<'_> {
         self.scene.server_version.as_str().into()
     }
 
+    fn now(&self) -> Timestamp {
+        self.scene.now
+    }
+
     fn grants(&self) -> &Grants {
         &self.grants
     }
 
     fn reader(&self, parent: &ObjectId) -> Reader {
-        let Self { scene, seen, .. } = self;
-        // The parent and its children are in the cluster too.
+        let scene = self.scene;
         let others = scene.lookups.iter().map(|object| Arc::new(Live::new(object.clone())));
-        let mut objects: Vec<_> = seen.children.iter().chain([&seen.parent]).cloned().chain(others).collect();
+        let mut objects: Vec<_> = self.stored.iter().cloned().chain(others).collect();
         objects.sort_by(|a, b| a.id.cmp(&b.id));
         objects.dedup_by(|a, b| a.id == b.id);
         let objects = (scene.origin.is_none() || !scene.lookups.is_empty()).then_some(objects);

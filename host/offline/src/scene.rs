@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
-use rehook_core::policy::{grants::Grants, limits::Limits};
+use rehook_core::policy::{grants::Grants, limits::Limits, webhook::Operation};
 use rehook_engine::{
     capability::{Exchange, parse},
     observation::Observation,
@@ -30,6 +30,9 @@ pub struct Scene {
     pub grants: Grants,
     pub limits: Limits,
     pub parent: Value,
+    /// For the admission hooks. Without this, the parent is new.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<SceneRequest>,
     pub children: Vec<Child>,
     /// The other objects in the cluster.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -62,6 +65,15 @@ pub struct Child {
     pub created_at_generation: Option<u64>,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct SceneRequest {
+    /// Without this, `UPDATE` if there is an old object, and else `CREATE`.
+    pub operation: Option<Operation>,
+    pub old_object: Option<Value>,
+    pub user: Map<String, Value>,
+}
+
 impl Default for Scene {
     fn default() -> Self {
         Self {
@@ -72,6 +84,7 @@ impl Default for Scene {
             grants: Grants::default(),
             limits: Limits::default(),
             parent: Value::Null,
+            request: None,
             children: Vec::new(),
             lookups: Vec::new(),
             reads: Vec::new(),

@@ -1,6 +1,6 @@
 //! The generated bindings to `wit/`, and conversions between their types and the core's.
 
-use rehook_core::{Problem, object, result::desired};
+use rehook_core::{Problem, object, policy::webhook::Operation, result::desired};
 
 wasmtime::component::bindgen!({
     path: "../../wit",
@@ -9,6 +9,7 @@ wasmtime::component::bindgen!({
     with: {
         "rehook:plugin/description.access": crate::positions::RequestPosition,
         "rehook:plugin/description.parent-kind": crate::positions::ParentPosition,
+        "rehook:plugin/description.webhook": crate::positions::WebhookPosition,
         "rehook:plugin/input.observed-child": crate::positions::ObservedPosition,
         "rehook:plugin/output.child": crate::positions::ChildPosition,
         "rehook:plugin/output.push": crate::positions::EffectPosition,
@@ -16,7 +17,7 @@ wasmtime::component::bindgen!({
 });
 
 pub use self::{
-    exports::rehook::plugin::{describe, finalize, reconcile},
+    exports::rehook::plugin::{convert, describe, finalize, mutate, reconcile, validate},
     rehook::plugin::*,
 };
 
@@ -52,6 +53,8 @@ same_fields! {
 }
 
 same_cases! {
+    review::Operation => Operation { Create, Update, Delete }
+    Operation => review::Operation { Create, Update, Delete }
     output::Disposal => object::claim::Disposal { Delete, Retain }
     output::WriteOutcome => desired::WriteOutcome { Created, Updated, CreateFailed, UpdateFailed }
     output::KeyAlgorithm => desired::KeyAlgorithm { EcdsaP256, Ed25519, Rsa2048 }

@@ -7,7 +7,7 @@ use wasmtime::{
 };
 
 use crate::{
-    abi::{describe, finalize, reconcile},
+    abi::{convert, describe, finalize, mutate, reconcile, validate},
     host::State,
     wasm::{invalid, quote},
 };
@@ -23,6 +23,9 @@ pub struct Linked {
     pub describe: describe::GuestIndices,
     pub reconcile: reconcile::GuestIndices,
     pub finalize: Option<finalize::GuestIndices>,
+    pub validate: Option<validate::GuestIndices>,
+    pub mutate: Option<mutate::GuestIndices>,
+    pub convert: Option<convert::GuestIndices>,
 }
 
 pub fn link(linker: &Linker<State>, component: &Component) -> Result<Linked, Problem> {
@@ -67,6 +70,9 @@ pub fn link(linker: &Linker<State>, component: &Component) -> Result<Linked, Pro
         describe: describe::GuestIndices::new(&pre).map_err(mismatch)?,
         reconcile: reconcile::GuestIndices::new(&pre).map_err(mismatch)?,
         finalize: version_of("finalize").map(|_| finalize::GuestIndices::new(&pre)).transpose().map_err(mismatch)?,
+        validate: version_of("validate").map(|_| validate::GuestIndices::new(&pre)).transpose().map_err(mismatch)?,
+        mutate: version_of("mutate").map(|_| mutate::GuestIndices::new(&pre)).transpose().map_err(mismatch)?,
+        convert: version_of("convert").map(|_| convert::GuestIndices::new(&pre)).transpose().map_err(mismatch)?,
         pre,
     })
 }

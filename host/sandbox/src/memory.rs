@@ -55,7 +55,7 @@ impl MemoryBudget {
 
     pub fn exceeded(&self, what: &str) -> Problem {
         let message = format!(
-            "{what} needs more than the {} MiB that this host has for it; raise the container's memory limit, or \
+            "{what} needs more than the {} MiB that this host has for it, besides its reserve for small calls; raise the container's memory limit, or \
              --memory-budget",
             self.large_mib,
         );

@@ -123,6 +123,45 @@ fn borrowed<T: 'static>() -> Resource<T> {
     Resource::new_borrow(0)
 }
 
+fn export(
+    hook: Hook,
+    linked: &Linked,
+    instance: &Instance,
+    store: &mut Store<State>,
+) -> Result<Result<(), types::Failure>> {
+    let missing =
+        || invalid(format!("the module does not export `{}`; add that hook", format!("{hook:?}").to_lowercase()));
+    let returned = match hook {
+        Hook::Reconcile => {
+            return linked.reconcile.load(&mut *store, instance)?.call_reconcile(store, borrowed(), borrowed());
+        }
+        Hook::Finalize => {
+            let guest = linked.finalize.as_ref().ok_or_else(missing)?.load(&mut *store, instance)?;
+            return guest.call_finalize(store, borrowed(), borrowed());
+        }
+        Hook::Validate => {
+            let guest = linked.validate.as_ref().ok_or_else(missing)?.load(&mut *store, instance)?;
+            return guest.call_validate(store, borrowed(), borrowed());
+        }
+        Hook::Mutate => {
+            let guest = linked.mutate.as_ref().ok_or_else(missing)?.load(&mut *store, instance)?;
+            guest.call_mutate(&mut *store, borrowed(), borrowed())?
+        }
+        Hook::Convert => {
+            let guest = linked.convert.as_ref().ok_or_else(missing)?.load(&mut *store, instance)?;
+            guest.call_convert(&mut *store, borrowed(), borrowed())?
+        }
+    };
+    let state = store.data_mut();
+    Ok(match returned {
+        Ok(object) => {
+            state.answer.object = Some(state.budget.accept_json(object)?);
+            Ok(())
+        }
+        Err(failure) => Err(failure),
+    })
+}
+
 impl Hooks for Module {
     fn contract_version(&self) -> &str {
         &self.usual.version
@@ -132,6 +171,9 @@ impl Hooks for Module {
         match hook {
             Hook::Reconcile => true,
             Hook::Finalize => self.usual.finalize.is_some(),
+            Hook::Validate => self.usual.validate.is_some(),
+            Hook::Mutate => self.usual.mutate.is_some(),
+            Hook::Convert => self.usual.convert.is_some(),
         }
     }
 
@@ -152,18 +194,13 @@ impl Hooks for Module {
 
     fn call(&self, hook: Hook, input: Arc<Input>, reader: Arc<Reader>, limits: &Limits) -> Call {
         let task = Task::Hook { input: input.clone(), reader };
-        let (outcome, mut state) = self.run(task, limits, |linked, instance, store| match (hook, &linked.finalize) {
-            (Hook::Reconcile, _) => {
-                linked.reconcile.load(&mut *store, instance)?.call_reconcile(store, borrowed(), borrowed())
-            }
-            (Hook::Finalize, Some(finalize)) => {
-                finalize.load(&mut *store, instance)?.call_finalize(store, borrowed(), borrowed())
-            }
-            (Hook::Finalize, None) => Err(invalid("the module does not export `finalize`; add that hook").into()),
-        });
+        let (outcome, mut state) =
+            self.run(task, limits, |linked, instance, store| export(hook, linked, instance, store));
         let mask = state.mask();
         state.log.hide(&mask);
         state.desired.hide_in_messages(&mask);
+        let refusals = state.answer.refusals.iter_mut().flat_map(|it| [&mut it.field, &mut it.message]);
+        refusals.chain(&mut state.answer.warnings).for_each(|text| *text = mask.hide_in(text));
         let masked = |problem: types::Problem| Problem::new(problem.reason, mask.hide_in(&problem.message));
         let ending = match outcome {
             Ok(Ok(())) => Ending::Success,
@@ -175,10 +212,17 @@ impl Hooks for Module {
         if ending != Ending::Pending {
             state.log.emit(&input.plugin, Some(&input.parent_id));
         }
-        let (desired, effects) = match ending {
-            Ending::Success | Ending::Failure(_) => (state.desired, state.effects),
+        let (desired, effects, answer) = match ending {
+            Ending::Success | Ending::Failure(_) => (state.desired, state.effects, state.answer),
             Ending::Fault(_) | Ending::Pending => Default::default(),
         };
-        Call { desired, effects, ending, read_children: state.read_children, output_bytes: state.budget.output_bytes }
+        Call {
+            desired,
+            effects,
+            answer,
+            ending,
+            read_children: state.read_children,
+            output_bytes: state.budget.output_bytes,
+        }
     }
 }

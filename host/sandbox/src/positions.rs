@@ -14,3 +14,6 @@ pub struct ChildPosition(pub(crate) usize);
 
 /// An index into the result's effects.
 pub struct EffectPosition(pub(crate) usize);
+
+/// In the description's webhooks.
+pub struct WebhookPosition(pub usize);

@@ -9,6 +9,7 @@ mod download;
 mod fuzzer;
 mod guest;
 mod machine;
+mod node;
 mod openssh;
 mod packages;
 mod process;
@@ -19,9 +20,9 @@ mod tests;
 use std::path::PathBuf;
 
 use anyhow::Result;
-
 pub use guest::{GUEST_TARGET, GuestToolchain};
 use machine::Machine;
+pub use node::NodePrograms;
 pub use openssh::OpenSsh;
 pub use process::ProcessGroup;
 
@@ -71,6 +72,16 @@ pub fn cargo_fuzz() -> Result<PathBuf> {
 /// Finds or installs OpenSSH's client and server.
 pub fn openssh() -> Result<OpenSsh> {
     OpenSsh::provide(&Machine::from_env()?)
+}
+
+/// Installs the programs of a node that runs containers.
+pub fn node() -> Result<NodePrograms> {
+    NodePrograms::provide(&Machine::from_env()?)
+}
+
+/// Installs a busybox that needs no library, and so makes an image by itself.
+pub fn static_busybox() -> Result<PathBuf> {
+    node::static_busybox(&Machine::from_env()?)
 }
 
 /// Finds or installs a Rust toolchain that can build for [`GUEST_TARGET`].

@@ -9,8 +9,12 @@ pub const API_VERSION: &str = "serverless.kyma-project.io/v1alpha2";
 pub type Function = Object<Spec, Status>;
 pub type Strings = BTreeMap<String, String>;
 
+pub fn kind() -> ApiKind {
+    ApiKind::new(API_VERSION, "Function", "functions")
+}
+
 pub fn crd() -> Crd {
-    Crd::namespaced::<Spec>(ApiKind::new(API_VERSION, "Function", "functions"))
+    Crd::namespaced::<Spec>(kind())
         .status::<Status>()
         .short_name("fn")
         .condition_column("ConfigurationReady")

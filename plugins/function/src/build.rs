@@ -1,8 +1,7 @@
 //! The second step: one Job for each image.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use rehook_sdk::prelude::*;
-use rehook_sdk::{Reported, Step, Verdict, WriteOutcome};
+use rehook_sdk::{Reported, Step, Verdict, WriteOutcome, prelude::*};
 
 use crate::{
     api::Release,

@@ -43,6 +43,8 @@ pub struct Config {
     pub function_preset: String,
     /// The same, for its build.
     pub build_preset: String,
+    /// Also serve v1alpha1 Functions and their GitRepositories, and refuse a bad spec. The host must serve webhooks.
+    pub v1alpha1: bool,
 }
 
 impl Default for Config {
@@ -62,6 +64,7 @@ impl Default for Config {
             runtime_images: Strings::new(),
             function_preset: "L".into(),
             build_preset: "normal".into(),
+            v1alpha1: false,
         }
     }
 }

@@ -13,6 +13,7 @@ mod serve;
 mod source;
 #[cfg(test)]
 mod tests;
+mod v1alpha1;
 mod validate;
 mod workload;
 

@@ -8,7 +8,8 @@ use crate::{
     config::Config,
     labels, registry, serve,
     source::{self, Found},
-    validate::Code,
+    v1alpha1,
+    validate::{self, Code},
 };
 
 pub struct Functions;
@@ -37,7 +38,15 @@ impl Plugin for Functions {
         plugin.identify("function", env!("CARGO_PKG_VERSION"));
         let config: Config = plugin.config()?;
         config.check().map_err(|fault| Failure::permanent("InvalidConfig", fault))?;
-        plugin.serves_crd(api::crd());
+        if config.v1alpha1 {
+            plugin.serves_crd(api::crd().converted_version(v1alpha1::api::function_crd()));
+            plugin.add_crd(v1alpha1::api::repository_crd());
+            plugin.reads(v1alpha1::api::repository_kind());
+            plugin.mutates(api::kind());
+            plugin.validates(api::kind());
+        } else {
+            plugin.serves_crd(api::crd());
+        }
         plugin.manages(ApiKind::new("v1", "ConfigMap", "configmaps"));
         plugin.manages(ApiKind::new("batch/v1", "Job", "jobs"));
         plugin.manages(ApiKind::new("v1", "ServiceAccount", "serviceaccounts"));
@@ -76,6 +85,23 @@ impl Plugin for Functions {
             labels::pod_selector(&function).iter().map(|(key, value)| format!("{key}={value}")).collect();
         status.pod_selector = terms.join(",");
         wanted.set_status(status);
+        Ok(())
+    }
+
+    fn validate(seen: &Observed, review: &mut Review) -> Result {
+        if let Err(fault) = validate::check(&review.object()?, &seen.config()?) {
+            review.refuse("", fault);
+        }
+        Ok(())
+    }
+
+    fn mutate(seen: &Observed, review: &mut Review, function: &mut Value) -> Result {
+        v1alpha1::follow_equal_bounds(review.old_object()?, function);
+        v1alpha1::resolve_repository(seen, review, function)
+    }
+
+    fn convert(conversion: &mut Conversion) -> Result {
+        v1alpha1::convert(conversion);
         Ok(())
     }
 }

@@ -1,7 +1,6 @@
 //! The last step: a Deployment, its Service and its autoscaler.
 
-use rehook_sdk::prelude::*;
-use rehook_sdk::{Step, Verdict, WriteOutcome};
+use rehook_sdk::{Step, Verdict, WriteOutcome, prelude::*};
 
 use crate::{
     api::{Release, ScaleConfig},

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use rehook_sdk::prelude::*;
-use rehook_sdk::{Reported, Step, Verdict, WriteOutcome};
+use rehook_sdk::{Reported, Step, Verdict, WriteOutcome, prelude::*};
 use sha2::{Digest, Sha256};
 
 use crate::{

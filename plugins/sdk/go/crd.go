@@ -20,11 +20,14 @@ type CRD struct {
 	ClusterScoped bool
 	// OtherVersions are served with the same schema. Objects are stored in the Kind's own version.
 	OtherVersions []string
-	ShortNames    []string
-	Categories    []string
-	Labels        map[string]string // On the CRD itself.
-	Columns       []Column
-	Scale         *Scale
+	// ConvertedVersions are served with schemas of their own, through the Convert hook. Of each, only the version, the
+	// types, the columns and the scale count. The Kind's own version is the hub.
+	ConvertedVersions []CRD
+	ShortNames        []string
+	Categories        []string
+	Labels            map[string]string // On the CRD itself.
+	Columns           []Column
+	Scale             *Scale
 	// PreserveUnknownFields makes the server keep fields that Spec does not know, at any depth.
 	PreserveUnknownFields bool
 }
@@ -61,7 +64,7 @@ type hostStatus struct {
 	} `json:"conditions" description:"Synced says whether all children are applied, and Ready whether they work."`
 }
 
-func (c CRD) manifest(isParent bool) (map[string]any, error) {
+func (c CRD) versions(isParent, isHub bool) ([]any, error) {
 	schema, err := c.objectSchema()
 	if err != nil {
 		return nil, err
@@ -81,18 +84,34 @@ func (c CRD) manifest(isParent bool) (map[string]any, error) {
 		subresources["scale"] = c.Scale
 	}
 
-	group, stored, _ := strings.Cut(c.Kind.APIVersion, "/")
+	_, own, _ := strings.Cut(c.Kind.APIVersion, "/")
 	var versions []any
-	for _, name := range append([]string{stored}, c.OtherVersions...) {
+	for _, name := range append([]string{own}, c.OtherVersions...) {
 		versions = append(versions, map[string]any{
 			"name":                     name,
 			"served":                   true,
-			"storage":                  name == stored,
+			"storage":                  isHub && name == own,
 			"schema":                   map[string]any{"openAPIV3Schema": schema},
 			"subresources":             subresources,
 			"additionalPrinterColumns": columns,
 		})
 	}
+	for _, other := range c.ConvertedVersions {
+		more, err := other.versions(isParent, false)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", other.Kind.APIVersion, err)
+		}
+		versions = append(versions, more...)
+	}
+	return versions, nil
+}
+
+func (c CRD) manifest(isParent bool) (map[string]any, error) {
+	versions, err := c.versions(isParent, true)
+	if err != nil {
+		return nil, err
+	}
+	group, _, _ := strings.Cut(c.Kind.APIVersion, "/")
 	names := map[string]any{"kind": c.Kind.Kind, "plural": c.Kind.Plural, "singular": strings.ToLower(c.Kind.Kind)}
 	for key, list := range map[string][]string{"shortNames": c.ShortNames, "categories": c.Categories} {
 		if len(list) > 0 {
@@ -103,11 +122,15 @@ func (c CRD) manifest(isParent bool) (map[string]any, error) {
 	if c.ClusterScoped {
 		scope = "Cluster"
 	}
+	spec := map[string]any{"group": group, "scope": scope, "names": names, "versions": versions}
+	if len(c.ConvertedVersions) > 0 {
+		spec["conversion"] = map[string]any{"strategy": "Webhook"}
+	}
 	return map[string]any{
 		"apiVersion": "apiextensions.k8s.io/v1",
 		"kind":       "CustomResourceDefinition",
 		"metadata":   Metadata{Name: c.Kind.Plural + "." + group, Labels: c.Labels},
-		"spec":       map[string]any{"group": group, "scope": scope, "names": names, "versions": versions},
+		"spec":       spec,
 	}, nil
 }
 

@@ -97,6 +97,8 @@ func fit(value any, t reflect.Type, path string, complete bool) error {
 
 func fitFields(object map[string]any, t reflect.Type, path string, complete bool) error {
 	_, isResource := object["apiVersion"]
+	// An object under review may have yet to get its name from the server.
+	complete = complete && !(t == reflect.TypeFor[Metadata]() && object["generateName"] != nil)
 	for _, f := range fieldsOf(t) {
 		if complete && object[f.name] == nil {
 			if text, ok := f.Tag.Lookup("default"); ok {

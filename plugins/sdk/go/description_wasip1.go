@@ -33,6 +33,12 @@ func sendDescription(plugin *Descriptor, to uint32) error {
 		}
 		abi.DropParentKind(handle)
 	}
+	for _, webhook := range plugin.Validating {
+		sendWebhook(webhook, abi.Validates, to)
+	}
+	for _, webhook := range plugin.Mutating {
+		sendWebhook(webhook, abi.Mutates, to)
+	}
 	for _, access := range plugin.Requests {
 		sendAccess(access, to)
 	}
@@ -49,6 +55,17 @@ func sendDescription(plugin *Descriptor, to uint32) error {
 	sendIf(plugin.GitPush, abi.RequestGitPush, to)
 	sendIf(plugin.AnyLogin, abi.RequestAnyLogin, to)
 	return nil
+}
+
+func sendWebhook(webhook *Webhook, method func(uint32, string, string, string) uint32, to uint32) {
+	handle := method(to, webhook.Kind.APIVersion, webhook.Kind.Kind, webhook.Kind.Plural)
+	for _, operation := range webhook.Operations {
+		abi.On(handle, caseOf(operations, operation))
+	}
+	abi.SelectObjects(handle, webhook.Selector)
+	abi.SelectNamespaces(handle, webhook.NamespaceSelector)
+	sendIf(webhook.FailClosed, abi.FailClosed, handle)
+	abi.DropWebhook(handle)
 }
 
 func sendAccess(access *Access, to uint32) {

@@ -27,9 +27,10 @@ type Descriptor struct {
 	// Only for a kind whose author can read the Secrets of its namespace anyway.
 	AnyLogin bool
 
-	// Parents and Requests are filled by the methods.
-	Parents  []*ParentKind
-	Requests []*Access
+	// These are filled by the methods.
+	Parents              []*ParentKind
+	Requests             []*Access
+	Validating, Mutating []*Webhook
 
 	config  string
 	invalid error
@@ -54,6 +55,18 @@ type ParentKind struct {
 	Attach bool
 	// Selector limits an attached kind to the objects that match this label selector.
 	Selector string
+}
+
+// A Webhook is an admission hook for one kind. One for a kind that the plugin's CRDs do not define is a grant, and
+// needs a selector.
+type Webhook struct {
+	Kind Kind
+	// Operations are those that it runs for. Empty means create and update.
+	Operations []Operation
+	// Selector and NamespaceSelector limit it to the objects and the namespaces that match these label selectors.
+	Selector, NamespaceSelector string
+	// FailClosed refuses requests while the hook fails or the host is down. That is always so for the plugin's own kinds.
+	FailClosed bool
 }
 
 // An Access is a request for rights.
@@ -92,6 +105,16 @@ func (d *Descriptor) ServesCRD(crd CRD) *ParentKind {
 // Serves runs the hooks for each object of a kind that is defined elsewhere.
 func (d *Descriptor) Serves(kind Kind) *ParentKind {
 	return add(&d.Parents, &ParentKind{Kind: kind})
+}
+
+// Validates runs the Validate hook on requests for this kind.
+func (d *Descriptor) Validates(kind Kind) *Webhook {
+	return add(&d.Validating, &Webhook{Kind: kind})
+}
+
+// Mutates runs the Mutate hook on requests for this kind.
+func (d *Descriptor) Mutates(kind Kind) *Webhook {
+	return add(&d.Mutating, &Webhook{Kind: kind})
 }
 
 // AddCRD installs the CRD of a kind that the hooks do not run for. Rights on it are asked for separately.

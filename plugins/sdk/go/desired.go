@@ -140,7 +140,7 @@ func (d *Desired) RunAgainAfter(delay time.Duration) {
 func (d *Desired) encode(what string, value any) string {
 	text, err := Marshal(value)
 	if err != nil && d.unwritable == nil {
-		d.unwritable = Permanent("InvalidResult", "the plugin returned %s that has no JSON form: %v", what, err)
+		d.unwritable = noJSONForm(what, err)
 	}
 	return text
 }

@@ -47,8 +47,41 @@ func callHook(hook Hook, seen, wanted uint32) uint32 {
 	// The host traps if a borrowed handle outlives the call.
 	abi.DropObserved(seen)
 	abi.DropDesired(wanted)
+	return answer(nil, failure)
+}
+
+//go:wasmexport rehook:plugin/validate@0.1.0#validate
+func exportValidate(seen, request uint32) uint32 {
+	defer reportPanic()
+	failure := RunValidate(registered.Validate, realHost(seen), realReview(request))
+	abi.DropObserved(seen)
+	abi.DropAdmission(request)
+	return answer(nil, failure)
+}
+
+//go:wasmexport rehook:plugin/mutate@0.1.0#mutate
+func exportMutate(seen, request uint32) uint32 {
+	defer reportPanic()
+	object, failure := RunMutate(registered.Mutate, realHost(seen), realReview(request))
+	abi.DropObserved(seen)
+	abi.DropAdmission(request)
+	return answer(abi.Text(object), failure)
+}
+
+//go:wasmexport rehook:plugin/convert@0.1.0#convert
+func exportConvert(seen, request uint32) uint32 {
+	defer reportPanic()
+	object, failure := RunConvert(registered.Convert, realHost(seen), realConversion(request))
+	abi.DropObserved(seen)
+	abi.DropConversion(request)
+	return answer(abi.Text(object), failure)
+}
+
+// answer gives the address of a result<T, failure>, given the words of the T.
+func answer(value abi.Words, failure *Problem) uint32 {
 	if failure == nil {
-		return abi.Words{0}.Address()
+		// The host checks that a whole result is in bounds, and a failure has five words.
+		return slices.Concat(abi.Words{0}, value, make(abi.Words, 5-len(value))).Address()
 	}
 	return slices.Concat(abi.Words{1}, abi.Flag(failure.Permanent), abi.Text(failure.Reason), abi.Text(failure.Message)).Address()
 }

@@ -47,16 +47,23 @@ func ShortHash(value any) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// parseJSON keeps numbers as they are written, since a float64 cannot hold every int64.
 func parseJSON(text string) (any, error) {
 	var tree any
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	if err := decoder.Decode(&tree); err != nil {
+	if err := decodeExactly(text, &tree); err != nil {
 		return nil, err
 	}
-	if rest := strings.TrimSpace(text[decoder.InputOffset():]); rest != "" {
-		return nil, fmt.Errorf("%q follows the JSON value", rest)
-	}
 	return tree, nil
+}
+
+// decodeExactly keeps untyped numbers as they are written, since a float64 cannot hold every int64.
+func decodeExactly(text string, into any) error {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if err := decoder.Decode(into); err != nil {
+		return err
+	}
+	if rest := strings.TrimSpace(text[decoder.InputOffset():]); rest != "" {
+		return fmt.Errorf("%q follows the JSON value", rest)
+	}
+	return nil
 }

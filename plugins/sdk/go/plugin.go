@@ -21,6 +21,13 @@ type Plugin struct {
 	// asks for that. While it calls [Desired.Wait], its children are applied and nothing is removed. Once it does not,
 	// the host removes all children and lets the parent go. It runs again as they go, and must not wait again.
 	Finalize Hook
+	// Validate is optional. It judges a request for a kind in [Descriptor.Validates], before anything is stored. It can
+	// read the config and look objects up, but has no children.
+	Validate ValidateHook
+	// Mutate is optional. It changes an object of a kind in [Descriptor.Mutates], before the server checks it.
+	Mutate MutateHook
+	// Convert is optional. It converts an object between the hub and one of a [CRD]'s ConvertedVersions.
+	Convert ConvertHook
 }
 
 var registered Plugin

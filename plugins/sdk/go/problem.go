@@ -44,3 +44,11 @@ func problemOf(err error) *Problem {
 	}
 	return &Problem{Reason: "HookFailed", Message: err.Error()}
 }
+
+func missingHook(name string) *Problem {
+	return problemOf(Permanent("MissingHook", "`describe` asks for the hook `%s`; implement it", name))
+}
+
+func noJSONForm(what string, cause error) error {
+	return Permanent("InvalidResult", "the plugin returned %s that has no JSON form: %v", what, cause)
+}

@@ -15,6 +15,7 @@ import (
 var (
 	states     = []State{Ready, Pending, Failed}
 	truths     = []Truth{True, False, Unknown}
+	operations = []Operation{CreateOperation, UpdateOperation, DeleteOperation}
 	disposals  = []Disposal{Delete, Retain}
 	algorithms = []KeyAlgorithm{ECDSAP256, Ed25519, RSA2048}
 	usages     = []CertificateUsage{AuthorityCertificate, ServerCertificate, ClientCertificate}

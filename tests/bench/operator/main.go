@@ -26,8 +26,15 @@ func main() {
 	group := flag.String("group", "plugins.rehook.dev", "the API group of WebApp")
 	workers := flag.Int("workers", 16, "reconciles at a time")
 	create := flag.Bool("create", false, "make new children with a plain create")
+	address := flag.String("webhook-address", "", "serve the webhooks of Shelf here, and nothing else")
 	flag.Parse()
 	ctrl.SetLogger(funcr.New(func(prefix, args string) { log.Println(prefix, args) }, funcr.Options{}))
+	if *address != "" {
+		if err := serveWebhooks(schema.GroupVersion{Group: *group, Version: "v1"}, *address); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	if err := run(schema.GroupVersion{Group: *group, Version: "v1alpha1"}, *workers, *create); err != nil {
 		log.Fatal(err)
 	}

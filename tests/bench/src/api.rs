@@ -37,6 +37,12 @@ impl Api {
         self.send("POST", collection, "application/json", object.to_string().into()).await.map(drop)
     }
 
+    /// Gives the object as the server would have stored it.
+    pub async fn dry_run(&self, collection: &str, object: &Value) -> Result<Value> {
+        let path = format!("{collection}?dryRun=All");
+        Ok(self.send("POST", &path, "application/json", object.to_string().into()).await?.parse()?)
+    }
+
     pub async fn apply(&self, path: &str, manifest: &Value) -> Result<()> {
         let path = format!("{path}?fieldManager=bench&force=true&fieldValidation=Ignore");
         self.send("PATCH", &path, "application/apply-patch+yaml", manifest.to_string().into()).await.map(drop)

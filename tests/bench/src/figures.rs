@@ -19,6 +19,8 @@ pub enum Measure {
     EditP50Millis,
     EditP99Millis,
     BusyEditP99Millis,
+    AdmissionP50Millis,
+    AdmissionP99Millis,
     DensePrivateMib,
     DenseResidentMib,
     WebAppCallMicros,

@@ -93,5 +93,6 @@ fn input(parent: &Value) -> Input {
         config: "{}".into(),
         server_version: "v1.34.3".into(),
         now: Default::default(),
+        question: None,
     }
 }

@@ -1,5 +1,6 @@
 //! The benchmark. `cargo xtask bench` builds the contenders and runs it; `docs/performance.md` gives the method.
 
+mod admission;
 mod api;
 mod arena;
 mod chart;
@@ -75,6 +76,8 @@ enum Part {
     Converge,
     /// Converging, and then rest, a restart, edits and a swap
     Fleet,
+    /// Requests that pass a mutating and a validating webhook
+    Admission,
     Density,
     Hooks,
     /// Ten times as many parents
@@ -88,11 +91,12 @@ async fn main() -> Result<()> {
         Command::Run(options) => options,
     };
     let mut figures = Figures::default();
-    let all = [Part::Fleet, Part::Density, Part::Hooks, Part::Scale];
+    let all = [Part::Fleet, Part::Admission, Part::Density, Part::Hooks, Part::Scale];
     for repeat in 0..options.repeats {
         for &part in if options.only.is_empty() { &all[..] } else { &options.only } {
             match part {
                 Part::Converge | Part::Fleet => trials::fleet(&options, part, repeat.into(), &mut figures).await?,
+                Part::Admission => admission::measure(&options, &mut figures).await?,
                 Part::Density => trials::density(&options, &mut figures).await?,
                 Part::Hooks => hooks::measure(&options, &mut figures).await?,
                 Part::Scale if repeat >= options.scale_repeats => {}

@@ -12,7 +12,7 @@ const GO: &str = "controller-runtime";
 /// A measure of rehook, what it is divided by, and the most that it may then be.
 type Target = (&'static str, Measure, Option<(Measure, &'static str, f64)>, f64);
 
-const TARGETS: [Target; 14] = [
+const TARGETS: [Target; 15] = [
     ("Time to converge, to the floor's", ConvergeSeconds, Some((ConvergeSeconds, "floor", 1.0)), 1.15),
     ("Time to converge, to controller-runtime's", ConvergeSeconds, Some((ConvergeSeconds, GO, 1.0)), 1.0),
     ("Requests for each new parent", RequestsEach, None, 4.1),
@@ -23,6 +23,7 @@ const TARGETS: [Target; 14] = [
     ("Private memory of many plugins, to as many operators'", DensePrivateMib, Some((DensePrivateMib, GO, 1.0)), 0.1),
     ("p99 of an edit, to controller-runtime's", EditP99Millis, Some((EditP99Millis, GO, 1.0)), 1.0),
     ("p99 of an edit beside a backlog, to its quiet one", BusyEditP99Millis, Some((EditP99Millis, "rehook", 1.0)), 3.0),
+    ("p99 of an admission, to controller-runtime's", AdmissionP99Millis, Some((AdmissionP99Millis, GO, 1.0)), 1.0),
     ("A fresh call, to native code", WebAppCallMicros, Some((WebAppCallMicros, "native", 1.0)), 2.5),
     ("Rehearsing a same-output swap, to converging", RehearsalSeconds, Some((ConvergeSeconds, "rehook", 1.0)), 0.1),
     ("CPU for each parent, with ten times as many", TenfoldCpuSeconds, Some((CpuSeconds, "rehook", 10.0)), 1.2),

@@ -3,6 +3,7 @@
 mod builds;
 mod git;
 mod inline;
+mod v1alpha1;
 
 use std::ops::Deref;
 

@@ -17,7 +17,14 @@ var (
 )
 
 func init() {
-	rehook.Register(rehook.Plugin{Describe: describe, Reconcile: reconcile, Finalize: finalize})
+	rehook.Register(rehook.Plugin{
+		Describe:  describe,
+		Reconcile: reconcile,
+		Finalize:  finalize,
+		Validate:  validateShelf,
+		Mutate:    mutateShelf,
+		Convert:   convertShelf,
+	})
 }
 
 func main() {}
@@ -31,8 +38,15 @@ func describe(plugin *rehook.Descriptor) error {
 		return rehook.Permanent("InvalidConfig", "refuse: the config asks for that")
 	}
 	plugin.Name, plugin.Version = "conformance", "1.2.3"
-	settings := object{"colour": object{"type": "string"}, "confined": object{"type": "boolean"}}
+	anything := object{"type": "object", "x-kubernetes-preserve-unknown-fields": true}
+	settings := object{"colour": object{"type": "string"}, "confined": object{"type": "boolean"}, "shelf": anything}
 	plugin.ConfigSchema = rehook.Schema{"type": "object", "properties": settings}
+	shelf, _ := config["shelf"].(object)
+	group, hasGroup := shelf["group"].(string)
+	if release, ok := shelf["release"].(string); ok && hasGroup {
+		describeShelf(shelfSettings{group, release}, plugin)
+		return nil
+	}
 	plugin.Manifests = []any{object{"apiVersion": "v1", "kind": "Namespace", "metadata": object{"name": "conformance"}}}
 	plugin.Serves(rehook.Kind{APIVersion: "conformance.rehook.dev/v1", Kind: "Trial", Plural: "trials"}).Finalize = true
 	sets := plugin.Serves(rehook.Kind{APIVersion: "apps/v1", Kind: "StatefulSet", Plural: "statefulsets"})
@@ -62,7 +76,17 @@ func describe(plugin *rehook.Descriptor) error {
 
 // The parent's name chooses what it does.
 func reconcile(seen *rehook.Observed, wanted *rehook.Desired) error {
-	switch seen.ParentRef().Name {
+	parent := seen.ParentRef()
+	if parent.Kind == "Shelf" {
+		var config shelfConfig
+		if err := seen.Config(&config); err != nil {
+			return err
+		}
+		if config.Shelf != nil {
+			return reconcileShelf(*config.Shelf, seen, wanted)
+		}
+	}
+	switch parent.Name {
 	case "observed":
 		observed(seen, wanted)
 	case "lookups":

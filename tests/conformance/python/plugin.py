@@ -5,11 +5,14 @@ import logging
 from rehook import ApiKind, Descriptor, Desired, ObjectRef, Observed, PermanentError, RetryableError
 
 import reading
+import shelf
 import writing
 
 log = logging.getLogger(__name__)
 
 SECRET = ApiKind("v1", "Secret", "secrets")
+
+validate, mutate, convert = shelf.validate, shelf.mutate, shelf.convert
 
 
 def describe(plugin: Descriptor) -> None:
@@ -17,8 +20,13 @@ def describe(plugin: Descriptor) -> None:
     if "refuse" in config:
         raise PermanentError("InvalidConfig", "refuse: the config asks for that")
     plugin.identify("conformance", "1.2.3")
-    settings = {"colour": {"type": "string"}, "confined": {"type": "boolean"}}
+    anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    settings = {"colour": {"type": "string"}, "confined": {"type": "boolean"}, "shelf": anything}
     plugin.set_config_schema({"type": "object", "properties": settings})
+    match config.get("shelf"):
+        case {"group": str(group), "release": str(release)}:
+            shelf.describe(shelf.Settings(group, release), plugin)
+            return
     plugin.add_manifest({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "conformance"}})
     plugin.serves(ApiKind("conformance.rehook.dev/v1", "Trial", "trials"), finalize=True)
     plugin.serves(ApiKind("apps/v1", "StatefulSet", "statefulsets"), attach=True, selector="!ignored")
@@ -39,7 +47,11 @@ def describe(plugin: Descriptor) -> None:
 
 def reconcile(seen: Observed, wanted: Desired) -> None:
     """The parent's name chooses what it does."""
-    match name := seen.parent().name:
+    parent = seen.parent()
+    if parent.ref.kind == "Shelf" and (settings := seen.config(shelf.Config).shelf):
+        shelf.reconcile(settings, seen, wanted)
+        return
+    match name := parent.name:
         case "observed" | "lookups" | "artifacts" | "git" | "functions" | "everywhere" | "refusals":
             getattr(reading, name)(seen, wanted)
         case "children" | "secrets" | "reports" | "push":

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use rehook_core::names;
 use rehook_tests::{Run, Value, assert_mentions, documents, helm, json, workspace};
 
 use super::{IN_NAMESPACE, MONITORED, chart, container, find, rendered, template};
@@ -79,7 +80,7 @@ fn the_service_monitor_leads_to_the_hosts_port() {
         assert_eq!(&deployment["spec"]["template"]["metadata"]["labels"][label], value);
     }
     let port = json!({ "name": service["spec"]["ports"][0]["targetPort"], "containerPort": 8080 });
-    assert_eq!(container(deployment)["ports"], json!([port]));
+    assert_eq!(container(deployment)["ports"][0], port);
 }
 
 #[test]
@@ -99,4 +100,18 @@ fn kustomize_builds_what_the_chart_renders() {
     for object in wanted {
         assert!(built.contains(&object), "kustomize does not build {object}");
     }
+}
+
+#[test]
+fn each_shard_has_the_service_that_its_hosts_name() {
+    let long = "a".repeat(50);
+    let objects = rendered(&[&format!("--set-json=shards=[\"\",\"blue\",\"{long}\"]")]);
+    for shard in [None, Some("blue"), Some(&*long)] {
+        let service = &find(&objects, "Service", &names::webhook_service(shard))["spec"];
+        let deployment = find(&objects, "Deployment", &names::lease(shard));
+        assert_eq!(service["selector"], deployment["spec"]["selector"]["matchLabels"]);
+        assert_eq!(service["ports"][0]["targetPort"], container(deployment)["ports"][1]["name"]);
+    }
+    let without = json!(rendered(&["--set=webhooks.enabled=false"])).to_string();
+    assert!(!without.contains("--webhook-address") && !without.contains(r#""kind":"Service","#));
 }

@@ -1,6 +1,7 @@
-use crate::git_url::GitUrl;
 use rehook_core::object::labels::{Labels, Selector};
 use rehook_formats::reference::{self, Reference};
+
+use crate::git_url::GitUrl;
 
 /// What is accepted has one spelling, which reads back as the same thing and can be taken for nothing else.
 pub fn references(input: &[u8]) -> bool {

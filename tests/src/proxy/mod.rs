@@ -17,9 +17,9 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::sync::{CancellationToken, DropGuard};
+use watch::{OpenWatch, Order};
 
 use crate::{Request, block_on, cluster, ensure, eventually};
-use watch::{OpenWatch, Order};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {

@@ -9,18 +9,18 @@ mod packages;
 mod rollout;
 mod stage;
 mod swap;
-mod webapp;
+pub mod webapp;
 
 use std::{thread, time::Duration};
 
 use anyhow::{Context, Result};
+use cluster::Cluster;
+use stage::Stage;
 
 use crate::{
     plugins,
     workspace::{Profile, Workspace, announce},
 };
-use cluster::Cluster;
-use stage::Stage;
 
 type Chapter = (&'static str, fn(&mut Stage) -> Result<()>);
 
@@ -52,8 +52,8 @@ pub fn run(workspace: &Workspace, keep: bool) -> Result<()> {
     let mut stage = Stage::new(Cluster::start(&local_cluster)?, rehook, modules)?;
     for (number, (title, chapter)) in (1..).zip(CHAPTERS) {
         println!("\n== {number}. {title}");
-        let outcome = chapter(&mut stage).and_then(|()| stage.check_host());
-        outcome.inspect_err(|_| stage.print_host_log()).with_context(|| format!("step {number} failed"))?;
+        let outcome = chapter(&mut stage).and_then(|()| stage.check_background());
+        outcome.inspect_err(|_| stage.print_logs(40)).with_context(|| format!("step {number} failed"))?;
     }
     println!("\nAll {} steps passed.", CHAPTERS.len());
     if keep { stay_up(&mut stage) } else { Ok(()) }
@@ -64,9 +64,9 @@ fn stay_up(stage: &mut Stage) -> Result<()> {
     println!("export KUBECONFIG={}", stage.cluster.kubeconfig.display());
     let folders = [&stage.rehook, &stage.cluster.kubectl].map(|program| program.parent().unwrap_or(program).display());
     println!("export PATH=\"{}:{}:$PATH\"", folders[0], folders[1]);
-    println!("tail -f {}", stage.host_log().display());
+    println!("tail -f {}", stage.log("host").display());
     loop {
-        stage.check_host().inspect_err(|_| stage.print_host_log())?;
+        stage.check_background().inspect_err(|_| stage.print_logs(40))?;
         thread::sleep(Duration::from_secs(1));
     }
 }

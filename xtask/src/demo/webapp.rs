@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::stage::{Stage, has_condition};
+use crate::stage::{Stage, has_condition};
 
 pub const PLUGIN: &str = "plugins.rehook.dev/webapp";
 pub const WEBAPP: &str = "webapp/hello";

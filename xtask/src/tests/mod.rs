@@ -6,9 +6,9 @@ mod jobs;
 use std::{env, process::Command};
 
 use anyhow::Result;
+use jobs::Job;
 
 use crate::workspace::{Workspace, announce, cargo, run};
-use jobs::Job;
 
 /// Every test, the other SDKs' too.
 pub fn all(workspace: &Workspace) -> Result<()> {

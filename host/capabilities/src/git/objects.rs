@@ -1,11 +1,10 @@
 //! What a repository holds, and its form in recordings.
 
-use rehook_engine::capability::Bytes;
-use serde::{Deserialize, Serialize};
-
 use std::collections::BTreeMap;
 
 use rehook_core::problem::truncate;
+use rehook_engine::capability::Bytes;
+use serde::{Deserialize, Serialize};
 
 /// Each full ref name, such as `refs/heads/main` or `HEAD`, with the commit that it leads to.
 pub type Refs = BTreeMap<String, String>;

@@ -1,8 +1,7 @@
 //! What comes of running a function.
 
-use serde::{Deserialize, Serialize};
-
 use rehook_core::{Problem, problem::truncate, reason};
+use serde::{Deserialize, Serialize};
 
 /// How much of a function's own words goes into a message.
 const QUOTE_BYTES: usize = 2048;

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rehook_api::{Plugin, Revision};
-use rehook_controller::{Api, LoadedRevision, rehearsal::preview};
+use rehook_controller::{
+    Api, LoadedRevision,
+    rehearsal::{preview, preview_webhooks},
+};
 use rehook_core::{policy::preflight::Vetting, schema::crd};
 use rehook_engine::hooks::Hooks;
 use rehook_install::{Installation, owned_by};
@@ -72,7 +75,9 @@ pub async fn rehearse(
     let serving = active.as_ref().map(|active| &*active.description().manifests);
     let crd_losses = crd::losses(serving, &own_crds, &new.description.manifests);
     let (api, backends) = (Api::new(cluster.client()), loader.backends()?);
+    let stored = preview_webhooks(&api, &new.name, &new.spec, active.as_deref(), &candidate).await;
+    let stored = stored.map_err(console::failure).context("cannot try the webhooks on the stored objects")?;
     let findings = preview(&api, &backends, &plugin, active, &candidate).await.map_err(console::failure);
     let findings = findings.context("cannot rehearse as the plugin, whose account you must be able to impersonate")?;
-    Ok(Rehearsed { findings, crd_losses })
+    Ok(Rehearsed { findings, crd_losses, stored })
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rehook_core::{
     object::ObjectId,
-    policy::{description::ParentKind, limits::Limits},
+    policy::{description::ParentKind, limits::Limits, webhook::AdmissionHook},
     text::one_line,
 };
 use rehook_engine::hooks::Hook;
@@ -27,7 +27,12 @@ impl Inspect {
         let (grants, contract) = (description.grants(), format!("rehook:plugin@{}", module.hooks.contract_version()));
         let optional = [(Hook::Reconcile, "reconcile"), (Hook::Finalize, "finalize")];
         let exported = optional.into_iter().filter(|(hook, _)| module.hooks.exports(*hook)).map(|(_, name)| name);
-        let hooks: Vec<&str> = ["describe"].into_iter().chain(exported).collect();
+        // An SDK exports these whether or not the plugin has them.
+        let admission =
+            AdmissionHook::ALL.into_iter().filter(|hook| description.webhooks.iter().any(|it| it.hook == *hook));
+        let asked_for =
+            admission.map(AdmissionHook::name).chain(description.converted_crds().next().map(|_| "convert"));
+        let hooks: Vec<&str> = ["describe"].into_iter().chain(exported).chain(asked_for).collect();
         let manifests: Vec<String> = description.manifests.iter().map(|it| ObjectId::of(it).to_string()).collect();
 
         let mut lines = vec![
@@ -40,6 +45,7 @@ impl Inspect {
         for (title, entries) in [
             ("Serves", description.parents.iter().map(parent_line).collect()),
             ("Children", description.child_kinds().map(ToString::to_string).collect()),
+            ("Webhooks", review::webhooks(&description)),
             ("Rights", review::in_words(&grants)),
             ("Static manifests", manifests.clone()),
             ("Config schema", schema.lines().map(str::to_owned).collect()),
@@ -57,6 +63,7 @@ impl Inspect {
             "hooks": hooks,
             "parents": description.parents.iter().map(parent_object).collect::<Value>(),
             "children": description.child_kinds().collect::<Vec<_>>(),
+            "webhooks": review::webhooks(&description),
             "grants": grants,
             "manifests": manifests,
             "configSchema": description.config_schema,

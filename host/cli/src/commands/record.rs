@@ -7,12 +7,7 @@ use rehook_controller::explain::Randomness;
 use rehook_offline::{Origin, Scene, mask_scene};
 
 use super::{Global, live_call};
-use crate::{
-    cases::{self, Played},
-    cluster::ParentArgs,
-    console,
-    module::LoaderArgs,
-};
+use crate::{cases, cluster::ParentArgs, console, module::LoaderArgs, played::Played};
 
 #[derive(clap::Args)]
 pub struct Record {
@@ -46,7 +41,7 @@ impl Record {
         };
         // The result comes from the masked scene, so it holds no secret value, and is what a replay gives.
         let played = Played::new(&module.hooks, mask_scene(scene)?, None)?;
-        let offline = played.evaluation.problem();
+        let offline = played.evaluation.as_ref().and_then(|evaluation| evaluation.problem());
         if live.map(|problem| &problem.reason) != offline.map(|problem| &problem.reason) {
             let live = live.map_or("success", |problem| &problem.reason);
             console::note(format!("warning: live, the call ended in {live}; with Secrets masked, it ends otherwise"));

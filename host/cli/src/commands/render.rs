@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail};
 use jiff::Timestamp;
 use rehook_core::{
-    object::{ObjectId, group_of, list_at, text_at},
+    object::{ObjectId, list_at, text_at},
     policy::limits::Limits,
 };
 use rehook_offline::Scene;
@@ -13,9 +13,9 @@ use serde_json::{Map, Value};
 
 use super::Global;
 use crate::{
-    cases::{self, Played},
-    console,
+    cases, console,
     module::ModuleArgs,
+    played::Played,
     settings::{ConfigArgs, GrantArgs},
     yaml,
 };
@@ -36,10 +36,13 @@ pub struct Render {
     /// Answers for reads outside the cluster
     #[arg(long, value_name = "FILE")]
     reads: Vec<PathBuf>,
+    /// What the admission hooks are asked: `operation`, `oldObject` and `user` [default: a creation]
+    #[arg(long, value_name = "FILE")]
+    request: Option<PathBuf>,
     /// The time that the hook sees, such as 2025-01-01T00:00:00Z [default: the present]
     #[arg(long, value_name = "TIME")]
     now: Option<Timestamp>,
-    /// Print the whole result: stages and other options, status, conditions, events and pushes
+    /// Print the whole result: stages and other options, status, conditions, events, pushes and other versions
     #[arg(long)]
     full: bool,
     #[command(flatten)]
@@ -58,6 +61,7 @@ impl Render {
             grants: self.grants.grants(),
             lookups: read_all(&self.lookups, cases::read_objects)?,
             canned: read_all(&self.reads, cases::read_reads)?,
+            request: self.request.as_deref().map(cases::read_request).transpose()?,
             ..Scene::default()
         };
         let module = self.module.load().await?;
@@ -65,8 +69,8 @@ impl Render {
 
         let source = yaml::source_name(&self.parents);
         let (parents, others): (Vec<_>, Vec<_>) = documents.into_iter().partition(|document| {
-            let object = &document.value;
-            description.parent(group_of(text_at(object, "/apiVersion")), text_at(object, "/kind")).is_some()
+            let id = ObjectId::of(&document.value);
+            description.parent(&id.group, &id.kind).is_some() || description.reviews(&id)
         });
         for other in others {
             let (id, api_version) = (ObjectId::of(&other.value), text_at(&other.value, "/apiVersion"));
@@ -89,13 +93,24 @@ impl Render {
             let scene = Scene { parent: parent.value.clone(), children: own.collect(), ..shared.clone() };
             let played = Played::new(&module.hooks, scene, global.namespace.as_deref()).context(subject.clone())?;
             played.note_unanswered();
+            if let Some(reviewed) = &played.reviewed {
+                let warnings = reviewed.warnings.iter().cloned().chain(reviewed.faults());
+                warnings.for_each(|warning| console::note(format!("warning: {id}: {warning}")));
+            }
             let result = played.changes().context(subject);
             if self.full {
                 printed.push(played.result());
                 failure = failure.and(result.map(drop));
                 continue;
             }
-            let changes = result?;
+            // Of an object that is no parent, it shows what would be stored.
+            let Some(changes) = result? else {
+                match played.reviewed.and_then(|reviewed| reviewed.object) {
+                    Some(object) => printed.push(object),
+                    None => console::note(format!("{id} may be deleted")),
+                }
+                continue;
+            };
             if let Some(wait) = &changes.result.wait {
                 console::note(format!("{id} is waiting, so more children may follow: {}", console::explain(wait)));
             }

@@ -6,13 +6,7 @@ use anyhow::{Context, Result};
 use rehook_core::json;
 
 use super::Global;
-use crate::{
-    cases::{self, Played},
-    console,
-    module::ModuleArgs,
-    settings::ConfigArgs,
-    yaml,
-};
+use crate::{cases, console, module::ModuleArgs, played::Played, settings::ConfigArgs, yaml};
 
 #[derive(clap::Args)]
 pub struct Replay {

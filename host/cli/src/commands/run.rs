@@ -18,6 +18,7 @@ use crate::{
     settings::parse_shard,
     telemetry::{TelemetryOptions, endpoints},
     timing_options::TimingOptions,
+    webhook_options::{WebhookArgs, parse_address},
 };
 
 #[derive(clap::Args)]
@@ -41,6 +42,8 @@ pub struct Run {
     #[arg(long, env = "REHOOK_HTTP_ADDRESS", value_name = "IP:PORT", value_parser = parse_address)]
     http_address: Option<SocketAddr>,
     #[command(flatten)]
+    webhooks: WebhookArgs,
+    #[command(flatten)]
     pub telemetry: TelemetryOptions,
     #[command(flatten)]
     timing: TimingOptions,
@@ -63,10 +66,12 @@ impl Run {
             Some(address) => Some(endpoints::serve(address, monitor.clone()).await?),
             None => None,
         };
+        let shard = self.shard.filter(|shard| !shard.is_empty());
         let host = Host {
+            webhooks: self.webhooks.listen(shard.as_deref())?,
             config,
             backends: self.sources.backends(&cache, &self.policy, self.sandbox.open(&cache, workers)?.into())?,
-            shard: self.shard.filter(|shard| !shard.is_empty()),
+            shard,
             workers,
             candidacy: Candidacy {
                 identity: self.identity.unwrap_or_else(new_identity),
@@ -92,10 +97,6 @@ impl Run {
             shutdown.cancel();
         }
     }
-}
-
-fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
-    text.parse().map_err(|_| "write an IP address and a port, such as 127.0.0.1:8080, 0.0.0.0:8080 or [::]:8080")
 }
 
 pub fn new_identity() -> String {

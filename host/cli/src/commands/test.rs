@@ -9,6 +9,7 @@ use anyhow::{Result, bail, ensure};
 use rehook_core::json::same;
 use rehook_engine::hooks::Hooks;
 use rehook_kit::Project;
+use rehook_offline::Reviewed;
 use serde_json::json;
 
 use super::Global;
@@ -83,8 +84,11 @@ impl Test {
         if !is_expected {
             played.note_unanswered();
         }
+        if let Some(fault) = played.reviewed.iter().flat_map(Reviewed::faults).next() {
+            return Ok(Verdict::Failed(format!("`convert` loses something: {fault}"), String::new()));
+        }
         if let Some([one, next]) =
-            tokio::task::block_in_place(|| played.offline.never_settles(scene, played.evaluation))
+            tokio::task::block_in_place(|| played.offline.never_settles(scene, played.evaluation?))
         {
             let why = "the hook never settles: given its own result, it returns another each time";
             return Ok(Verdict::Failed(why.into(), yaml::diff([("one round", &one), ("the next", &next)])));

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use objects::Edit;
 use parents::Parents;
 use rehook_api::{Plugin, PluginStatus};
-use rehook_controller::rehearsal::{Finding, Impact};
+use rehook_controller::rehearsal::{Finding, Impact, StoredFindings};
 use rehook_core::{object::ObjectId, schema::crd, text::one_line};
 use rehook_engine::changeset::{Loss, token};
 use rehook_install::{
@@ -30,6 +30,9 @@ pub struct Difference {
     warnings: Vec<String>,
     crds: crd::Changes,
     manifests: Vec<Edit>,
+    /// What its webhooks would do to stored objects.
+    objections: Vec<String>,
+    unconvertible: Vec<String>,
     parents: Parents,
     /// The new selection in words, if it is another.
     selection: Option<String>,
@@ -43,6 +46,7 @@ pub struct Rehearsed {
     pub findings: Vec<Finding>,
     /// The changes to CRDs that would hold the rollout.
     pub crd_losses: Vec<String>,
+    pub stored: StoredFindings,
 }
 
 impl Difference {
@@ -71,6 +75,8 @@ impl Difference {
             warnings: review::warnings(&wanted.beyond(&held)),
             crds,
             manifests: plan.static_manifests.iter().filter_map(edit).chain(deletions).collect(),
+            objections: Vec::new(),
+            unconvertible: Vec::new(),
             parents: Parents::default(),
             selection: live.filter(|it| it.spec.parents != new.spec.parents).map(|_| new.spec.parents.in_words()),
             serving: live.and_then(|live| live.status.as_ref()).map_or(0, PluginStatus::serving_rollout),
@@ -78,7 +84,12 @@ impl Difference {
         }
     }
 
-    pub fn add(&mut self, Rehearsed { findings, crd_losses }: Rehearsed) {
+    pub fn add(&mut self, Rehearsed { findings, crd_losses, stored }: Rehearsed) {
+        self.unconvertible = stored.unconvertible;
+        for (loss, line) in stored.objections {
+            self.losses.insert(loss.id);
+            self.objections.push(line);
+        }
         for change in crd_losses {
             // One that the cluster's CRD has had already is still new to the serving module.
             if !self.crds.destructive.contains(&change) {
@@ -107,6 +118,7 @@ impl Difference {
             || !are_rights_equal
             || !self.manifests.is_empty()
             || self.parents.differ()
+            || !self.unconvertible.is_empty()
             || !self.losses.is_empty()
     }
 
@@ -133,6 +145,10 @@ impl Difference {
             ),
             ("CRDs", [marked("+", &self.crds.additive), marked("! destructive:", &self.crds.destructive)].concat()),
             ("Static manifests", self.manifests.iter().map(Edit::unified).collect()),
+            (
+                "Stored objects",
+                [marked("! cannot be converted:", &self.unconvertible), marked("!", &self.objections)].concat(),
+            ),
         ] {
             if !parts.is_empty() {
                 lines.push(format!("\n== {title}"));
@@ -163,6 +179,7 @@ impl Difference {
             "rights": {"added": self.added_rights, "removed": self.removed_rights},
             "crds": {"additive": self.crds.additive, "destructive": self.crds.destructive},
             "manifests": self.manifests.iter().map(Edit::to_json).collect::<Value>(),
+            "objects": {"affected": self.objections, "unconvertible": self.unconvertible},
             "parents": self.parents.counts(),
             "approve": self.token(),
             "groups": self.parents.groups(),

@@ -4,10 +4,13 @@ use rehook_api::{Plugin, Revision};
 use rehook_core::{
     object::{ObjectId, list_at},
     policy::{
+        description::Description,
         grants::{Grants, Rule, SecretAccess},
         risk,
         risk::Severity,
+        webhook::Webhook,
     },
+    schema::crd,
     text::one_line,
 };
 use rehook_install::{
@@ -42,6 +45,10 @@ pub fn summary(new: &Installation, live: Option<&Plugin>, plan: &Plan) -> String
     if let Some(live) = live {
         lines.extend(changes(&serving_grants(live), &grants));
     }
+    if new.description.needs_webhooks() {
+        lines.push(format!("Webhooks, which the API server calls at {}:", plan.endpoint.origin()));
+        lines.extend(webhooks(&new.description).iter().map(|webhook| format!("  {}", one_line(webhook))));
+    }
     if !plan.static_manifests.is_empty() {
         lines.push("Static manifests, applied with your credentials:".to_owned());
         lines.extend(plan.static_manifests.iter().flat_map(manifest_lines));
@@ -53,6 +60,20 @@ pub fn summary(new: &Installation, live: Option<&Plugin>, plan: &Plan) -> String
     }
     lines.extend(warnings(&grants));
     lines.join("\n")
+}
+
+/// One line for each.
+pub fn webhooks(module: &Description) -> Vec<String> {
+    let admission =
+        |webhook: &Webhook| Webhook { fail_closed: module.fails_closed(webhook), ..webhook.clone() }.to_string();
+    let conversion = |own: &Value| {
+        let (hub, versions) = (crd::stored_kind(own), crd::served_versions(own));
+        format!(
+            "convert {hub} to and from {}",
+            versions.filter(|it| *it != hub.api_version).collect::<Vec<_>>().join(", ")
+        )
+    };
+    module.webhooks.iter().map(admission).chain(module.converted_crds().map(conversion)).collect()
 }
 
 /// The spec may name a candidate.
@@ -75,6 +96,7 @@ pub fn in_words(grants: &Grants) -> Vec<String> {
     if grants.cross_namespace {
         lines.push("reach beyond a parent's own namespace".into());
     }
+    lines.extend(grants.webhooks.iter().map(|webhook| one_line(&webhook.to_string())));
     lines.extend(grants.remote.in_words());
     lines
 }

@@ -6,7 +6,7 @@ use rehook_core::{
     names::{HOST_NAMESPACE, INSTALLER_SUFFIX},
     policy::selection::Selection,
 };
-use rehook_install::{Installation, Shard};
+use rehook_install::{Installation, Shard, webhooks::Endpoint};
 use serde_json::Map;
 
 use super::capability_settings::CapabilityArgs;
@@ -56,6 +56,9 @@ pub struct Shape {
     /// The pull secret in rehook-system that the host fetches an oci:// module with; an empty name means none
     #[arg(long, value_name = "NAME")]
     pull_secret: Option<String>,
+    /// Where the module's webhooks lead, as https://HOST:PORT [default: to the shard's host]
+    #[arg(long, value_name = "URL")]
+    webhook_url: Option<Endpoint>,
     #[command(flatten)]
     pub module: ModuleArgs,
 }
@@ -100,6 +103,7 @@ impl Shape {
         };
         let mut new = Installation {
             shard,
+            endpoint: self.webhook_url.clone(),
             is_immediate: self.immediate == Some(true),
             approvals: self.approvals.clone(),
             ..super::of_spec(name, spec, module, live)?

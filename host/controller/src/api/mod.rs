@@ -16,7 +16,7 @@ use http::{
     header::{CONTENT_TYPE, RETRY_AFTER},
 };
 use kube::core::Status;
-pub use path::{collection_path, object_path, plugins, version_path, with_query};
+pub use path::{collection_path, crds, object_path, plugins, version_path, with_query};
 use rehook_core::{
     json, names,
     object::{
@@ -249,6 +249,12 @@ impl Api {
         patch: &Value,
     ) -> Result<Live, ApiError> {
         self.patch(kind, id, manager, ("application/merge-patch+json", patch)).await
+    }
+
+    /// A JSON merge patch of the status of an object that has no namespace.
+    pub(crate) async fn merge_status(&self, kind: &ApiKind, name: &str, patch: &Value) -> Result<Value, ApiError> {
+        let path = format!("{}/status", object_path(kind, "", name));
+        self.send(Method::PATCH, &path, Some(("application/merge-patch+json", patch))).await
     }
 
     /// A JSON patch.

@@ -34,6 +34,10 @@ pub fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
     format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
 }
 
+pub fn crds() -> ApiKind {
+    rehook_install::kinds::CRD.api_kind()
+}
+
 pub fn plugins() -> ApiKind {
     ApiKind::new("rehook.dev/v1alpha1", "Plugin", "plugins")
 }

@@ -18,7 +18,6 @@ use tokio::{sync::Notify, time::Instant};
 use crate::{
     api::{Api, ApiError, version_path},
     backoff::backoff,
-    crds,
 };
 
 const ANY_VERSION: &str = "/*";
@@ -141,7 +140,7 @@ impl Discovery {
 
     /// Discovery cannot tell a CRD that serves no version, and keeps its objects, from none at all.
     async fn check_undefined(&self, group: &str, kind: &str) -> Answer {
-        let (api, crds) = (self.0.api.as_host(), crds::kind());
+        let (api, crds) = (self.0.api.as_host(), crate::api::crds());
         let hidden = async {
             let (names, _) =
                 api.list_metadata(&crds, "", &[], |crd| text_at(&crd, "/metadata/name").to_owned()).await?;

@@ -1,6 +1,8 @@
 //! Runs the engine on a plugin's runtime. Nothing here writes to a parent or a child.
 
+mod live_source;
 mod observe;
+mod reviewer;
 mod source;
 
 use std::sync::Arc;
@@ -8,6 +10,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use rehook_core::{
     Problem,
+    key::HostKey,
     object::{ApiKind, ObjectId, claim::Tenure, live::Live},
     ownership::removal::Occasion,
     policy::{
@@ -19,8 +22,9 @@ use rehook_core::{
 };
 use rehook_engine::{
     call,
-    call::{Environment, Evaluation},
+    call::Evaluation,
     capability::{Pending, Reader},
+    environment::Environment,
     hooks::{Call, Ending, Hook},
     observation::Observation,
     span,
@@ -29,6 +33,7 @@ use rehook_engine::{
 
 pub use self::{
     observe::{child_watches, observe, observe_what_can_be_seen},
+    reviewer::{ReviewContext, Reviewer},
     source::CacheSource,
 };
 use crate::{fetches::Pinned, revisions::LoadedRevision, runtime::Runtime};
@@ -100,6 +105,10 @@ impl Environment for InCluster<'_> {
 
     fn grants(&self) -> &Grants {
         &self.revision.grants
+    }
+
+    fn key(&self) -> Option<&HostKey> {
+        self.seen.claimant.host_key.as_deref()
     }
 
     fn reader(&self, parent: &ObjectId) -> Reader {

@@ -9,7 +9,7 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
 };
 use kube::api::{PostParams, WatchParams};
-use rehook_core::names::HOST_NAMESPACE;
+use rehook_core::names::{HOST_NAMESPACE, WEBHOOK_URL_ANNOTATION};
 use tokio::{
     sync::watch,
     time::{Instant, sleep, sleep_until, timeout, timeout_at},
@@ -21,6 +21,7 @@ use crate::{api::ApiError, term::Term};
 const RETRY: Duration = Duration::from_millis(250);
 
 pub struct Elector {
+    pub webhook_url: Option<String>,
     leases: kube::Api<Lease>,
     name: String,
     candidacy: Candidacy,
@@ -43,7 +44,17 @@ struct Rival {
 impl Elector {
     pub fn new(client: kube::Client, name: String, candidacy: Candidacy, role: watch::Sender<Role>) -> Self {
         let leases = kube::Api::namespaced(client, HOST_NAMESPACE);
-        Self { leases, name, candidacy, role, since: now(), has_looked: false, rival: None, held: None }
+        Self {
+            webhook_url: None,
+            leases,
+            name,
+            candidacy,
+            role,
+            since: now(),
+            has_looked: false,
+            rival: None,
+            held: None,
+        }
     }
 
     pub async fn run(&mut self) {
@@ -139,7 +150,10 @@ impl Elector {
             ..Default::default()
         };
         let named = ObjectMeta { name: Some(self.name.clone()), ..Default::default() };
-        let lease = Lease { metadata: found.map_or(named, |lease| lease.metadata), spec: Some(spec) };
+        let mut lease = Lease { metadata: found.map_or(named, |lease| lease.metadata), spec: Some(spec) };
+        let annotations = lease.metadata.annotations.get_or_insert_default();
+        annotations.remove(WEBHOOK_URL_ANNOTATION);
+        annotations.extend(self.webhook_url.clone().map(|url| (WEBHOOK_URL_ANNOTATION.to_owned(), url)));
         self.held = Some(self.write(&lease).await?);
         self.rival = None;
         Ok(true)

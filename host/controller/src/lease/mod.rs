@@ -32,8 +32,14 @@ pub(crate) struct Election {
 }
 
 impl Election {
-    /// Runs on a thread and connections of its own, so that no amount of other work delays a renewal.
-    pub fn start(config: kube::Config, lease_name: String, candidacy: Candidacy) -> anyhow::Result<Self> {
+    /// Runs on a thread and connections of its own, so that no amount of other work delays a renewal. While this host
+    /// leads, the Lease tells `rehook install` its `webhook_url`.
+    pub fn start(
+        config: kube::Config,
+        lease_name: String,
+        candidacy: Candidacy,
+        webhook_url: Option<String>,
+    ) -> anyhow::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let client = {
             // Its connections belong to the elector's thread.
@@ -46,6 +52,7 @@ impl Election {
         let elect = move || {
             runtime.block_on(async {
                 let mut elector = Elector::new(client, lease_name, candidacy, role);
+                elector.webhook_url = webhook_url;
                 stop.run_until_cancelled(elector.run()).await;
                 elector.release().await;
             });

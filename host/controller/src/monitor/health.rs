@@ -36,6 +36,7 @@ impl Monitor {
         if self.is_stopping.load(Relaxed) {
             return Err("the host is stopping".into());
         }
+        self.starting.lock().clone().map_or(Ok(()), Err)?;
         match self.plugins_watch.lock().upgrade().and_then(|watch| watch.health()) {
             Some(health) => health.map_err(|problem| problem.message),
             None => Err("the host has yet to list the Plugins".into()),

@@ -15,7 +15,7 @@ use rehook_api::Phase;
 
 use super::{Monitor, PluginMonitor};
 use crate::{
-    meters::{Counts, Meters},
+    meters::{Counts, Meters, Reviews},
     runtime::Runtime,
 };
 
@@ -26,8 +26,16 @@ impl Monitor {
 
     pub fn metrics(&self) -> String {
         let (mut registry, mut text) = (Registry::default(), String::new());
-        let scrape =
-            Scrape { shard: self.shard.clone(), is_leader: self.is_leader.load(Relaxed), plugins: self.plugins() };
+        let labelled = |((plugin, hook), reviews): (&(String, &str), &Reviews)| {
+            (vec![("plugin", plugin.clone()), ("hook", (*hook).to_owned())], reviews.clone())
+        };
+        let reviews = self.reviews.lock().iter().map(labelled).collect();
+        let scrape = Scrape {
+            shard: self.shard.clone(),
+            is_leader: self.is_leader.load(Relaxed),
+            plugins: self.plugins(),
+            reviews,
+        };
         registry.register_collector(Box::new(scrape));
         text::encode(&mut text, &registry).map(|()| text).unwrap_or_default()
     }
@@ -37,6 +45,7 @@ struct Scrape {
     shard: String,
     is_leader: bool,
     plugins: Vec<(String, Arc<PluginMonitor>)>,
+    reviews: Vec<(Labels, Reviews)>,
 }
 
 impl fmt::Debug for Scrape {
@@ -91,6 +100,14 @@ impl Collector for Scrape {
             let present = it.meters.state.lock().phase;
             Phase::ALL.map(|phase| (vec![("phase", format!("{phase:?}"))], flag(present == Some(phase)))).into()
         })?;
+
+        let outcomes = self.reviews.iter().flat_map(|(labels, reviews)| {
+            let with = |outcome: &str| [labels.clone(), vec![("result", outcome.to_owned())]].concat();
+            reviews.outcomes.iter().map(move |(outcome, count)| (with(outcome), ConstCounter::new(*count)))
+        });
+        family(to, "webhook_requests", "Requests of the API server", MetricType::Counter, outcomes)?;
+        let times = self.reviews.iter().map(|(labels, reviews)| (labels.clone(), reviews.seconds.clone()));
+        family(to, "webhook_duration_seconds", "Time to answer the API server", histogram, times)?;
 
         let leader = (vec![("shard", self.shard.clone())], flag(self.is_leader));
         family(to, "leader", "Whether this host holds its shard's Lease", gauge, [leader])?;

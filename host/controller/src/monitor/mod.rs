@@ -9,17 +9,27 @@ use std::{
         Arc, Weak,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
+    time::Duration,
 };
 
 use parking_lot::Mutex;
 
-use crate::{Timing, cache::Watch, meters::Meters, runtime::Runtime};
+use crate::{
+    Timing,
+    cache::Watch,
+    meters::{Meters, Reviews},
+    runtime::Runtime,
+};
 
 pub struct Monitor {
     shard: String,
     timing: Timing,
     is_leader: AtomicBool,
     is_stopping: AtomicBool,
+    /// What the host still lacks to answer the API server.
+    starting: Mutex<Option<String>>,
+    /// By plugin and hook.
+    reviews: Mutex<BTreeMap<(String, &'static str), Reviews>>,
     plugins_watch: Mutex<Weak<Watch>>,
     /// A plugin's series last as long as its task.
     plugins: Mutex<BTreeMap<String, Weak<PluginMonitor>>>,
@@ -58,6 +68,8 @@ impl Monitor {
             timing,
             is_leader: AtomicBool::default(),
             is_stopping: AtomicBool::default(),
+            starting: Mutex::default(),
+            reviews: Mutex::default(),
             plugins_watch: Mutex::default(),
             plugins: Mutex::default(),
             crashed: Mutex::default(),
@@ -66,6 +78,14 @@ impl Monitor {
 
     pub(crate) fn set_leader(&self, is_leader: bool) {
         self.is_leader.store(is_leader, Relaxed);
+    }
+
+    pub(crate) fn set_starting(&self, lack: Option<String>) {
+        *self.starting.lock() = lack;
+    }
+
+    pub(crate) fn reviewed(&self, plugin: &str, hook: &'static str, outcome: &'static str, took: Duration) {
+        self.reviews.lock().entry((plugin.to_owned(), hook)).or_default().add(outcome, took);
     }
 
     pub fn begin_stopping(&self) {

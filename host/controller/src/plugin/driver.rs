@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use super::{Plugin, publish::whole_second};
 use crate::{
     crds::Crds,
-    rehearsal::{Rehearsal, rehearse_all},
+    rehearsal::{Rehearsal, StoredRehearsal, rehearse_all},
     revisions::{CanaryRoute, Routing},
     rollout::{self, Inspection, News, Now, Observed, Survey, Tally, Task, Transition},
     runtime::Verdict,
@@ -84,6 +84,7 @@ impl Plugin {
         let candidate = self.candidate.as_ref()?;
         Some(Inspection {
             version: candidate.description().version.clone(),
+            webhooks: candidate.description().needs_webhooks(),
             crd_changes: crd::compare_all(
                 self.serving_manifests().unwrap_or_default(),
                 &candidate.description().manifests,
@@ -103,6 +104,17 @@ impl Plugin {
             let module = candidate.description();
             let live = Crds::new(&self.services.api, &self.name, module).live().await?;
             let mut tally = Tally::new(crd::losses(self.serving_manifests(), &live, &module.manifests));
+            let key = self.signing.as_ref().map(|signing| signing.verifier.key.clone());
+            let stored = StoredRehearsal {
+                api: &self.services.api,
+                plugin: &self.name,
+                key,
+                limits: routing.limits,
+                selected: &self.spec.parents.check()?,
+                active: routing.active.as_deref(),
+                candidate,
+            };
+            tally.add_stored(stored.run().await?);
             let rehearsal =
                 Rehearsal { runtime, routing: &routing, finalized: &self.state.status.finalized_kinds, candidate };
             rehearse_all(&rehearsal, |finding| tally.add(&finding, &candidate.key)).await.map(|()| tally)
@@ -146,7 +158,7 @@ impl Plugin {
     }
 
     /// Gives up on slow work once the operator has asked for something else.
-    async fn unless_overtaken<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+    pub(super) async fn unless_overtaken<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         let request = |live: &Live| {
             (live.generation, live.deleting, live.value()["metadata"]["annotations"][names::ABORT_ANNOTATION].take())
         };

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::{FutureExt, future::OptionFuture};
 use rehook_api::RoleSet;
 use rehook_core::Problem;
 use rehook_engine::changeset::Loss;
@@ -9,7 +10,7 @@ use rehook_install::rbac;
 use tokio::time::Instant;
 
 use super::Plugin;
-use crate::{api::ApiError, backoff::Retry, crds::Crds, roles};
+use crate::{api::ApiError, backoff::Retry, crds::Crds, roles, storage::Children};
 
 /// How long an undone candidate's rights wait for its parents to return.
 const RETURN_PATIENCE: Duration = Duration::from_secs(60);
@@ -103,10 +104,22 @@ impl Plugin {
         let before = status.clone();
         let (is_immediate, approved) = (self.state.is_finishing_immediate(), self.state.approved());
         let crds = Crds::new(&self.services.api, &self.name, active.description());
-        self.finish.problem = match status.finishing && self.request.wants(&active.revision) {
-            true => crds.finish(|change| is_immediate || approved.contains(&Loss::of_crd(change).id)).await.err(),
-            false => None,
+        let (api, status) = (self.services.api.as_plugin(&self.name), self.status_with_child_kinds());
+        let children = Children { api: &api, plugin: &self.name, status: &status };
+        let registered = self.registered.as_ref().map_or(Ok(()), |registered| registered.outcome.clone());
+        let finished = async {
+            registered?;
+            crds.finish(|change| is_immediate || approved.contains(&Loss::of_crd(change).id), &children).await
+        }
+        .boxed();
+        // A migration takes long, and the next rollout's end takes it up again.
+        let is_final = status.finishing && self.request.wants(&active.revision);
+        let Some(finished) = self.unless_overtaken(OptionFuture::from(is_final.then_some(finished))).await else {
+            return true;
         };
+        self.finish.problem = finished.and_then(Result::err);
+        let has_withdrawn = is_final && self.finish.problem.is_none();
+        self.state.status.webhooks &= active.description().needs_webhooks() || !has_withdrawn;
         let retired = if may_retire { self.retire_roles().await } else { Ok(()) };
         if let Err(error) = &retired {
             tracing::warn!(plugin = self.name, %error, "rights that are no longer needed stay for now");

@@ -8,6 +8,7 @@ mod parents;
 mod preflight;
 mod publish;
 mod unproven;
+mod webhooks;
 
 use std::{sync::Arc, time::Duration};
 
@@ -69,6 +70,7 @@ struct Plugin {
     active_retry: Retry,
     candidate: Option<Arc<LoadedRevision>>,
     finish: finish::Finish,
+    registered: Option<webhooks::Registered>,
     /// Stored modules that may no longer be needed.
     released: Vec<Digest>,
 }
@@ -103,6 +105,7 @@ pub async fn serve(services: Arc<Services>, updates: watch::Receiver<Arc<Live>>,
         active_retry: Retry::default(),
         candidate: None,
         finish: finish::Finish::new(),
+        registered: None,
         released: Vec::new(),
     };
     stop.run_until_cancelled(plugin.run()).await;
@@ -155,6 +158,7 @@ impl Plugin {
         self.spec.parents.check()?;
         match self.load_key().await {
             Err(problem) if problem.reason == reason::KEY_UNAVAILABLE => {
+                tracing::error!(plugin = self.name, %problem, "it is not served");
                 return self.publish(Err(problem)).await.map(|()| IDLE);
             }
             loaded => loaded?,
@@ -192,6 +196,11 @@ impl Plugin {
     async fn suspend(&mut self) -> Result<(), Problem> {
         self.stop_runtime().await;
         self.advance(Some(News::Suspended));
+        // Objects must stay readable, so the webhooks go on.
+        if self.state.status.webhooks {
+            self.restore_active().await;
+            self.register_webhooks().await?;
+        }
         let message = format!("it is suspended; run `rehook resume {}`", self.name);
         self.publish(Err(Problem::new(reason::SUSPENDED, message))).await
     }
@@ -225,6 +234,7 @@ impl Plugin {
             self.finish.stop_waiting();
         }
         self.selected = self.state.status.selection(&self.spec).check()?;
+        self.register_webhooks().await?;
         let module = self.active.clone().ok().or_else(|| self.candidate.clone());
         let charter = |module: &Arc<LoadedRevision>| {
             Charter::new(&self.live.uid, self.selected.clone(), self.running_grants(), module.description())
@@ -241,7 +251,7 @@ impl Plugin {
                 self.monitor.follow(self.runtime.insert(runtime));
             }
         }
-        let mut health = self.active.clone().map(drop);
+        let mut health = self.active.clone().map(drop).and(self.webhook_health());
         if let Some(runtime) = &self.runtime {
             // Limits hold by the time that their generation is reported.
             runtime.route(Routing { limits: self.spec.limits.unwrap_or_default(), ..runtime.routing() });
@@ -292,6 +302,10 @@ impl Plugin {
         }
     }
 
+    fn status_with_child_kinds(&self) -> PluginStatus {
+        PluginStatus { child_kinds: self.child_kinds.all(), ..self.state.status.clone() }
+    }
+
     async fn stop_runtime(&mut self) {
         if let Some(runtime) = &self.runtime {
             runtime.drain().await;
@@ -303,6 +317,7 @@ impl Plugin {
     async fn retire(&mut self) -> Result<(), Problem> {
         self.stop_runtime().await;
         if self.live.finalizers.iter().any(|name| name == names::PLUGIN_FINALIZER) {
+            self.withdraw_webhooks().await?;
             self.release_all_parents().await?;
             if let Err(problem) = stored::delete_copies(&self.services.api, &self.name).await {
                 tracing::warn!(plugin = self.name, %problem, "stored modules stay until the plugin is uninstalled");

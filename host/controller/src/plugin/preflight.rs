@@ -45,7 +45,12 @@ impl Plugin {
                 let rights = check_rights(&api, &needed, &granted).await;
                 if rights.is_ok() {
                     self.find_clash(description, &selected).await?.map_or(Ok(()), Err)?;
+                    // Before anything is staged.
+                    description.needs_webhooks().then(|| self.registration(&loaded)).transpose()?;
                     Crds::new(&self.services.api, &self.name, description).stage().await?;
+                    if description.needs_webhooks() {
+                        self.check_webhooks(&loaded).await?;
+                    }
                 }
                 match (rights, check_kinds(&Discovery::new(api), description, &selected, &granted).await) {
                     (Err(rights), Err(kinds)) if kinds.reason == reason::MISSING_KINDS => {
@@ -118,12 +123,20 @@ async fn check_kinds(
         .iter()
         .filter(|request| !request.optional)
         .filter_map(|request| Some((request.kind()?, false)));
-    let needed: BTreeSet<(&ApiKind, bool)> = parents.chain(others).collect();
+    let reviewed =
+        description.webhooks.iter().map(|it| (&it.kind, false)).filter(|(kind, _)| !description.defines(kind));
+    let needed: BTreeSet<(&ApiKind, bool)> = parents.chain(others).chain(reviewed).collect();
     let mut faults = Vec::new();
     for (kind, needs_status) in needed {
         let resource = discovery.resource(&kind.api_version, &kind.kind).await?;
+        let is_converted = description.converts(kind.group(), &kind.kind);
         let has_status = resource.as_ref().is_some_and(|resource| resource.has_status);
         match resource.map(|resource| resource.kind) {
+            // The module converts its parents itself until it is promoted, and their new version is served.
+            None if is_converted && needs_status => {}
+            None if is_converted => faults.push(format!(
+                "{kind} is served only once this module is, so add the version in one swap, and read or write it in the next"
+            )),
             None => faults.push(format!("{kind} is not served, so install its CRD")),
             Some(served) if served.api.plural != kind.plural => faults.push(format!(
                 "{kind} has the plural {}, not {}, so correct the module",

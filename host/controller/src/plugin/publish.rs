@@ -98,7 +98,7 @@ impl Plugin {
         conditions.sort_by(|a, b| a.type_.cmp(&b.type_));
     }
 
-    async fn write_status(&mut self) -> Result<(), Problem> {
+    pub(super) async fn write_status(&mut self) -> Result<(), Problem> {
         if self.state.status == self.published {
             return Ok(());
         }

@@ -4,11 +4,12 @@ mod dry_run;
 mod finding;
 mod losses;
 mod parent;
+mod stored;
 
 use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream};
-use rehook_api::Plugin;
+use rehook_api::{Plugin, PluginSpec};
 use rehook_core::{
     Problem,
     object::ObjectId,
@@ -19,15 +20,20 @@ use rehook_core::{
     reason,
 };
 
-pub use self::finding::{Change, Finding, Impact};
 pub(crate) use self::{
     dry_run::ServerDryRun,
     losses::{LossCheck, Subject, unproven},
     parent::{Rehearsal, has_past, keeps},
+    stored::StoredRehearsal,
+};
+pub use self::{
+    finding::{Change, Finding, Impact},
+    stored::StoredFindings,
 };
 use crate::{
     Api, LoadedRevision,
     backends::Backends,
+    host_key,
     revisions::{Routing, UnprovenRoute},
     runtime::Runtime,
 };
@@ -102,4 +108,27 @@ pub async fn preview(
     })
     .await?;
     Ok(findings)
+}
+
+/// As [`preview`], for the candidate's webhooks. It reads as `api` itself, since the rights for this are not granted yet.
+pub async fn preview_webhooks(
+    api: &Api,
+    plugin: &str,
+    spec: &PluginSpec,
+    active: Option<&LoadedRevision>,
+    candidate: &LoadedRevision,
+) -> Result<StoredFindings, Problem> {
+    if !candidate.description().needs_webhooks() {
+        return Ok(StoredFindings::default());
+    }
+    let rehearsal = StoredRehearsal {
+        api: &api.without_impersonation(),
+        plugin,
+        key: host_key::read(api).await?,
+        limits: spec.limits.unwrap_or_default(),
+        selected: &spec.parents.check()?,
+        active,
+        candidate,
+    };
+    rehearsal.run().await
 }

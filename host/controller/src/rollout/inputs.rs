@@ -13,7 +13,7 @@ use rehook_core::{
 use rehook_engine::changeset::Loss;
 use tokio::time::Instant;
 
-use crate::rehearsal::{Finding, Impact};
+use crate::rehearsal::{Finding, Impact, StoredFindings};
 
 /// How many findings the status keeps.
 pub(super) const EXAMPLES: usize = 10;
@@ -93,6 +93,7 @@ pub enum News {
 #[derive(Default)]
 pub struct Inspection {
     pub version: String,
+    pub webhooks: bool,
     pub crd_changes: crd::Changes,
     pub parents: usize,
 }
@@ -126,6 +127,9 @@ pub struct Tally {
     pub changed: Vec<String>,
     /// The changes to CRDs that would alter stored objects.
     pub crd_losses: Vec<String>,
+    /// What the candidate's webhooks would do to stored objects, and those that it cannot convert at all.
+    pub objections: Vec<String>,
+    pub unconvertible: Vec<String>,
     pub at_risk: AtRisk,
     /// The parents that the cluster did not answer for.
     pub unknown: AtRisk,
@@ -137,6 +141,13 @@ impl Tally {
     pub fn new(crd_losses: Vec<String>) -> Self {
         let at_risk = AtRisk(crd_losses.iter().map(|line| (Loss::of_crd(line.clone()).id, line.clone())).collect());
         Self { crd_losses, at_risk, ..Self::default() }
+    }
+
+    pub fn add_stored(&mut self, found: StoredFindings) {
+        self.summary.objects = found.objects;
+        self.objections = found.objections.iter().take(EXAMPLES).map(|(_, line)| line.clone()).collect();
+        self.unconvertible = found.unconvertible.into_iter().take(EXAMPLES).collect();
+        self.at_risk.0.extend(found.objections.into_iter().map(|(loss, line)| (loss.id, line)));
     }
 
     pub fn add(&mut self, finding: &Finding, candidate_key: &str) {

@@ -176,9 +176,9 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn inspected(&mut self, Inspection { version, crd_changes, parents }: Inspection) {
+    fn inspected(&mut self, Inspection { version, webhooks, crd_changes, parents }: Inspection) {
         let Some(rollout) = &mut self.state.status.rollout else { return };
-        rollout.candidate.version = Some(truncate(&version, 64));
+        (rollout.candidate.version, rollout.candidate.webhooks) = (Some(truncate(&version, 64)), webhooks);
         let number = rollout.number;
         if let Err(problem) = crd_changes.refuse_stranding() {
             // With a rehearsal on record, the refusal is final.
@@ -194,25 +194,39 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn rehearsed(
-        &mut self,
-        Tally { summary, failing, destructive, changed, crd_losses, at_risk, unknown, ranks }: Tally,
-    ) {
-        let (failures, losses) = (summary.newly_failing, summary.destructive);
+    fn rehearsed(&mut self, tally: Tally) {
+        let Tally {
+            summary,
+            failing,
+            destructive,
+            changed,
+            crd_losses,
+            objections,
+            unconvertible,
+            at_risk,
+            unknown,
+            ranks,
+        } = tally;
+        let (failures, losses, objects) = (summary.newly_failing, summary.destructive, summary.objects);
         let checked = (summary.unchanged + summary.changed + losses + failures) as usize;
-        let examples = failing.iter().chain(&crd_losses).chain(&destructive).chain(unknown.0.values()).chain(&changed);
+        let examples = [&unconvertible, &failing, &crd_losses, &objections, &destructive].into_iter().flatten();
+        let examples = examples.chain(unknown.0.values()).chain(&changed);
         let Some(rollout) = &mut self.state.status.rollout else { return };
         rollout.rehearsal = Some(Rehearsal { examples: examples.take(EXAMPLES).cloned().collect(), ..summary });
         // A first module has nothing to fall back on, and a right must be revocable though parents then fail.
         let is_unconditional = self.state.status.active.is_none() || self.changes_only_rights();
-        if let Some(first) = failing.first().filter(|_| !is_unconditional) {
+        if let Some(first) = unconvertible.first() {
+            let message = format!("a stored object could not be read in another version: {first}; nothing was changed");
+            self.end(Phase::Rejected, Some(Problem::new(reason::CONVERSION_FAILED, message)));
+        } else if let Some(first) = failing.first().filter(|_| !is_unconditional) {
             let message =
                 format!("{failures} of the parents would newly fail: {first}; no parent or child was changed");
             self.end(Phase::Rejected, Some(Problem::new(reason::NEWLY_FAILING, message)));
         } else if !self.permits(&at_risk) {
-            self.hold(&match destructive.first() {
-                Some(first) => format!("{losses} of the parents would lose something: {first}"),
-                None => format!(
+            self.hold(&match (destructive.first(), objections.first()) {
+                (Some(first), _) => format!("{losses} of the parents would lose something: {first}"),
+                (None, Some(first)) => format!("its webhooks would affect {objects} of the stored objects: {first}"),
+                (None, None) => format!(
                     "{} of the changes to CRDs would alter stored objects: {}",
                     crd_losses.len(),
                     crd_losses.first().map_or("", String::as_str)
@@ -280,6 +294,7 @@ pub fn may_pass(problem: &Problem) -> bool {
         MISSING_RIGHTS,
         MISSING_KINDS,
         KIND_TAKEN,
+        WEBHOOKS_NOT_SERVED,
     ]
     .contains(&&*problem.reason)
 }

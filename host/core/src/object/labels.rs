@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use serde_json::{Value, json};
+
 use crate::{Problem, reason};
 
 /// What [`is_dns_label`] accepts, for messages.
@@ -61,6 +63,11 @@ fn is_word(text: &str, max: usize, inner: &str) -> bool {
 pub struct Labels(Box<str>);
 
 impl Labels {
+    pub fn of(object: &Value) -> Self {
+        let labels = object["metadata"]["labels"].as_object().into_iter().flatten();
+        labels.filter_map(|(key, value)| Some((key.as_str(), value.as_str()?))).collect()
+    }
+
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))
     }
@@ -93,6 +100,17 @@ impl Requirement {
 impl Selector {
     pub fn matches(&self, labels: &Labels) -> bool {
         self.0.iter().all(|requirement| requirement.accepts(labels.get(&requirement.key)))
+    }
+
+    /// As a LabelSelector has them.
+    pub fn match_expressions(&self) -> Vec<Value> {
+        let expression = |Requirement { key, values, negated }: &Requirement| match (values.is_empty(), negated) {
+            (true, false) => json!({ "key": key, "operator": "Exists" }),
+            (true, true) => json!({ "key": key, "operator": "DoesNotExist" }),
+            (false, false) => json!({ "key": key, "operator": "In", "values": values }),
+            (false, true) => json!({ "key": key, "operator": "NotIn", "values": values }),
+        };
+        self.0.iter().map(expression).collect()
     }
 
     /// The labels that it looks at.

@@ -2,10 +2,12 @@
 
 pub mod claim;
 pub mod fields;
+pub mod kept;
 pub mod labels;
 pub mod live;
 pub mod manifest;
 pub mod mask;
+pub mod patch;
 pub mod readiness;
 pub mod secret;
 pub mod seed;

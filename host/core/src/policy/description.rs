@@ -4,8 +4,17 @@ use serde_json::Value;
 
 use super::grants::RemoteGrants;
 use crate::{
-    object::{ApiKind, labels::Selector, live::Live},
-    policy::grants::{Grants, Rule, SecretAccess, Verbs},
+    object::{
+        ApiKind, ObjectId,
+        labels::{Labels, Selector},
+        live::Live,
+    },
+    policy::{
+        grants::{Grants, Rule, SecretAccess, Verbs},
+        selection::Selected,
+        webhook::{AdmissionHook, Webhook, exempt_namespaces},
+    },
+    schema::crd,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -15,6 +24,7 @@ pub struct Description {
     pub config_schema: Option<Value>,
     pub manifests: Vec<Value>,
     pub parents: Vec<ParentKind>,
+    pub webhooks: Vec<Webhook>,
     pub requests: Vec<Request>,
     pub secrets: SecretAccess,
     pub cross_namespace: bool,
@@ -102,6 +112,58 @@ impl Description {
         self.parents.iter().find(|parent| parent.kind.kind == kind && parent.kind.group() == group)
     }
 
+    /// Its own CRD of a kind.
+    pub fn crd(&self, group: &str, kind: &str) -> Option<&Value> {
+        let defines = |crd: &&Value| crd["spec"]["group"] == group && crd["spec"]["names"]["kind"] == kind;
+        self.manifests.iter().filter(crd::is_crd).find(defines)
+    }
+
+    pub fn defines(&self, kind: &ApiKind) -> bool {
+        self.crd(kind.group(), &kind.kind).is_some()
+    }
+
+    /// The CRDs whose versions its `convert` hook stands between.
+    pub fn converted_crds(&self) -> impl Iterator<Item = &Value> {
+        self.manifests.iter().filter(crd::is_crd).filter(|crd| crd::is_converted(crd))
+    }
+
+    pub fn converts(&self, group: &str, kind: &str) -> bool {
+        self.crd(group, kind).is_some_and(crd::is_converted)
+    }
+
+    pub fn webhook(&self, hook: AdmissionHook, object: &ObjectId) -> Option<&Webhook> {
+        self.webhooks.iter().find(|webhook| webhook.hook == hook && webhook.is_for(object))
+    }
+
+    /// Whether it has any webhook for the object's kind.
+    pub fn reviews(&self, object: &ObjectId) -> bool {
+        self.converts(&object.group, &object.kind) || self.webhooks.iter().any(|webhook| webhook.is_for(object))
+    }
+
+    pub fn fails_closed(&self, webhook: &Webhook) -> bool {
+        webhook.fail_closed || self.defines(&webhook.kind)
+    }
+
+    /// Whether a Plugin with this selection has a say on an object through the webhook, selectors aside.
+    pub fn covers(&self, webhook: &Webhook, selected: &Selected, id: &ObjectId, labels: &Labels) -> bool {
+        let namespace = if id.is("", "Namespace") { &id.name } else { &id.namespace };
+        let is_selected = match self.parent(&id.group, &id.kind) {
+            Some(_) => selected.includes(&id.namespace, labels),
+            None => namespace.is_empty() || selected.has_namespace(namespace),
+        };
+        is_selected && !exempt_namespaces(self.defines(&webhook.kind)).contains(&&**namespace)
+    }
+
+    /// Whether the API server has to call the host for it.
+    pub fn needs_webhooks(&self) -> bool {
+        !self.webhooks.is_empty() || self.converted_crds().next().is_some()
+    }
+
+    /// The webhooks that may run. One for someone else's kind needs its grant.
+    pub fn granted_webhooks<'a>(&'a self, grants: &'a Grants) -> impl Iterator<Item = &'a Webhook> {
+        self.webhooks.iter().filter(|webhook| self.defines(&webhook.kind) || grants.webhooks.contains(webhook))
+    }
+
     /// The kinds that it declares it will write.
     pub fn child_kinds(&self) -> impl Iterator<Item = &ApiKind> {
         self.requests.iter().filter(|request| !matches!(request.subject, Subject::Reads(_))).filter_map(Request::kind)
@@ -119,6 +181,11 @@ impl Description {
             rules.push(Rule::on(kind.group(), &format!("{}/finalizers", kind.plural), &["update"]));
         }
         rules.extend(self.requests.iter().map(Request::rule));
+        // A rehearsal shows the hook the objects that are stored.
+        rules.extend(self.webhooks.iter().map(|it| Rule::on(it.kind.group(), &it.kind.plural, &["list"])));
+        if self.webhooks.iter().any(|webhook| !webhook.namespace_selector.is_empty()) {
+            rules.push(Rule::on("", "namespaces", &["list"]));
+        }
         rules.push(Rule::on("", "events", &["create"]));
 
         let implied = if rules.iter().any(|rule| rule.names_resource("", "secrets")) {
@@ -130,6 +197,7 @@ impl Description {
             rules,
             secrets: self.secrets.max(implied),
             cross_namespace: self.cross_namespace,
+            webhooks: self.webhooks.iter().filter(|webhook| !self.defines(&webhook.kind)).cloned().collect(),
             remote: self.remote.clone(),
         })
     }

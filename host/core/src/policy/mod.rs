@@ -8,3 +8,4 @@ pub mod module;
 pub mod preflight;
 pub mod risk;
 pub mod selection;
+pub mod webhook;

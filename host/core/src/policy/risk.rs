@@ -2,7 +2,10 @@
 
 use crate::{
     names::HOST_GROUP,
-    policy::grants::{Grants, Rule, SecretAccess},
+    policy::{
+        grants::{Grants, Rule, SecretAccess},
+        webhook::AdmissionHook,
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,6 +51,13 @@ pub fn assess(grants: &Grants) -> Vec<Risk> {
         severity: Severity::Note,
         grant: format!("{what} {host}"),
         why: "the wildcard lets the plugin choose hosts, and its requests can carry what it has read",
+    }));
+    risks.extend(grants.webhooks.iter().map(|webhook| {
+        let (severity, why) = match webhook.hook {
+            AdmissionHook::Mutate => (Severity::Admin, "it can put anything into these objects, whoever writes them"),
+            AdmissionHook::Validate => (Severity::Note, "it sees these requests, and can refuse them"),
+        };
+        Risk { severity, grant: webhook.to_string(), why }
     }));
     risks.sort_by_key(|risk| risk.severity);
     risks

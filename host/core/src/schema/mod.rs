@@ -9,6 +9,7 @@ mod dialect;
 mod faults;
 mod formats;
 mod pattern;
+pub mod pruning;
 mod structure;
 #[cfg(test)]
 mod tests;

@@ -5,10 +5,10 @@ mod tests;
 
 use std::{cell::RefCell, sync::Arc, time::Duration};
 
-use futures::future::{BoxFuture, join_all};
+use futures::future::join_all;
 use rehook_core::{
     Problem,
-    object::{ApiKind, ObjectId, live::Live},
+    object::live::Live,
     ownership::removal::Occasion,
     policy::{description::ParentKind, grants::Grants},
     reason,
@@ -18,38 +18,22 @@ use rehook_core::{
         report::Report,
         validate::{Context, Valid, check_nothing_hidden},
     },
+    schema::{self, crd},
 };
 
 use crate::{
     capability::{Pending, ReadLog, Reader},
     changeset::ChangeSet,
+    environment::Environment,
     hooks::{Call, Ending, Failure, Hook, Input, ObservedChild},
     module::Loaded,
     observation::Observation,
+    review,
     secrets::Secrets,
 };
 
 /// A result of this size takes well under a millisecond to check, which is not worth a change of threads.
 const SMALL_RESULT_BYTES: usize = 32 << 10;
-
-/// All that differs between a call in the host and one on files.
-pub trait Environment: Sync {
-    fn plugin(&self) -> &str;
-
-    fn server_version(&self) -> Arc<str>;
-
-    /// What the result is checked against.
-    fn grants(&self) -> &Grants;
-
-    /// A reader for one call.
-    fn reader(&self, parent: &ObjectId) -> Reader;
-
-    /// The parent in another version of its kind.
-    fn convert<'a>(&'a self, parent: &'a ObjectId, kind: &'a ApiKind) -> BoxFuture<'a, Result<Live, Problem>>;
-
-    /// Runs a call where it may block the thread.
-    fn run(&self, hook: Hook, call: Box<dyn FnOnce() -> Call + Send>) -> BoxFuture<'_, Result<Call, Problem>>;
-}
 
 /// What one call came to.
 pub struct Evaluation {
@@ -114,11 +98,14 @@ pub async fn evaluate(env: &dyn Environment, module: &Loaded, seen: &Observation
         }
         Ok(call)
     };
-    let Call { desired, effects, ending, read_children, output_bytes } = match called.await {
+    let Call { desired, effects, ending, read_children, output_bytes, .. } = match called.await {
         Ok(call) => call,
         Err(problem) => return Ok(Evaluation::of(Err(problem))),
     };
-    let report = Report::of(&desired, &seen.parent.id, env.grants());
+    let report = match Report::of(&desired, &seen.parent.id, env.grants()) {
+        Ok(report) if is_converted(module, kind, seen) => in_watched_version(env, module, kind, seen, report).await,
+        report => report,
+    };
     let outcome = match (ending, &report) {
         (Ending::Pending, _) => return Err(reader.take_pending()),
         (Ending::Fault(problem), _) => Err(problem.into()),
@@ -177,6 +164,10 @@ async fn input(
     // A candidate may want its parents in another version than the one that is watched.
     let parent = match kind.kind.api_version == seen.parent.api_version {
         true => seen.parent.clone(),
+        false if is_converted(module, kind, seen) => {
+            let converted = review::convert(env, module, &seen.parent.value(), &kind.kind.api_version).await?;
+            Arc::new(Live::new(converted.object))
+        }
         false => Arc::new(env.convert(&seen.parent.id, &kind.kind).await?),
     };
     let observed = |child: &Arc<Live>| ObservedChild {
@@ -190,12 +181,45 @@ async fn input(
         plugin: env.plugin().to_owned(),
         parent_id: seen.parent.id.clone(),
         seed: seen.claimant.seed.clone(),
-        parent: grants.show(&parent).text(),
+        parent: grants.show(&with_defaults(parent, module)).text(),
         children: seen.children.iter().map(observed).collect(),
         config: module.config.clone(),
         server_version: env.server_version(),
         now: seen.now,
+        question: None,
     })
+}
+
+/// The cached parent may be older than a field's default, and a candidate's may not be on the server yet.
+fn with_defaults(parent: Arc<Live>, module: &Loaded) -> Arc<Live> {
+    let own = module.description.crd(&parent.id.group, &parent.id.kind);
+    let Some(schema) = own.and_then(|own| crd::version_schema(own, &parent.api_version)) else { return parent };
+    let mut object = parent.value();
+    let Some(spec) = object.get_mut("spec") else { return parent };
+    let before = spec.clone();
+    schema::apply_defaults(&schema["properties"]["spec"], spec);
+    if *spec == before { parent } else { Arc::new(Live::new(object)) }
+}
+
+/// Whether the module itself converts the parent. The server cannot before that module is promoted.
+fn is_converted(module: &Loaded, kind: &ParentKind, seen: &Observation) -> bool {
+    let id = &seen.parent.id;
+    kind.kind.api_version != seen.parent.api_version && module.description.converts(&id.group, &id.kind)
+}
+
+/// The status is written in the version that is watched.
+async fn in_watched_version(
+    env: &dyn Environment,
+    module: &Loaded,
+    kind: &ParentKind,
+    seen: &Observation,
+    mut report: Report,
+) -> Result<Report, Problem> {
+    let Some(fields) = report.fields.take() else { return Ok(report) };
+    let mut parent = review::convert(env, module, &seen.parent.value(), &kind.kind.api_version).await?.object;
+    parent["status"] = fields.into();
+    let mut parent = review::convert(env, module, &parent, &seen.parent.api_version).await?.object;
+    Ok(Report { fields: parent["status"].as_object_mut().map(std::mem::take), ..report })
 }
 
 /// Checks the result again whenever discovery has answered for more of its kinds.

@@ -70,3 +70,21 @@ fn a_call_that_lacked_an_answer_is_made_again() {
     });
     assert_eq!(evaluation.outcome.unwrap().children().len(), 1);
 }
+
+#[test]
+fn the_hook_sees_a_default_that_the_cached_parent_lacks() {
+    let (mut plugin, mut seen) = (Plugin::new(), observing(json!({}), &[]));
+    let schema = json!({ "properties": { "spec": { "properties": { "size": { "default": 1 } } } } });
+    let versions = json!([{ "name": "v1", "schema": { "openAPIV3Schema": schema } }]);
+    let spec = json!({ "group": "a.example", "names": { "kind": "App" }, "versions": versions });
+    plugin
+        .manifests
+        .push(json!({ "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": spec }));
+    let mut parent = seen.parent.value();
+    parent["spec"] = json!({});
+    seen.parent = rehook_core::object::live::Live::new(parent).into();
+    let echo = plugin.evaluate(&seen, |_, input, _| {
+        returning(Desired { status: Some(input.parent.to_string()), ..Desired::default() })
+    });
+    assert_eq!(json!(echo.report.fields)["spec"], json!({ "size": 1 }));
+}

@@ -97,10 +97,14 @@ impl Reader {
         }
     }
 
-    pub(crate) fn for_call(self, module: &Description, seen: &Observation) -> Self {
+    pub(crate) fn for_module(self, module: &Description) -> Self {
         let required = module.requests.iter().filter(|request| !request.optional).filter_map(Request::kind);
+        Self { required: required.cloned().collect(), ..self }
+    }
+
+    pub(crate) fn for_call(self, module: &Description, seen: &Observation) -> Self {
         self.note_secrets(seen.children.iter().chain([&seen.parent]));
-        Self { required: required.cloned().collect(), seed: seen.claimant.seed.clone(), ..self }
+        Self { seed: seen.claimant.seed.clone(), ..self.for_module(module) }
     }
 
     fn note_secrets<'a>(&self, objects: impl Iterator<Item = &'a Arc<Live>>) {

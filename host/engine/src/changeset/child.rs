@@ -244,18 +244,21 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// For a Secret that the parent takes back: from its former Plugin, or with a claim that the migration never saw.
-    /// Such a claim had no say in the seed.
+    /// For a Secret that the parent takes back: from its former Plugin, with a claim that the migration never saw, or by
+    /// an adoption since the pass began. Such a claim had no say in the seed.
     fn check_seed(&self, child: &Wanted, live: &Live) -> Result<(), Problem> {
         let claimant = &self.seen.claimant;
-        let is_taken_back = child.id.is_secret() && claimant.host_key.is_some() && live.claim_of(claimant).is_none();
+        let own = live.claim_of(claimant);
+        let had_no_say =
+            own.is_none_or(|claim| claim.unconfirmed && claim.seed.is_none()) || self.seen.child(&child.id).is_none();
+        let is_taken_back = child.id.is_secret() && claimant.host_key.is_some() && had_no_say;
         let earlier = if is_taken_back && !self.seen.may_reseed() { written_claims(&live.value()) } else { Vec::new() };
         let mut stale = earlier.iter().filter(|it| it.uid == claimant.uid && it.seed.as_ref() != claimant.seed.mark());
         let Some((claim, key)) = stale.find_map(|claim| Some((claim, lost_stated_values(child, live, claim).next()?)))
         else {
             return Ok(());
         };
-        let or_keep = if claimant.succeeds(claim) { ", or keep it with `rehook adopt`" } else { "" };
+        let or_keep = if own.is_none() && claimant.succeeds(claim) { ", or keep it with `rehook adopt`" } else { "" };
         let message = format!(
             "the value {key:?} of {} would change with the parent's seed; to allow that, annotate the parent with \
              {}=true{or_keep}",

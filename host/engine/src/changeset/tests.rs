@@ -1,4 +1,15 @@
-use rehook_core::{Problem, object::claim::Claimant, result::desired::Desired};
+use rehook_core::{
+    Problem,
+    key::HostKey,
+    object::{
+        ObjectId,
+        claim::{Claim, Claimant},
+        live::Live,
+        seed::Seed,
+    },
+    reason,
+    result::desired::{Desired, Intent},
+};
 use serde_json::json;
 
 use super::{ChangeSet, Pruning, Step, Title};
@@ -43,4 +54,29 @@ fn a_child_of_the_same_parent_under_another_plugin_is_inherited_and_that_of_anot
     assert!(matches!(title(false, former()), Title::Inherited { plugin, .. } if &*plugin == "former"));
     assert!(matches!(title(true, former()), Title::Refused(_)));
     assert!(matches!(title(false, Claimant { uid: "another".into(), ..former() }), Title::Refused(_)));
+}
+
+#[test]
+fn a_secret_that_is_adopted_mid_pass_or_beside_keyed_siblings_keeps_its_value() {
+    let (mut seen, key) = (observing(json!({}), &[]), HostKey::new(&[1; HostKey::BYTES]).unwrap());
+    seen.claimant.seed = Seed::keyed(&key, &seen.parent.id, None, &seen.parent.uid);
+    seen.claimant.host_key = Some(key.into());
+    let secret = |value: &str| json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "a", "namespace": "team" }, "data": { "key": value } });
+    let (mut object, mut desired) = (secret("b2xk"), wanting("Secret", &["a"]));
+    desired.children[0].intent = Intent::Apply(secret("bmV3").to_string());
+    let claim = Claim::of_owner(&seen.claimant, &ObjectId::of(&object));
+    object["metadata"]["annotations"][claim.key()] = claim.to_annotation().into();
+    object["metadata"]["managedFields"] =
+        json!([{ "manager": "rehook", "operation": "Apply", "fieldsV1": { "f:data": { "f:key": {} } } }]);
+    let mut live = Live::new(object);
+    live.claims = vec![Claim { unconfirmed: true, ..claim }];
+    let live = std::sync::Arc::new(live);
+
+    for children in [vec![], vec![live.clone()]] {
+        seen.children = children;
+        let changes = Plugin::new().plan(&seen, desired.clone());
+        let planned = changes.planner(&seen, &[]).plan(&changes.children()[0], Some(&live), |_| false);
+        let Ok(Step::Write(write)) = planned else { panic!("it differs") };
+        assert!(matches!(write.title, Title::Refused(problem) if problem.reason == reason::NEEDS_APPROVAL));
+    }
 }

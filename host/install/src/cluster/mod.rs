@@ -9,6 +9,7 @@ use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, Precond
 use rehook_core::{
     names::INSTALL_MANAGER,
     object::{ObjectId, list_at, text_at},
+    schema::crd::without_conversion,
 };
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
@@ -103,12 +104,22 @@ impl Cluster {
     }
 
     pub async fn apply(&self, object: &Value) -> Result<Value> {
-        self.patch(object, PatchParams::apply(INSTALL_MANAGER).force(), Patch::Apply(object)).await
+        self.patch(
+            object,
+            PatchParams::apply(INSTALL_MANAGER).force(),
+            Patch::Apply(&without_conversion(object.clone())),
+        )
+        .await
     }
 
     /// What [`Self::apply`] would answer, with nothing written.
     pub async fn dry_run(&self, object: &Value) -> Result<Value> {
-        self.patch(object, PatchParams::apply(INSTALL_MANAGER).force().dry_run(), Patch::Apply(object)).await
+        self.patch(
+            object,
+            PatchParams::apply(INSTALL_MANAGER).force().dry_run(),
+            Patch::Apply(&without_conversion(object.clone())),
+        )
+        .await
     }
 
     pub async fn apply_if_missing(&self, object: &Value) -> Result<()> {

@@ -1,13 +1,19 @@
 //! Gathers what a plan needs. Nothing here writes.
 
+use std::time::Duration;
+
 use anyhow::{Result, bail};
 use rehook_api::Plugin;
-use rehook_core::object::ObjectId;
+use rehook_core::{
+    names,
+    object::{ObjectId, text_at},
+};
 use serde_json::Value;
+use tokio::time::{Instant, sleep};
 
 use super::{Caller, Driver};
 use crate::{
-    cluster::Cluster,
+    cluster::{Cluster, POLL},
     installation::Installation,
     kinds,
     marks::owned_by,
@@ -15,6 +21,7 @@ use crate::{
         self, Live, Plan, preflight,
         pruning::{self, Prunable},
     },
+    webhooks::Endpoint,
 };
 
 impl<C: Caller> Driver<'_, C> {
@@ -36,8 +43,7 @@ impl<C: Caller> Driver<'_, C> {
                 );
             }
         }
-        let rights = wanted.rights();
-        for role in rights.iter().filter(|object| kinds::CLUSTER_ROLE.matches(object)) {
+        for role in plan.before.rights.iter().filter(|object| kinds::CLUSTER_ROLE.matches(object)) {
             cluster.dry_run(role).await?;
         }
         Ok(plan)
@@ -46,7 +52,7 @@ impl<C: Caller> Driver<'_, C> {
 
 async fn live(cluster: &Cluster, wanted: &Installation) -> Result<Live> {
     let own_crds = cluster.list(&kinds::CRD, &owned_by(&wanted.name)).await?;
-    let mut live = Live { own_crds, ..Live::default() };
+    let mut live = Live { own_crds, endpoint: endpoint(cluster, wanted).await?, ..Live::default() };
     for manifest in wanted.static_manifests() {
         let (id, existing) = (ObjectId::of(&manifest), cluster.live(&manifest).await?);
         if plan::needs_dry_run(&wanted.name, &manifest, existing.as_ref()) {
@@ -57,6 +63,25 @@ async fn live(cluster: &Cluster, wanted: &Installation) -> Result<Live> {
     }
     live.prunable = prunable(cluster, &wanted.name, &wanted.description.manifests).await?;
     Ok(live)
+}
+
+/// A host that is not behind the chart's Service says on its Lease where it is.
+async fn endpoint(cluster: &Cluster, wanted: &Installation) -> Result<Endpoint> {
+    const HOST_PATIENCE: Duration = Duration::from_secs(5);
+    if wanted.endpoint.is_some() || !wanted.description.needs_webhooks() {
+        return Ok(wanted.endpoint.clone().unwrap_or_default());
+    }
+    let plugin = cluster.get(&kinds::PLUGIN, "", &wanted.name).await?.unwrap_or_default();
+    let shard = wanted.shard(plugin["metadata"]["labels"][names::SHARD_LABEL].as_str());
+    let deadline = Instant::now() + HOST_PATIENCE;
+    loop {
+        let lease = cluster.get(&kinds::LEASE, names::HOST_NAMESPACE, &names::lease(shard)).await?.unwrap_or_default();
+        if !text_at(&lease, "/spec/holderIdentity").is_empty() || Instant::now() >= deadline {
+            let url = lease["metadata"]["annotations"][names::WEBHOOK_URL_ANNOTATION].as_str();
+            return Ok(url.and_then(|url| url.parse().ok()).unwrap_or_else(|| Endpoint::of_shard(shard)));
+        }
+        sleep(POLL).await;
+    }
 }
 
 pub(super) async fn prunable(cluster: &Cluster, plugin: &str, kept: &[Value]) -> Result<Prunable> {

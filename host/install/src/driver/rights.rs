@@ -37,7 +37,12 @@ impl<C: Caller> Driver<'_, C> {
             self.wait_until_observed(name, HOST_PATIENCE).await?;
             let rights = rbac::objects(name, &serving.all_grants());
             grant(self.cluster, &rights).await?;
-            delete_except(self.cluster, name, &[rights, rbac::installer_objects(name, &[])].concat()).await
+            delete_except(
+                self.cluster,
+                name,
+                &[rights, rbac::installer_objects(name, &[], &Default::default())].concat(),
+            )
+            .await
         };
         if let Err(error) = narrowed.await {
             self.caller.warn(format!("the added rights could not be taken back: {error:#}"));

@@ -26,7 +26,7 @@ impl<C: Caller> Driver<'_, C> {
         for namespace in &plan.before.namespaces {
             self.cluster.apply_if_missing(namespace).await?;
         }
-        self.prepare(plan, wanted).await?;
+        self.prepare(plan).await?;
         for piece in &wanted.pieces {
             self.cluster.apply(piece).await?;
         }
@@ -36,9 +36,10 @@ impl<C: Caller> Driver<'_, C> {
     }
 
     /// Applies what a rollout needs, and takes nothing away.
-    pub async fn prepare(&self, plan: &Plan, wanted: &Installation) -> Result<()> {
+    pub async fn prepare(&self, plan: &Plan) -> Result<()> {
         self.apply_manifests(&plan.before.manifests).await?;
-        rights::grant(self.cluster, &wanted.rights()).await
+        rights::grant(self.cluster, &plan.before.rights).await?;
+        self.apply_manifests(&plan.before.webhooks).await
     }
 
     /// Follows a rollout, and does what its result calls for. `before` is the Plugin as the command found it.
@@ -95,7 +96,7 @@ impl<C: Caller> Driver<'_, C> {
         }
         let serving = self.cluster.installed_plugin(name).await?.status.and_then(|status| status.active);
         if serving.is_some_and(|serving| serving.is_same(&spec.revision())) {
-            rights::delete_except(self.cluster, name, &wanted.rights()).await?;
+            rights::delete_except(self.cluster, name, &wanted.rights(&Default::default())).await?;
         }
         let finished = self.finish_manifests(wanted, approval).await;
         finished.context("the module serves, but its static manifests are not final; fix this and install again")?;
@@ -116,7 +117,15 @@ impl<C: Caller> Driver<'_, C> {
                 "Left out the destructive changes to {id}; `rehook rollout approve {name}` applies them"
             ));
         }
+        // The host has done this for the CRDs that it was allowed to finish.
+        let late = if approval == Approval::Given { &plan.after.destructive[..] } else { &[] };
+        for crd in late {
+            self.caller.leave_versions(&wanted.name, crd).await?;
+        }
         self.apply_manifests(&due).await?;
+        for crd in late {
+            self.caller.migrate_storage(crd).await?;
+        }
         self.prune(&plan.delete).await
     }
 }

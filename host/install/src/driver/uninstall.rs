@@ -5,8 +5,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rehook_api::PluginStatus;
 use rehook_core::{
+    names,
     names::{ACCOUNTS_NAMESPACE, PLUGIN_FINALIZER},
-    object::{ApiKind, ObjectId},
+    object::ObjectId,
+    policy::webhook::AdmissionHook,
+    schema::crd,
 };
 use serde_json::Value;
 
@@ -14,8 +17,9 @@ use super::{Caller, Driver, read, rights};
 use crate::{
     cluster::Cluster,
     kinds,
-    marks::owned_by,
+    marks::{is_own, owned_by},
     plan::uninstall::{self, Crds, Installed, Removal},
+    webhooks,
 };
 
 const HOST_PATIENCE: Duration = Duration::from_secs(5);
@@ -40,7 +44,8 @@ impl<C: Caller> Driver<'_, C> {
         if let (Some(account), Some(patch)) = (&removal.account, &removal.account_patch) {
             cluster.merge(account, patch).await?;
         }
-        delete_plugin(cluster, caller, name, &removal.parent_kinds).await?;
+        self.leave_webhooks(removal).await?;
+        delete_plugin(cluster, caller, removal).await?;
         rights::revoke(cluster, name).await?;
         self.prune(&read::prunable(cluster, name, &[]).await?.dropped(name, &[])).await?;
         caller.delete_stored_modules(name).await.context("cannot delete the stored modules")?;
@@ -55,14 +60,39 @@ impl<C: Caller> Driver<'_, C> {
         }
         delete_crds(cluster, caller, &removal.deleted_crds).await
     }
+
+    /// Comes first, since only a host that still serves the Plugin can convert.
+    async fn leave_webhooks(&self, removal: &Removal) -> Result<()> {
+        let (Self { cluster, caller }, name) = (self, &removal.name);
+        for crd in removal.kept_crds.iter().filter(|crd| crd::is_converted(crd)) {
+            let remedy = "cannot migrate the stored objects, so nothing was removed; start a host that serves webhooks";
+            caller.migrate_storage(crd).await.context(remedy)?;
+        }
+        for hook in AdmissionHook::ALL {
+            let configuration = cluster.get(&webhooks::kind(hook), "", &names::webhook_configuration(name)).await?;
+            if let Some(configuration) = configuration.filter(|it| is_own(it, name)) {
+                cluster.delete(&configuration).await?;
+                caller.progress(format!("Deleted {}", ObjectId::of(&configuration)));
+            }
+        }
+        for crd in removal.converted_crds() {
+            caller.leave_versions(name, &crd::initial(crd)).await?;
+        }
+        Ok(())
+    }
 }
 
-async fn delete_plugin(cluster: &Cluster, caller: &impl Caller, name: &str, parents: &[ApiKind]) -> Result<()> {
+async fn delete_plugin(cluster: &Cluster, caller: &impl Caller, removal: &Removal) -> Result<()> {
+    let (name, parents) = (&removal.name, &removal.parent_kinds);
     let plugin = cluster.get(&kinds::PLUGIN, "", name).await?;
     let mut lingering = None;
     if let Some(plugin) = &plugin {
         cluster.delete(plugin).await?;
         lingering = (!cluster.vanishes(plugin, HOST_PATIENCE).await?).then_some(plugin);
+    }
+    for crd in removal.converted_crds() {
+        caller.stop_converting(&crd::initial(crd)).await?;
+        caller.progress(format!("{} is now served only as {}", ObjectId::of(crd), crd::stored_kind(crd).api_version));
     }
     // Even if the Plugin is gone: its finalizer may have been removed by hand.
     caller

@@ -3,7 +3,7 @@
 use rehook_core::{
     object::{ApiKind, list_at, text_at},
     policy::description::Description,
-    schema::{field_schema, preserves_unknown},
+    schema::{crd, field_schema, preserves_unknown},
 };
 use serde_json::Value;
 
@@ -13,6 +13,12 @@ pub fn shortfall(live: &Value, wanted: &Value, description: &Description) -> Opt
         if text_at(live, pointer) != text_at(wanted, pointer) {
             return Some(format!("its {what} is {}, not {}", text_at(live, pointer), text_at(wanted, pointer)));
         }
+    }
+    // Otherwise any module could pass a kind off as its own, and need no grant for a webhook on it.
+    let stored = crd::stored_kind(wanted);
+    let is_parent = description.parent(stored.group(), &stored.kind).is_some_and(|parent| !parent.attach);
+    if !is_parent && description.webhooks.iter().any(|webhook| webhook.kind.same_objects(&stored)) {
+        return Some("the module has a webhook for it, as for a kind of its own".into());
     }
     list_at(wanted, "/spec/versions").iter().find_map(|version| {
         let name = text_at(version, "/name");

@@ -24,6 +24,7 @@ pub use static_manifests::{Action, StaticManifest, needs_dry_run};
 use crate::{
     installation::{Installation, host_namespaces},
     rollout::Approval,
+    webhooks::Endpoint,
 };
 
 /// What a plan needs to know of the cluster.
@@ -36,6 +37,7 @@ pub struct Live {
     /// What the server would store for each manifest that [`needs_dry_run`], or why it refuses it.
     pub dry_runs: BTreeMap<ObjectId, Result<Value, String>>,
     pub prunable: pruning::Prunable,
+    pub endpoint: Endpoint,
 }
 
 #[derive(Debug)]
@@ -46,15 +48,20 @@ pub struct Plan {
     pub after: After,
     /// What the module no longer brings. It goes last.
     pub delete: Vec<Dropped>,
+    /// Where the API server is to send its requests, if the module has webhooks.
+    pub endpoint: Endpoint,
 }
 
-/// What to write before the rollout, in the order of the fields. The RBAC, the stored modules and the Plugin follow.
+/// What to write before the rollout, in the order of the fields. The stored modules and the Plugin follow.
 #[derive(Debug)]
 pub struct Before {
     /// Created if they are missing, and otherwise left alone.
     pub namespaces: Vec<Value>,
     /// Static manifests, in forms that serve both modules.
     pub manifests: Vec<Value>,
+    pub rights: Vec<Value>,
+    /// They do nothing until the host puts them in force.
+    pub webhooks: Vec<Value>,
 }
 
 /// The final forms of the static manifests, for once the module serves and the rights have been narrowed.
@@ -84,12 +91,14 @@ pub fn plan(live: &Live, wanted: &Installation) -> Result<Plan> {
     let before = Before {
         namespaces: host_namespaces().into(),
         manifests: static_manifests.iter().filter_map(StaticManifest::interim).collect(),
+        rights: wanted.rights(&live.endpoint),
+        webhooks: wanted.webhook_configurations(&live.endpoint),
     };
     let mut after = After::default();
     for item in static_manifests.iter().filter(|item| !matches!(item.action, Action::Leave { .. })) {
         let list = if item.crd_changes.destructive.is_empty() { &mut after.safe } else { &mut after.destructive };
         list.push(item.manifest.clone());
     }
-    let delete = live.prunable.dropped(&wanted.name, &wanted.description.manifests);
-    Ok(Plan { static_manifests, before, after, delete })
+    let delete = live.prunable.dropped(&wanted.name, &[&wanted.description.manifests[..], &before.webhooks].concat());
+    Ok(Plan { static_manifests, before, after, delete, endpoint: live.endpoint.clone() })
 }

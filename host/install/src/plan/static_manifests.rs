@@ -58,7 +58,7 @@ impl StaticManifest {
     /// What to apply while the old module may still have to serve, if anything.
     pub(super) fn interim(&self) -> Option<Value> {
         match &self.action {
-            Action::Create => Some(self.manifest.clone()),
+            Action::Create => Some(crd::initial(&self.manifest)),
             Action::Update { live, .. } if kinds::CRD.matches(live) => Some(crd::additive(live, &self.manifest)),
             Action::Update { live, .. } if kinds::CLUSTER_ROLE.matches(live) => {
                 let held = list_at(live, "/rules");

@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use rehook_api::Plugin;
-use rehook_core::object::{ApiKind, text_at};
+use rehook_core::{
+    object::{ApiKind, text_at},
+    schema::crd,
+};
 use serde_json::{Value, json};
 
 /// On the account: the parents' kinds, for a second run that finds the Plugin gone.
@@ -39,6 +42,12 @@ pub struct Removal {
     pub kept_crds: Vec<Value>,
 }
 
+impl Removal {
+    pub(crate) fn converted_crds(&self) -> impl Iterator<Item = &Value> {
+        self.kept_crds.iter().chain(&self.deleted_crds).filter(|crd| crd::is_converted(crd))
+    }
+}
+
 pub fn plan(name: &str, installed: Installed, fate: Crds) -> Result<Removal> {
     let Installed { plugin, account, crds, other_plugins } = installed;
     if plugin.is_none() && account.is_none() && crds.is_empty() {
@@ -56,7 +65,10 @@ pub fn plan(name: &str, installed: Installed, fate: Crds) -> Result<Removal> {
         kinds.extend(status.parent_kinds);
         json!({"metadata": {"annotations": {PARENT_KINDS_ANNOTATION: json!(kinds).to_string()}}})
     });
-    let parent_kinds = kinds.into_iter().collect();
+    // Only that version is still served when they are released.
+    let converted = || kept_crds.iter().chain(&deleted_crds).filter(|crd| crd::is_converted(crd)).map(crd::stored_kind);
+    let as_stored = |kind: ApiKind| converted().find(|stored| stored.same_objects(&kind)).unwrap_or(kind);
+    let parent_kinds = kinds.into_iter().map(as_stored).collect();
     Ok(Removal { name: name.to_owned(), account, account_patch, parent_kinds, deleted_crds, kept_crds })
 }
 

@@ -76,7 +76,7 @@ pub fn explain(plugin: &str, rollout: &Rollout, fallback: Fallback) -> String {
 pub fn withheld(plugin: &str, held: &Held) -> Problem {
     let message = format!(
         "losses showed after the rollout, and are held back ({} in all): {}; run `rehook rollout approve {plugin}`, or go back to \
-         a module that keeps them",
+         the module, or the host's key, that keeps them",
         held.count,
         held.examples.iter().take(5).cloned().collect::<Vec<_>>().join("; "),
     );

@@ -14,10 +14,9 @@ use kube::{
     Api, Client, Config, ResourceExt,
     api::{ListParams, Patch, PatchParams, WatchEvent, WatchParams},
 };
+use outcome::{MANUAL, Outcome};
 use serde_json::json;
 use tokio::sync::oneshot;
-
-use outcome::{MANUAL, Outcome};
 
 /// On a Pod, names its outcome in place of its image. On a Namespace, `manual` leaves its Pods alone.
 pub const PODS_ANNOTATION: &str = "local-cluster.rehook.dev/pods";

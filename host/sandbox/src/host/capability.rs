@@ -3,7 +3,10 @@
 use std::any::Any;
 
 use rehook_core::{Problem, reason};
-use rehook_engine::capability::{Effect, Read};
+use rehook_engine::{
+    capability::{Effect, Read},
+    hooks::Question,
+};
 use wasmtime::{Result, component::Resource, format_err};
 
 use super::{State, Task};
@@ -19,10 +22,15 @@ impl State {
     }
 
     pub fn read<R: Read>(&self, request: &R) -> Answer<R::Answer> {
-        let Task::Hook { reader, .. } = &self.task else {
+        let Task::Hook { reader, input } = &self.task else {
             let message = "`describe` cannot read the cluster or the network; read in `reconcile` instead";
             return Ok(Err(Problem::new(reason::INVALID_REQUEST, message).into()));
         };
+        if matches!(input.question, Some(Question::Conversion { .. })) {
+            let message =
+                "`convert` reads nothing, or stored objects could become unreadable; read in `mutate` instead";
+            return Ok(Err(Problem::new(reason::INVALID_REQUEST, message).into()));
+        }
         Ok(reader.read(request)?.map_err(Into::into))
     }
 

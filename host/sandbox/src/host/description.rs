@@ -5,6 +5,7 @@ use rehook_core::{
     policy::{
         description::{ParentKind, Request, Subject},
         grants::SecretAccess,
+        webhook::{AdmissionHook, Webhook},
     },
     reason,
 };
@@ -14,7 +15,7 @@ use wasmtime::{Result, component::Resource, format_err};
 use super::{State, Task};
 use crate::{
     abi::description::{self as abi, ApiKind, Descriptor},
-    positions::{ParentPosition, RequestPosition},
+    positions::{ParentPosition, RequestPosition, WebhookPosition},
 };
 
 type This = Resource<Descriptor>;
@@ -34,6 +35,15 @@ impl State {
 
     fn request(&mut self, handle: &Resource<RequestPosition>) -> Result<&mut Request> {
         Ok(&mut self.description.requests[self.handles.get(handle)?.0])
+    }
+
+    fn add_webhook(&mut self, hook: AdmissionHook, kind: ApiKind) -> Result<Resource<WebhookPosition>> {
+        self.description.webhooks.push(Webhook::new(hook, self.budget.accept(kind)?.into()));
+        Ok(self.handles.push(WebhookPosition(self.description.webhooks.len() - 1))?)
+    }
+
+    fn webhook(&mut self, handle: &Resource<WebhookPosition>) -> Result<&mut Webhook> {
+        Ok(&mut self.description.webhooks[self.handles.get(handle)?.0])
     }
 
     fn parent_kind(&mut self, handle: &Resource<ParentPosition>) -> Result<&mut ParentKind> {
@@ -72,6 +82,14 @@ impl abi::HostDescriptor for State {
         let kind = self.budget.accept(kind)?.into();
         self.description.parents.push(ParentKind::new(kind));
         Ok(self.handles.push(ParentPosition(self.description.parents.len() - 1))?)
+    }
+
+    fn validates(&mut self, _: This, kind: ApiKind) -> Result<Resource<WebhookPosition>> {
+        self.add_webhook(AdmissionHook::Validate, kind)
+    }
+
+    fn mutates(&mut self, _: This, kind: ApiKind) -> Result<Resource<WebhookPosition>> {
+        self.add_webhook(AdmissionHook::Mutate, kind)
     }
 
     fn manages(&mut self, _: This, kind: ApiKind) -> Result<Resource<RequestPosition>> {
@@ -159,6 +177,35 @@ impl abi::HostParentKind for State {
     }
 
     fn drop(&mut self, this: Resource<ParentPosition>) -> Result<()> {
+        self.release(this)
+    }
+}
+
+impl abi::HostWebhook for State {
+    fn on(&mut self, this: Resource<WebhookPosition>, what: abi::Operation) -> Result<()> {
+        let operations = &mut self.webhook(&this)?.operations;
+        if let Err(place) = operations.binary_search(&what.into()) {
+            operations.insert(place, what.into());
+        }
+        Ok(())
+    }
+
+    fn select(&mut self, this: Resource<WebhookPosition>, selector: String) -> Result<()> {
+        self.webhook(&this)?.selector = self.budget.accept(selector)?;
+        Ok(())
+    }
+
+    fn select_namespaces(&mut self, this: Resource<WebhookPosition>, selector: String) -> Result<()> {
+        self.webhook(&this)?.namespace_selector = self.budget.accept(selector)?;
+        Ok(())
+    }
+
+    fn fail_closed(&mut self, this: Resource<WebhookPosition>) -> Result<()> {
+        self.webhook(&this)?.fail_closed = true;
+        Ok(())
+    }
+
+    fn drop(&mut self, this: Resource<WebhookPosition>) -> Result<()> {
         self.release(this)
     }
 }

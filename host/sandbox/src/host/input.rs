@@ -1,6 +1,6 @@
 //! `rehook:plugin/input`.
 
-use rehook_core::object::ObjectRef;
+use rehook_core::{Problem, object::ObjectRef, reason};
 use rehook_engine::hooks::ObservedChild;
 use wasmtime::{Result, component::Resource};
 
@@ -14,6 +14,16 @@ type This = Resource<abi::Observed>;
 type Child = Resource<ObservedPosition>;
 
 impl State {
+    /// To answer with none would tell an admission hook that there are none.
+    fn note_reading_children(&mut self) -> Result<()> {
+        if self.input()?.question.is_some() {
+            let message = "only `reconcile` and `finalize` are shown children; look them up instead";
+            return Err(Problem::new(reason::INVALID_REQUEST, message).into());
+        }
+        self.read_children = true;
+        Ok(())
+    }
+
     fn observed_child(&self, handle: &Child) -> Result<&ObservedChild> {
         Ok(&self.input()?.children[self.handles.get(handle)?.0])
     }
@@ -28,12 +38,12 @@ impl abi::HostObserved for State {
     }
 
     fn children(&mut self, _: This) -> Result<Vec<Child>> {
-        self.read_children = true;
+        self.note_reading_children()?;
         (0..self.input()?.children.len()).map(|index| Ok(self.handles.push(ObservedPosition(index))?)).collect()
     }
 
     fn child(&mut self, _: This, target: types::ObjectRef) -> Result<Option<Child>> {
-        self.read_children = true;
+        self.note_reading_children()?;
         let input = self.input()?;
         let target = ObjectRef::from(target);
         let found = [true, false].into_iter().find_map(|namespaced| {

@@ -4,6 +4,7 @@ mod capability;
 mod description;
 mod input;
 mod output;
+mod review;
 mod wasi;
 
 use std::{collections::HashSet, sync::Arc};
@@ -15,6 +16,7 @@ use rehook_core::{
 };
 use rehook_engine::{
     capability::{Effect, Reader},
+    hooks,
     hooks::Input,
 };
 use wasmtime::{
@@ -49,6 +51,7 @@ pub struct State {
     pub(crate) description: Description,
     pub(crate) desired: Desired,
     pub(crate) effects: Vec<Box<dyn Effect>>,
+    pub(crate) answer: hooks::Answer,
     pub(crate) read_children: bool,
     /// The Secrets that the guest has been given, as JSON.
     secrets: HashSet<Arc<str>>,
@@ -72,6 +75,7 @@ impl State {
             description: Description::default(),
             desired: Desired::default(),
             effects: Vec::new(),
+            answer: hooks::Answer::default(),
             read_children: false,
             secrets: HashSet::new(),
         }
@@ -124,6 +128,7 @@ pub fn linker(engine: &Engine, capabilities: LinkCapabilities) -> Result<Linker<
     abi::description::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
     abi::input::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
     abi::output::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
+    abi::review::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
     wasi::add_to_linker(&mut linker)?;
     // A capability may supply functions of these interfaces too.
     capabilities(linker.allow_shadowing(true))?;

@@ -8,8 +8,7 @@ use std::{
 };
 
 use rehook_core::reason;
-use rehook_engine::hooks::Compiler;
-use rehook_engine::hooks::Ending;
+use rehook_engine::hooks::{Compiler, Ending};
 
 use crate::{
     guest::Guest,

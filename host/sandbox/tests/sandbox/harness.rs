@@ -72,6 +72,7 @@ pub fn input(parent_uid: &str) -> Arc<Input> {
         config: "{}".into(),
         server_version: "v1.34.3".into(),
         now: jiff::Timestamp::from_second(NOW).unwrap(),
+        question: None,
     })
 }
 

@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::yaml::{Field, Node, parse_one};
-use crate::{Config, Files, Function, Selector, check_path};
+use crate::{
+    Config, Files, Function, Selector, check_path,
+    yaml::{Field, Node, parse_one},
+};
 
 pub const KPTFILE: &str = "Kptfile";
 pub(crate) const API_VERSION: &str = "kpt.dev/v1";

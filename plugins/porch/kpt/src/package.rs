@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::yaml::{Document, Node, Stream};
-use crate::{Files, KPTFILE};
+use crate::{
+    Files, KPTFILE,
+    yaml::{Document, Node, Stream},
+};
 
 #[derive(Clone)]
 pub struct Resource {

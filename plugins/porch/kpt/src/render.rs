@@ -1,16 +1,13 @@
 //! Runs the pipelines of a package and of its subpackages.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::fmt;
-use std::mem::take;
+use std::{cmp::Reverse, collections::BTreeMap, fmt, mem::take};
 
-use crate::package::{Package, Resource, is_kptfile};
-use crate::resource_list::{Output, encode};
-use crate::yaml::{Node, parse_one};
 use crate::{
     Config, ExternalError, Files, Function, FunctionResult, KPTFILE, Kptfile, Options, ResultItem, Runner, Severity,
     builtins, check_files,
+    package::{Package, Resource, is_kptfile},
+    resource_list::{Output, encode},
+    yaml::{Node, parse_one},
 };
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,9 +2,11 @@
 
 use std::mem::take;
 
-use crate::package::{Resource, is_resource_file};
-use crate::yaml::{Node, Value, carry, emit, parse_one, tidy};
-use crate::{ResultItem, Severity, check_path};
+use crate::{
+    ResultItem, Severity, check_path,
+    package::{Resource, is_resource_file},
+    yaml::{Node, Value, carry, emit, parse_one, tidy},
+};
 
 // Each annotation has its current name and its legacy name.
 const PATH: [&str; 2] = ["internal.config.kubernetes.io/path", "config.kubernetes.io/path"];

@@ -1,8 +1,10 @@
 //! Makes a new package, and makes a cloned one its own.
 
-use crate::kptfile::API_VERSION;
-use crate::yaml::{Node, Stream, Value, emit};
-use crate::{Files, KPTFILE, Kptfile, Upstream};
+use crate::{
+    Files, KPTFILE, Kptfile, Upstream,
+    kptfile::API_VERSION,
+    yaml::{Node, Stream, Value, emit},
+};
 
 const CONTEXT_FILE: &str = "package-context.yaml";
 pub(crate) const CONTEXT_NAME: &str = "kptfile.kpt.dev";

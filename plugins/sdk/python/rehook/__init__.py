@@ -5,12 +5,17 @@ A plugin is a module named `plugin` with these functions. Each call runs in a fr
     def describe(plugin: Descriptor) -> None: ...
     def reconcile(seen: Observed, wanted: Desired) -> None: ...
     def finalize(seen: Observed, wanted: Desired) -> None: ...  # optional
+    def validate(seen: Observed, review: Review) -> None: ...  # optional
+    def mutate(seen: Observed, review: Review, target: JsonObject) -> None: ...  # optional
+    def convert(conversion: Conversion) -> None: ...  # optional
 
 They also run natively, through `rehook.testing`.
 """
 
+from ._admission import Operation, Review, User
+from ._conversion import Conversion
 from ._crd import Column, Crd, Scale
-from ._descriptor import Access, Descriptor, ParentKind, Rule
+from ._descriptor import Access, Descriptor, ParentKind, Rule, Webhook
 from ._desired import Child, Desired, NewCommit, Push, RefUpdate
 from ._errors import HookError, PermanentError, ReadError, RetryableError
 from ._fields import Field
@@ -31,6 +36,7 @@ __all__ = [
     "Column",
     "Commit",
     "Condition",
+    "Conversion",
     "Crd",
     "Descriptor",
     "Desired",
@@ -45,6 +51,7 @@ __all__ = [
     "ObjectRef",
     "Observed",
     "ObservedChild",
+    "Operation",
     "ParentKind",
     "Password",
     "PermanentError",
@@ -54,10 +61,13 @@ __all__ = [
     "RefUpdate",
     "Repository",
     "RetryableError",
+    "Review",
     "Rule",
     "Scale",
     "ServedKind",
     "TreeEntry",
+    "User",
+    "Webhook",
     "dump",
     "load",
     "short_hash",

@@ -63,6 +63,11 @@ class Crd:
     namespaced: bool = True
     other_versions: Sequence[str] = ()
     """They have the same schema. Objects are stored in the kind's own version."""
+    converted_versions: Sequence["Crd"] = ()
+    """They have schemas of their own, and go through the `convert` hook. The kind's own version is the hub.
+
+    Of each, only the version, the types, the columns and the scale count.
+    """
     short_names: Sequence[str] = ()
     categories: Sequence[str] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
@@ -73,8 +78,7 @@ class Crd:
 
     def manifest(self, *, is_parent: bool) -> JsonObject:
         """A parent's has the status that the host writes, and the columns for it."""
-        group, _, stored = self.kind.api_version.rpartition("/")
-        version = self._version(is_parent)
+        group = self.kind.api_version.rpartition("/")[0]
         names: JsonObject = {"kind": self.kind.kind, "plural": self.kind.plural, "singular": self.kind.kind.lower()}
         names |= {
             key: value for key, value in [("shortNames", self.short_names), ("categories", self.categories)] if value
@@ -87,9 +91,15 @@ class Crd:
                 "group": group,
                 "scope": "Namespaced" if self.namespaced else "Cluster",
                 "names": names,
-                "versions": [version | {"name": it, "storage": it == stored} for it in (stored, *self.other_versions)],
+                "versions": self._versions(is_parent, is_hub=True),
+                **({"conversion": {"strategy": "Webhook"}} if self.converted_versions else {}),
             },
         }
+
+    def _versions(self, is_parent: bool, *, is_hub: bool) -> list[JsonObject]:
+        own, version = self.kind.api_version.rpartition("/")[2], self._version(is_parent)
+        alike = [version | {"name": it, "storage": is_hub and it == own} for it in (own, *self.other_versions)]
+        return alike + [it for other in self.converted_versions for it in other._versions(is_parent, is_hub=False)]
 
     def _version(self, is_parent: bool) -> JsonObject:
         schema = self._object_schema()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 
+from ._admission import Operation
 from ._checks import checked
 from ._crd import Crd
 from ._json import JsonObject, dump, load_config
@@ -23,6 +24,25 @@ class AccessOptions(TypedDict, total=False):
     """The plugin may start on a cluster that does not serve the kind."""
     reveal_data: bool
     """Only for Secrets: the hook sees the data of those that this request covers."""
+
+
+class WebhookOptions(TypedDict, total=False):
+    on: list[Operation]
+    """Runs for these operations, in place of `create` and `update`."""
+    selector: str
+    """Only for objects that match this label selector."""
+    namespace_selector: str
+    """Only in namespaces that match this label selector."""
+    fail_closed: bool
+    """Refuses requests while the hook fails or the host is down. That is always so for the plugin's own kinds."""
+
+
+@dataclass(frozen=True)
+class Webhook:
+    """An admission hook. One for a kind that the plugin's CRDs do not define is a grant, and needs a selector."""
+
+    kind: ApiKind
+    options: WebhookOptions
 
 
 @dataclass(frozen=True)
@@ -71,6 +91,8 @@ class Descriptor:
     git_hosts: list[str] = field(default_factory=list)
     git_push: bool = False
     any_login: bool = False
+    validating: list[Webhook] = field(default_factory=list)
+    mutating: list[Webhook] = field(default_factory=list)
 
     @checked
     def identify(self, name: str, version: str) -> None:
@@ -101,6 +123,16 @@ class Descriptor:
         if isinstance(kind, Crd):
             self.add_manifest(kind.manifest(is_parent=True))
         self._serve(kind.kind if isinstance(kind, Crd) else kind, bool(finalize), bool(attach), selector)
+
+    @checked
+    def validates(self, kind: ApiKind, **options: Unpack[WebhookOptions]) -> None:
+        """Runs the `validate` hook on requests for this kind."""
+        self.validating.append(Webhook(kind, options))
+
+    @checked
+    def mutates(self, kind: ApiKind, **options: Unpack[WebhookOptions]) -> None:
+        """Runs the `mutate` hook on requests for this kind."""
+        self.mutating.append(Webhook(kind, options))
 
     def add_manifest(self, manifest: Crd | JsonObject) -> None:
         """For `install` to apply: a CRD, a Namespace, a ClusterRole, or an admission policy on the plugin's kinds."""

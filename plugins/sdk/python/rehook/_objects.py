@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from ._json import JsonObject
+from ._errors import PermanentError
+from ._json import JsonObject, load_or
 
 Spec = TypeVar("Spec")
 
@@ -66,10 +67,11 @@ class Object(Generic[Spec]):
 
     @property
     def ref(self) -> ObjectRef:
-        return ObjectRef.of(self.raw)
+        return live_ref(self.raw)
 
     @property
     def name(self) -> str:
+        """Empty for an object under review that has only a `generateName`."""
         return self.ref.name
 
     @property
@@ -85,3 +87,13 @@ class Object(Generic[Spec]):
     def status(self) -> JsonObject:
         """Empty until it is first written."""
         return self.raw.get("status") or {}
+
+
+def live_ref(raw: JsonObject) -> ObjectRef:
+    """An object under review may have yet to get its name from the server."""
+    return ObjectRef.of(raw | {"metadata": {"name": ""} | raw.get("metadata", {})})
+
+
+def load_object(raw: JsonObject, spec: type[Spec], reason: str) -> Object[Spec]:
+    error = PermanentError(reason, f"correct {raw['kind']} {raw.get('metadata', {}).get('name', '')}".rstrip())
+    return Object(raw, load_or(spec, raw.get("spec") or {}, "spec", error))

@@ -7,9 +7,8 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, TypeVar, overload
 
-from ._errors import PermanentError
-from ._json import JsonObject, load_config, load_or
-from ._objects import Object, ObjectRef, Readiness, ServedKind
+from ._json import JsonObject, load_config
+from ._objects import Object, ObjectRef, Readiness, ServedKind, load_object
 from ._remotes import Artifact, FunctionOutput, Repository
 
 T = TypeVar("T")
@@ -44,9 +43,7 @@ class Observed(ABC):
     def parent(self, spec: type[T]) -> Object[T]: ...
     def parent(self, spec: type = dict) -> Object[Any]:
         """The parent. A spec that does not fit the type is a permanent failure that names the field."""
-        raw = self._parent()
-        error = PermanentError("InvalidParent", f"correct {raw['kind']} {raw['metadata']['name']}")
-        return Object(raw, load_or(spec, raw.get("spec") or {}, "spec", error))
+        return load_object(self._parent(), spec, "InvalidParent")
 
     @overload
     def config(self) -> JsonObject: ...

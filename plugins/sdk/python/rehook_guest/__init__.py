@@ -4,17 +4,23 @@ import importlib
 import json
 import random
 from collections.abc import Callable
+from typing import TypeVar
 
 from componentize_py_types import Err
-from rehook import Descriptor, Desired, HookError, PermanentError
+from rehook import Conversion, Descriptor, Desired, HookError, PermanentError
+from rehook._admission import run_mutate
+from rehook._conversion import run_convert
 from rehook._desired import Hook, expect_no_result, run_hook
 from wit_world import exports
-from wit_world.imports import description, input, output, types
+from wit_world.imports import description, input, output, review, types
 
 from . import logs
 from .describing import send_description
 from .reading import HostObserved
+from .reviewing import HostReview
 from .writing import send_result
+
+T = TypeVar("T")
 
 # No file can be read at run time, and the standard library imports these only on first use.
 _LATE_IMPORTS = """_strptime ast difflib encodings.ascii encodings.idna encodings.latin_1 encodings.unicode_escape
@@ -31,7 +37,7 @@ for _name in ("describe", "reconcile"):
 logs.prepare()
 
 
-def _call(work: Callable[[], HookError | None]) -> HookError | None:
+def _call(work: Callable[[], T]) -> T:
     random.seed()  # Else every parent would share the sequence that the build started.
     try:
         return work()
@@ -47,8 +53,29 @@ def _run(hook: Hook, seen: input.Observed, to: output.Desired) -> None:
         return failure
 
     if failure := _call(work):
-        kind = types.Failure_Permanent if isinstance(failure, PermanentError) else types.Failure_Retryable
-        raise Err(kind(types.Problem(failure.reason, failure.message)))
+        raise Err(_host_failure(failure))
+
+
+def _answer(name: str, run: Callable[[Callable[..., None]], T]) -> T:
+    """Runs a hook that the API server calls."""
+
+    def work() -> T | HookError:
+        if not callable(hook := getattr(_plugin, name, None)):
+            return PermanentError("MissingHook", f"`describe` asks for the hook `{name}`; implement it")
+        try:
+            return run(hook)
+        except HookError as failure:
+            return failure
+
+    answer = _call(work)
+    if isinstance(answer, HookError):
+        raise Err(_host_failure(answer))
+    return answer
+
+
+def _host_failure(failure: HookError) -> types.Failure:
+    kind = types.Failure_Permanent if isinstance(failure, PermanentError) else types.Failure_Retryable
+    return kind(types.Problem(failure.reason, failure.message))
 
 
 class Describe(exports.Describe):
@@ -74,3 +101,23 @@ class Reconcile(exports.Reconcile):
 class Finalize(exports.Finalize):
     def finalize(self, seen: input.Observed, wanted: output.Desired) -> None:
         _run(getattr(_plugin, "finalize", lambda *_: None), seen, wanted)
+
+
+class Validate(exports.Validate):
+    def validate(self, seen: input.Observed, request: review.Admission) -> None:
+        observed = HostObserved(seen)
+        _answer("validate", lambda hook: expect_no_result(hook, observed, HostReview(observed, request)))
+
+
+class Mutate(exports.Mutate):
+    def mutate(self, seen: input.Observed, request: review.Admission) -> str:
+        observed = HostObserved(seen)
+        return _answer("mutate", lambda hook: json.dumps(run_mutate(hook, observed, HostReview(observed, request))))
+
+
+class Convert(exports.Convert):
+    def convert(self, seen: input.Observed, request: review.Conversion) -> str:
+        def run(hook: Callable[..., None]) -> str:
+            return json.dumps(run_convert(hook, Conversion(HostObserved(seen), request.api_version(), request.keep)))
+
+        return _answer("convert", run)

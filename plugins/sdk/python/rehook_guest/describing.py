@@ -2,8 +2,9 @@
 
 import json
 
-from rehook import Access, ApiKind, Descriptor, Rule
+from rehook import Access, ApiKind, Descriptor, Rule, Webhook
 from wit_world.imports import description as wit
+from wit_world.imports import review
 
 
 def send_description(plugin: Descriptor, to: wit.Descriptor) -> None:
@@ -21,6 +22,10 @@ def send_description(plugin: Descriptor, to: wit.Descriptor) -> None:
             served.attach()
         if parent.selector:
             served.select(parent.selector)
+    for webhook in plugin.validating:
+        _send_webhook(webhook, to.validates(_kind(webhook.kind)))
+    for webhook in plugin.mutating:
+        _send_webhook(webhook, to.mutates(_kind(webhook.kind)))
     for request in plugin.requests:
         _send_request(request, to)
     if plugin.secrets:
@@ -35,6 +40,15 @@ def send_description(plugin: Descriptor, to: wit.Descriptor) -> None:
         to.request_git_push()
     if plugin.any_login:
         to.request_any_login()
+
+
+def _send_webhook(webhook: Webhook, to: wit.Webhook) -> None:
+    for operation in webhook.options.get("on", []):
+        to.on(review.Operation[operation.upper()])
+    to.select(webhook.options.get("selector", ""))
+    to.select_namespaces(webhook.options.get("namespace_selector", ""))
+    if webhook.options.get("fail_closed"):
+        to.fail_closed()
 
 
 def _send_request(request: Access, to: wit.Descriptor) -> None:

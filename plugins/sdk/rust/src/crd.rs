@@ -18,6 +18,7 @@ pub struct Crd {
     spec: Value,
     status: Option<Value>,
     other_versions: Vec<String>,
+    converted_versions: Vec<Crd>,
     short_names: Vec<String>,
     categories: Vec<String>,
     labels: Vec<(String, String)>,
@@ -35,6 +36,7 @@ impl Crd {
             spec: structural::<Spec>(),
             status: None,
             other_versions: Vec::new(),
+            converted_versions: Vec::new(),
             short_names: Vec::new(),
             categories: Vec::new(),
             labels: Vec::new(),
@@ -68,6 +70,13 @@ impl Crd {
     /// Serves another version, such as `v1beta1`, with the same schema. Objects are stored in the kind's own version.
     pub fn also_version(mut self, version: impl Into<String>) -> Self {
         self.other_versions.push(version.into());
+        self
+    }
+
+    /// Serves another version with a schema of its own, through [`Plugin::convert`](crate::Plugin::convert). Of
+    /// `version`, only the types, the columns and the scale count. Objects are stored in the kind's own version, the hub.
+    pub fn converted_version(mut self, version: Crd) -> Self {
+        self.converted_versions.push(version);
         self
     }
 
@@ -127,11 +136,22 @@ impl Crd {
         status["properties"]["conditions"] = conditions_schema();
         // Helm and Flux take an object with no status for a ready one.
         status["default"] = json!({ "observedGeneration": -1 });
-        self.manifest(Some(status), &[condition_column("Synced"), condition_column("Ready")])
+        let manifest = self.manifest(Some(status), &[condition_column("Synced"), condition_column("Ready")]);
+        self.with_converted_versions(manifest, Self::parent_manifest)
     }
 
     pub(crate) fn plain_manifest(&self) -> Value {
-        self.manifest(self.status.clone(), &[])
+        self.with_converted_versions(self.manifest(self.status.clone(), &[]), Self::plain_manifest)
+    }
+
+    fn with_converted_versions(&self, mut manifest: Value, manifest_of: fn(&Self) -> Value) -> Value {
+        for other in &self.converted_versions {
+            manifest["spec"]["conversion"] = json!({ "strategy": "Webhook" });
+            let mut more = manifest_of(other)["spec"]["versions"].as_array().cloned().unwrap_or_default();
+            more.iter_mut().for_each(|version| version["storage"] = false.into());
+            manifest["spec"]["versions"].as_array_mut().into_iter().for_each(|versions| versions.append(&mut more));
+        }
+        manifest
     }
 
     fn manifest(&self, status: Option<Value>, first_columns: &[Value]) -> Value {

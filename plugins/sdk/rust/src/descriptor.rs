@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{ApiKind, Crd, Result, json::parse_config, schema::structural};
+use crate::{ApiKind, Crd, Result, Webhook, json::parse_config, schema::structural};
 
 /// The description under construction. `rehook install` shows it to the operator, and makes the plugin's RBAC from it.
 /// Plugins call the methods, and tests read the fields.
@@ -18,6 +18,10 @@ pub struct Descriptor {
     pub manifests: Vec<Value>,
     /// The kinds that the hooks run for.
     pub parents: Vec<ParentKind>,
+    /// See [`Self::validates`].
+    pub validating: Vec<Webhook>,
+    /// See [`Self::mutates`].
+    pub mutating: Vec<Webhook>,
     /// The rights that it asks for.
     pub requests: Vec<Access>,
     /// See [`Self::request_secrets`].
@@ -68,6 +72,16 @@ impl Descriptor {
     /// Runs the hooks for each object of a kind that is defined elsewhere.
     pub fn serves(&mut self, kind: ApiKind) -> &mut ParentKind {
         self.parents.push_mut(ParentKind { kind, finalize: false, attach: false, selector: String::new() })
+    }
+
+    /// Runs [`Plugin::validate`](crate::Plugin::validate) on requests for this kind.
+    pub fn validates(&mut self, kind: ApiKind) -> &mut Webhook {
+        self.validating.push_mut(Webhook::new(kind))
+    }
+
+    /// Runs [`Plugin::mutate`](crate::Plugin::mutate) on requests for this kind.
+    pub fn mutates(&mut self, kind: ApiKind) -> &mut Webhook {
+        self.mutating.push_mut(Webhook::new(kind))
     }
 
     /// Installs the CRD of a kind that the hooks do not run for. Rights on it are asked for separately.

@@ -14,6 +14,11 @@ pub(crate) type AnyHost<'a> = crate::wasm::RealHost<'a>;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) type AnyHost<'a> = dyn Host + 'a;
 
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use crate::testing::{CannedConversion as AnyConversion, CannedReview as AnyReview};
+#[cfg(target_arch = "wasm32")]
+pub(crate) use crate::wasm::{RealConversion as AnyConversion, RealReview as AnyReview};
+
 pub(crate) trait Host {
     fn parent(&self) -> String;
     fn children(&self) -> Vec<ObservedChild>;

@@ -4,8 +4,10 @@
 
 #![warn(missing_docs)]
 
+mod admission;
 mod artifact;
 mod child;
+mod conversion;
 mod crd;
 mod descriptor;
 mod desired;
@@ -28,8 +30,10 @@ pub mod testing;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 
+pub use admission::{Operation, Review, User, Webhook};
 pub use artifact::Artifact;
 pub use child::{ChildOptions, Disposal, ReadyWhen, WriteOutcome};
+pub use conversion::Conversion;
 pub use crd::Crd;
 pub use descriptor::{Access, Descriptor, ParentKind, Right, SecretAccess};
 pub use desired::Desired;
@@ -54,8 +58,8 @@ pub mod prelude {
     pub use serde_json::{self, Value, json};
 
     pub use crate::{
-        ApiKind, Condition, Crd, Descriptor, Desired, Disposal, Event, Failure, Object, ObjectRef, Observed, Plugin,
-        Problem, Readiness, Result, Truth, k8s_openapi, log, short_hash,
+        ApiKind, Condition, Conversion, Crd, Descriptor, Desired, Disposal, Event, Failure, Object, ObjectRef,
+        Observed, Operation, Plugin, Problem, Readiness, Result, Review, Truth, k8s_openapi, log, short_hash,
     };
 }
 
@@ -78,6 +82,27 @@ pub trait Plugin {
     fn finalize(_seen: &Observed, _wanted: &mut Desired) -> Result {
         Ok(())
     }
+
+    /// Judges a request for a kind in [`Descriptor::validates`], before anything is stored. `seen` has the config and
+    /// look-ups, and no children.
+    fn validate(_seen: &Observed, _review: &mut Review) -> Result {
+        Err(missing("validate"))
+    }
+
+    /// Changes an object of a kind in [`Descriptor::mutates`], before the server checks it. It is plain JSON, so that
+    /// fields which the plugin does not know stay as they are.
+    fn mutate(_seen: &Observed, _review: &mut Review, _object: &mut serde_json::Value) -> Result {
+        Err(missing("mutate"))
+    }
+
+    /// Converts an object between the hub and a version in [`Crd::converted_version`].
+    fn convert(_conversion: &mut Conversion) -> Result {
+        Err(missing("convert"))
+    }
+}
+
+fn missing(hook: &str) -> Failure {
+    Failure::permanent("MissingHook", format!("`describe` asks for the hook `{hook}`; implement it"))
 }
 
 /// Makes a type that implements [`Plugin`] the module's entry point. Use it once in a module.
@@ -90,6 +115,9 @@ macro_rules! export {
             describe: <$plugin as $crate::Plugin>::describe,
             reconcile: <$plugin as $crate::Plugin>::reconcile,
             finalize: <$plugin as $crate::Plugin>::finalize,
+            validate: <$plugin as $crate::Plugin>::validate,
+            mutate: <$plugin as $crate::Plugin>::mutate,
+            convert: <$plugin as $crate::Plugin>::convert,
         };
     };
 }
@@ -100,4 +128,7 @@ pub struct Hooks {
     pub describe: fn(&mut Descriptor) -> Result,
     pub reconcile: fn(&Observed, &mut Desired) -> Result,
     pub finalize: fn(&Observed, &mut Desired) -> Result,
+    pub validate: fn(&Observed, &mut Review) -> Result,
+    pub mutate: fn(&Observed, &mut Review, &mut serde_json::Value) -> Result,
+    pub convert: fn(&mut Conversion) -> Result,
 }

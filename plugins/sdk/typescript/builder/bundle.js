@@ -7,7 +7,7 @@ const ENTRY = `
   import "./.rehook/sdk/src/wasm/globals.ts";
   import { exportsOf } from "./.rehook/sdk/src/wasm/exports.ts";
   import plugin from "./";
-  export const { describe, reconcile, finalize } = exportsOf(plugin);
+  export const { describe, reconcile, finalize, validate, mutate, convert } = exportsOf(plugin);
 `;
 
 /** @type {import("esbuild").Plugin} */

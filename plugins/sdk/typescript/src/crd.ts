@@ -18,6 +18,11 @@ export interface CrdOptions<Spec = unknown, Status = unknown> extends ApiKind {
   scope?: "Namespaced" | "Cluster";
   /** Served with the same schema. Objects are stored in the kind's own version. */
   otherVersions?: string[];
+  /**
+   * Served with schemas of their own, through the `convert` hook. The kind's own version is the hub.
+   * Of each, only the version, the schemas, the columns and the scale count.
+   */
+  convertedVersions?: CrdOptions[];
   shortNames?: string[];
   categories?: string[];
   /** On the CRD itself. */
@@ -45,6 +50,8 @@ export function defineCrd<Spec, Status = Record<string, unknown>>(
   return { ...options, "~standard": { validate } };
 }
 
+type CrdManifest = KubeObject & { spec: { versions: object[]; [field: string]: unknown } };
+
 const text = (description: string): Node => ({ type: "string", description });
 const GENERATION: Node = { type: "integer", format: "int64", description: "The generation that this was judged from." };
 const CONDITIONS: Node = {
@@ -67,17 +74,26 @@ const CONDITIONS: Node = {
 };
 
 /** With the status fields that the host writes, and their columns. */
-export function parentManifest(crd: CrdOptions): KubeObject {
+export function parentManifest(crd: CrdOptions): CrdManifest {
   const { additionalProperties, ...status }: Node = crd.status ? statusSchema(crd.status) : { type: "object" };
   if (additionalProperties) status[PRESERVE_UNKNOWN] = true;
   status.properties = { ...status.properties, observedGeneration: GENERATION, conditions: CONDITIONS };
   // Helm and Flux take an object with no status for a ready one.
   status.default = { observedGeneration: -1 };
-  return manifest(crd, status, [{ condition: "Synced" }, { condition: "Ready" }]);
+  const own = manifest(crd, status, [{ condition: "Synced" }, { condition: "Ready" }]);
+  return withConverted(own, crd.convertedVersions?.map(parentManifest));
 }
 
-export function plainManifest(crd: CrdOptions): KubeObject {
-  return manifest(crd, crd.status && statusSchema(crd.status), []);
+export function plainManifest(crd: CrdOptions): CrdManifest {
+  const own = manifest(crd, crd.status && statusSchema(crd.status), []);
+  return withConverted(own, crd.convertedVersions?.map(plainManifest));
+}
+
+function withConverted(hub: CrdManifest, others: CrdManifest[] = []): CrdManifest {
+  if (others.length === 0) return hub;
+  const more = others.flatMap(({ spec }) => spec.versions).map((version) => ({ ...version, storage: false }));
+  const versions = [...hub.spec.versions, ...more];
+  return { ...hub, spec: { ...hub.spec, versions, conversion: { strategy: "Webhook" } } };
 }
 
 /** The host writes conditions even if the hook has set no field, and only the hook may fill fields in. */
@@ -87,7 +103,7 @@ function statusSchema(schema: Schema): Node {
   return { ...status, type: "object" };
 }
 
-function manifest(crd: CrdOptions, status: Node | undefined, firstColumns: Column[]): KubeObject {
+function manifest(crd: CrdOptions, status: Node | undefined, firstColumns: Column[]): CrdManifest {
   const { kind, plural, shortNames, categories, labels, scale, scope = "Namespaced" } = crd;
   const [group = "", stored] = crd.apiVersion.split("/");
   if (!stored) throw new TypeError(`the apiVersion of ${kind} has no group; write it as example.com/${group}`);

@@ -1,5 +1,6 @@
 /** What a plugin serves and what it needs. */
 
+import type { Operation } from "./admission.js";
 import { type Crd, parentManifest, plainManifest } from "./crd.js";
 import { encode } from "./json.js";
 import type { ApiKind, KubeObject, Manifest } from "./objects.js";
@@ -13,6 +14,18 @@ export interface ParentOptions {
   attach?: boolean;
   /** Limits an attached kind to the objects that match this label selector. */
   selector?: string;
+}
+
+/** An admission hook for a kind that the plugin's CRDs do not define is a grant, and needs a selector. */
+export interface WebhookOptions {
+  /** Runs for these operations, in place of `create` and `update`. */
+  on?: Operation[];
+  /** Only for objects that match this label selector. */
+  selector?: string;
+  /** Only in namespaces that match this label selector. */
+  namespaceSelector?: string;
+  /** Refuses requests while the hook fails or the host is down. That is always so for the plugin's own kinds. */
+  failClosed?: boolean;
 }
 
 /** Narrows a request for rights. */
@@ -42,6 +55,8 @@ export interface Description {
   configSchema?: unknown;
   manifests: KubeObject[];
   parents: (ParentOptions & { kind: ApiKind })[];
+  validating: (WebhookOptions & { kind: ApiKind })[];
+  mutating: (WebhookOptions & { kind: ApiKind })[];
   rights: (Access & ({ to: "manages" | "contributesTo" | "reads"; kind: ApiKind } | { rule: Rule }))[];
   secrets?: SecretAccess;
   crossNamespace: boolean;
@@ -59,6 +74,8 @@ export class Descriptor {
   readonly #said: Description = {
     manifests: [],
     parents: [],
+    validating: [],
+    mutating: [],
     rights: [],
     crossNamespace: false,
     registries: [],
@@ -107,6 +124,16 @@ export class Descriptor {
   serves(kind: ApiKind | Crd, options: ParentOptions = {}): void {
     if ("spec" in kind) this.addManifest(parentManifest(kind));
     this.#said.parents.push({ kind: bare(kind), ...options });
+  }
+
+  /** Runs the `validate` hook on requests for this kind. */
+  validates(kind: ApiKind, options: WebhookOptions = {}): void {
+    this.#said.validating.push({ kind: bare(kind), ...options });
+  }
+
+  /** Runs the `mutate` hook on requests for this kind. */
+  mutates(kind: ApiKind, options: WebhookOptions = {}): void {
+    this.#said.mutating.push({ kind: bare(kind), ...options });
   }
 
   /** Asks to create, change and delete children of this kind. */

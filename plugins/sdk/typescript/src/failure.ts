@@ -32,3 +32,7 @@ export class Failure extends Error implements Problem {
     return new Failure(reason, message, false);
   }
 }
+
+export function missingHook(name: string): Failure {
+  return Failure.permanent("MissingHook", `\`describe\` asks for the hook \`${name}\`; implement it`);
+}

@@ -1,8 +1,10 @@
 /** Write rehook plugins in TypeScript: the project's main file exports {@link definePlugin}'s result as its default. */
 
+export type { Operation, Review, User } from "./admission.js";
 export type { ChildOptions, Certificate, Disposal, Generated, KeyAlgorithm, WriteOutcome } from "./child.js";
+export type { Conversion, VersionSchemas } from "./conversion.js";
 export { type Column, type Crd, type CrdOptions, defineCrd } from "./crd.js";
-export type { Access, Descriptor, ParentOptions, Rule, SecretAccess } from "./descriptor.js";
+export type { Access, Descriptor, ParentOptions, Rule, SecretAccess, WebhookOptions } from "./descriptor.js";
 export type { Desired, Push, NewCommit, RefUpdate } from "./desired.js";
 export { Failure, type Problem } from "./failure.js";
 export { shortHash } from "./json.js";

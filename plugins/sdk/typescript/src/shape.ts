@@ -1,7 +1,6 @@
 /** Checks what a hook is given, with any library that follows Standard Schema, such as Zod. */
 
 import { Failure } from "./failure.js";
-import type { KubeObject } from "./objects.js";
 
 interface Issue {
   readonly message: string;
@@ -36,15 +35,16 @@ function parse<T>(json: string, shape: Shape<T> | undefined, refusal: (cause: st
   return verdict.value;
 }
 
-function explain({ path = [], message }: Issue): string {
+export function explain({ path = [], message }: Issue): string {
   const keys = path.map((step) => (typeof step === "object" ? step.key : step));
   const field = keys.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("");
   return field ? `${field.replace(/^\./, "")}: ${message}` : message;
 }
 
 function remedy(cause: string, value: unknown): string {
-  const { kind, metadata } = value as KubeObject;
-  return `correct ${kind} ${metadata.name}: ${cause}`;
+  // An object under review may have yet to get its name from the server.
+  const { kind, metadata } = value as { kind: string; metadata?: { name?: string } };
+  return `correct ${kind}${metadata?.name ? ` ${metadata.name}` : ""}: ${cause}`;
 }
 
 export function parseParent<T>(json: string, shape?: Shape<T>): T {
@@ -53,6 +53,10 @@ export function parseParent<T>(json: string, shape?: Shape<T>): T {
 
 export function parseObject<T>(json: string, shape?: Shape<T>): T {
   return parse(json, shape, (cause, value) => Failure.retryable("InvalidObject", remedy(cause, value)));
+}
+
+export function parseOldObject<T>(json: string, shape?: Shape<T>): T {
+  return parse(json, shape, (cause, value) => Failure.permanent("InvalidObject", remedy(cause, value)));
 }
 
 export function parseConfig<T>(json: string, shape?: Shape<T>): T {

@@ -3,6 +3,7 @@
 import { definePlugin, Failure, type Hook, kinds, log, ref } from "@rehook/sdk";
 
 import { artifacts, everywhere, functions, git, lookups, observed, refusals } from "./reading.js";
+import * as shelf from "./shelf.js";
 import { children, configMap, push, reports, secrets } from "./writing.js";
 
 /** By the parent's name. */
@@ -56,8 +57,14 @@ export default definePlugin({
     const config = plugin.config();
     if ("refuse" in config) throw Failure.permanent("InvalidConfig", "refuse: the config asks for that");
     plugin.identify("conformance", "1.2.3");
-    const properties = { colour: { type: "string" }, confined: { type: "boolean" } } as const;
+    const anything = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
+    const properties = { colour: { type: "string" }, confined: { type: "boolean" }, shelf: anything } as const;
     plugin.setConfigSchema({ type: "object", properties });
+    const settings = shelf.Settings.safeParse(config.shelf).data;
+    if (settings) {
+      shelf.describe(settings, plugin);
+      return;
+    }
     plugin.addManifest({ apiVersion: "v1", kind: "Namespace", metadata: { name: "conformance" } });
     plugin.serves({ apiVersion: "conformance.rehook.dev/v1", kind: "Trial", plural: "trials" }, { finalize: true });
     plugin.serves(kinds.StatefulSet, { attach: true, selector: "!ignored" });
@@ -76,7 +83,13 @@ export default definePlugin({
   },
 
   reconcile(seen, wanted) {
-    return (cases[seen.parent().metadata.name] ?? explode)(seen, wanted);
+    const { kind, metadata } = seen.parent();
+    const settings = kind === "Shelf" && seen.config(shelf.Config).shelf;
+    if (settings) {
+      shelf.reconcile(settings, seen, wanted);
+      return;
+    }
+    return (cases[metadata.name] ?? explode)(seen, wanted);
   },
 
   finalize(seen, wanted) {
@@ -85,4 +98,8 @@ export default definePlugin({
     wanted.pruneWhileWaiting();
     wanted.wait("SayingFarewell", "it is not said yet");
   },
+
+  validate: shelf.validate,
+  mutate: shelf.mutate,
+  convert: shelf.convert,
 });

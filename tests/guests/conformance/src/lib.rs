@@ -5,6 +5,7 @@
 extern crate rehook_sdk;
 
 mod reading;
+mod shelf;
 mod writing;
 
 use rehook_sdk::{SecretAccess, prelude::*};
@@ -20,8 +21,13 @@ impl Plugin for Conformance {
             return Err(Failure::permanent("InvalidConfig", "refuse: the config asks for that"));
         }
         plugin.identify("conformance", "1.2.3");
-        let settings = json!({ "colour": { "type": "string" }, "confined": { "type": "boolean" } });
+        let anything = json!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true });
+        let settings = json!({ "colour": { "type": "string" }, "confined": { "type": "boolean" }, "shelf": anything });
         plugin.set_config_schema(json!({ "type": "object", "properties": settings }));
+        if let Some(settings) = config.get("shelf").and_then(|it| serde_json::from_value(it.clone()).ok()) {
+            shelf::describe(&settings, plugin);
+            return Ok(());
+        }
         plugin.add_manifest(json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": "conformance" } }));
         plugin.serves(ApiKind::new(API_VERSION, "Trial", "trials")).finalize();
         plugin.serves(ApiKind::new("apps/v1", "StatefulSet", "statefulsets")).attach().select("!ignored");
@@ -44,7 +50,13 @@ impl Plugin for Conformance {
 
     /// The parent's name chooses what it does.
     fn reconcile(seen: &Observed, wanted: &mut Desired) -> Result {
-        match seen.parent_ref()?.name.as_str() {
+        let parent = seen.parent_ref()?;
+        if parent.kind == "Shelf"
+            && let Some(settings) = seen.config::<shelf::Config>()?.shelf
+        {
+            return shelf::reconcile(&settings, seen, wanted);
+        }
+        match parent.name.as_str() {
             "observed" => reading::observed(seen, wanted),
             "lookups" => reading::lookups(seen, wanted),
             "artifacts" => reading::artifacts(seen, wanted),
@@ -92,6 +104,19 @@ impl Plugin for Conformance {
             wanted.wait("SayingFarewell", "it is not said yet");
         }
         Ok(())
+    }
+
+    fn validate(seen: &Observed, review: &mut Review) -> Result {
+        shelf::validate(seen, review)
+    }
+
+    fn mutate(_: &Observed, _: &mut Review, object: &mut Value) -> Result {
+        shelf::mutate(object);
+        Ok(())
+    }
+
+    fn convert(conversion: &mut Conversion) -> Result {
+        shelf::convert(conversion)
     }
 }
 

@@ -21,6 +21,8 @@ pub struct Config {
     manages: Vec<Kind>,
     contributes_to: Vec<Kind>,
     reads: Vec<Kind>,
+    validates: Vec<Reviewed>,
+    mutates: Vec<Reviewed>,
     rules: Vec<Rule>,
     secrets: Option<Secrets>,
     cross_namespace: bool,
@@ -37,6 +39,14 @@ pub struct Kind {
     plural: String,
     #[serde(flatten)]
     narrowing: Narrowing,
+}
+
+#[derive(Deserialize)]
+struct Reviewed {
+    #[serde(flatten)]
+    kind: Kind,
+    #[serde(default)]
+    selector: String,
 }
 
 #[derive(Deserialize)]
@@ -85,6 +95,12 @@ impl Config {
         self.manages.iter().for_each(|kind| kind.narrowing.apply(plugin.manages(kind.api_kind())));
         self.contributes_to.iter().for_each(|kind| kind.narrowing.apply(plugin.contributes_to(kind.api_kind())));
         self.reads.iter().for_each(|kind| kind.narrowing.apply(plugin.reads(kind.api_kind())));
+        for Reviewed { kind, selector } in self.validates {
+            plugin.validates(kind.api_kind()).select(selector);
+        }
+        for Reviewed { kind, selector } in self.mutates {
+            plugin.mutates(kind.api_kind()).select(selector);
+        }
         for Rule { api_groups, resources, verbs, narrowing } in &self.rules {
             let [api_groups, resources, verbs] =
                 [api_groups, resources, verbs].map(|list| list.iter().map(String::as_str).collect::<Vec<_>>());

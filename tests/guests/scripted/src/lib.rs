@@ -7,6 +7,7 @@ mod git;
 mod misbehaviour;
 mod random;
 mod read;
+mod review;
 mod script;
 mod terms;
 
@@ -33,6 +34,15 @@ impl Plugin for Scripted {
 
     fn finalize(seen: &Observed, wanted: &mut Desired) -> Result {
         script(seen)?.finalize.unwrap_or_default().run(seen, wanted)
+    }
+
+    fn validate(seen: &Observed, request: &mut Review) -> Result {
+        let mut object = request.object()?;
+        review::run(seen, request, &mut object)
+    }
+
+    fn mutate(seen: &Observed, request: &mut Review, object: &mut Value) -> Result {
+        review::run(seen, request, object)
     }
 }
 

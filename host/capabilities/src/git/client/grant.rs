@@ -3,10 +3,9 @@
 use std::net::IpAddr;
 
 use rehook_core::{Problem, reason};
+use rehook_sources::{network, network::Addresses};
 
 use super::GitUrl;
-use rehook_sources::network;
-use rehook_sources::network::Addresses;
 
 /// Judges by name. For [`Addresses::Public`], [`public_addresses`] has the last word.
 pub fn judge(url: &GitUrl, hosts: &[String]) -> Result<Addresses, Problem> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use jiff::{SignedDuration, Timestamp};
-use rehook_controller::{Candidacy, Host, Monitor, Timing};
+use rehook_controller::{Candidacy, Host, Monitor, Timing, WebhookOptions};
 use rehook_core::{
     digest::fingerprint,
     names::{self, HOST_NAMESPACE},
@@ -53,7 +53,12 @@ pub struct DevHost {
 
 impl DevHost {
     /// It shares the loader's sandbox, so that each module is compiled once.
-    pub async fn start(dev_cluster: &DevCluster, loader: &Loader<'_>, plugin: &str) -> Result<Self> {
+    pub async fn start(
+        dev_cluster: &DevCluster,
+        loader: &Loader<'_>,
+        plugin: &str,
+        webhooks: Option<WebhookOptions>,
+    ) -> Result<Self> {
         for namespace in host_namespaces() {
             dev_cluster.cluster.apply_if_missing(&namespace).await?;
         }
@@ -62,6 +67,7 @@ impl DevHost {
             config: dev_cluster.config.clone(),
             shard: Some(shard(plugin)),
             workers: WORKERS,
+            webhooks,
             candidacy: Candidacy { identity: new_identity(), lease_time: LEASE_TIME },
             timing: Timing::default(),
             monitor: Monitor::new(None, Timing::default()),

@@ -21,6 +21,7 @@ use crate::{
     installation::capability_settings::CapabilityArgs,
     module::LoaderArgs,
     settings::{ConfigArgs, GrantArgs, parse_plugin_name},
+    webhook_options::WebhookArgs,
 };
 
 #[derive(clap::Args)]
@@ -41,6 +42,8 @@ pub struct Dev {
     #[command(flatten)]
     capabilities: CapabilityArgs,
     #[command(flatten)]
+    webhooks: WebhookArgs,
+    #[command(flatten)]
     loading: LoaderArgs,
 }
 
@@ -57,7 +60,11 @@ impl Dev {
             dev_cluster = DevCluster::open(global, &workshop) => dev_cluster?,
             () = signals.next() => return Ok(()),
         };
-        let mut session = Session::new(&self, &workshop, &loader, &dev_cluster, global.console());
+        let webhooks = match self.webhooks.listen(None)? {
+            None if dev_cluster.is_disposable() => Some(self.webhooks.listen_on_loopback()?),
+            asked => asked,
+        };
+        let mut session = Session::new(&self, &workshop, &loader, &dev_cluster, webhooks, global.console());
         let ended = tokio::select! {
             // A Ctrl-C also ends the compiler, which is no failure.
             biased;

@@ -4,10 +4,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 use rehook_api::{Plugin, PluginSpec, RolloutMode};
+use rehook_controller::WebhookOptions;
 use rehook_core::{names::SHARD_LABEL, policy::limits::Limits, schema::crd};
 use rehook_install::{
     Installation, Shard, owned_by,
     plan::{Plan, uninstall::Crds},
+    webhooks::Endpoint,
 };
 use serde_json::Map;
 
@@ -38,6 +40,9 @@ pub struct Session<'a> {
     dev_cluster: &'a DevCluster,
     console: Console,
     examples: Examples<'a>,
+    endpoint: Option<Endpoint>,
+    /// Until the host starts.
+    webhooks: Option<WebhookOptions>,
     /// The Plugin's name and its host, once a module has passed the checks.
     running: Option<(String, DevHost)>,
 }
@@ -62,10 +67,12 @@ impl<'a> Session<'a> {
         workshop: &'a Workshop,
         loader: &'a Loader,
         dev_cluster: &'a DevCluster,
+        webhooks: Option<WebhookOptions>,
         console: Console,
     ) -> Self {
+        let endpoint = webhooks.as_ref().map(|webhooks| webhooks.endpoint.clone());
         let examples = Examples::new(&workshop.folder, dev_cluster, console);
-        Self { flags, workshop, loader, dev_cluster, console, examples, running: None }
+        Self { flags, workshop, loader, dev_cluster, console, examples, endpoint, webhooks, running: None }
     }
 
     /// Goes on until something is wrong that no change to the project can fix.
@@ -177,7 +184,8 @@ impl<'a> Session<'a> {
         spec.rollout.get_or_insert_default().mode = RolloutMode::Immediate;
         let helper_pieces = capabilities.apply(&name, &mut spec, loading).await?;
         let shard = Shard::Named(host::shard(&name));
-        let mut new = Installation { shard, ..installation::of_spec(name, spec, module, live)? };
+        let mut new =
+            Installation { shard, endpoint: self.endpoint.clone(), ..installation::of_spec(name, spec, module, live)? };
         new.pieces.extend(helper_pieces);
         Ok(new)
     }
@@ -214,7 +222,8 @@ impl<'a> Session<'a> {
             self.review_swap(new, live, module, &plan).await?;
         }
         if self.running.is_none() {
-            let host = DevHost::start(self.dev_cluster, self.loader, &new.name).await.map_err(fatal)?;
+            let host =
+                DevHost::start(self.dev_cluster, self.loader, &new.name, self.webhooks.take()).await.map_err(fatal)?;
             self.running = Some((new.name.clone(), host));
         }
         swap.apply(live, &plan, SWAP_PATIENCE).await

@@ -52,7 +52,7 @@ impl Answer {
         }
         console.say(review::summary(&new, Some(plugin), &plan));
         // If the swap began as an edit to the Plugin, nobody has applied these yet.
-        driver.prepare(&plan, &new).await?;
+        driver.prepare(&plan).await?;
         let awaited = match approvable {
             Approvable::Losses => self.answer(&found, rollout::Answer::Approve).await?,
             Approvable::Approved => Awaited::of(plugin),
@@ -71,7 +71,7 @@ impl Answer {
         choice::to_resume(name, plugin)?;
         let new = self.wanted(&found).await?;
         let driver = driver(cluster, *console);
-        driver.prepare(&driver.plan(&new).await?, &new).await?;
+        driver.prepare(&driver.plan(&new).await?).await?;
         let awaited = self.answer(&found, rollout::Answer::Resume).await?;
         driver.see_through(&awaited, Some(plugin), &new, self.patience.duration()).await?;
         swap::print_plugin(cluster, *console, name).await

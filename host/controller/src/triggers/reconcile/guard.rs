@@ -65,7 +65,7 @@ impl Guard<'_> {
     pub fn problem(&self, lost: &[Loss]) -> Problem {
         let (plugin, named) = (&self.caller.runtime.plugin, lost.iter().take(5).map(Loss::to_string));
         let (cause, way_back) = match lost.iter().any(Loss::is_of_seed) {
-            true => ("the host's key", "restore the key".to_owned()),
+            true => ("the host's key", "put the earlier key in its place and restart the hosts".to_owned()),
             false => ("module", format!("`rehook rollout undo {plugin}`")),
         };
         let message = format!(

@@ -19,6 +19,7 @@ impl Grants {
             rules: rules.collect(),
             secrets: if self.secrets > held.secrets { self.secrets } else { SecretAccess::None },
             cross_namespace: self.cross_namespace && !held.cross_namespace,
+            webhooks: self.webhooks.iter().filter(|it| !held.webhooks.contains(it)).cloned().collect(),
             remote: self.remote.beyond(&held.remote),
         }
     }
@@ -34,6 +35,7 @@ impl Grants {
             rules: self.rules.iter().flat_map(Rule::split).filter(is_held).collect(),
             secrets: self.secrets.min(held.secrets),
             cross_namespace: self.cross_namespace && held.cross_namespace,
+            webhooks: self.webhooks.iter().filter(|it| held.webhooks.contains(it)).cloned().collect(),
             remote: self.remote.beyond(&self.remote.beyond(&held.remote)),
         }
     }
@@ -46,6 +48,7 @@ impl Grants {
             }
         }
         all.cross_namespace |= other.cross_namespace;
+        all.webhooks.extend(other.webhooks.iter().filter(|it| !self.webhooks.contains(it)).cloned());
         all.remote.extend(&other.remote);
         all
     }

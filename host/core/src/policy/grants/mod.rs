@@ -10,14 +10,17 @@ use std::{collections::BTreeSet, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::remote::{RemoteGrants, check_host};
-pub use self::rule::{Rule, Scope, Verbs};
+pub use self::{
+    remote::{RemoteGrants, check_host},
+    rule::{Rule, Scope, Verbs},
+};
 use crate::{
     Problem, names,
     object::{
         ApiKind,
         live::{Live, Shown, Visibility},
     },
+    policy::webhook::Webhook,
     reason,
 };
 
@@ -32,6 +35,9 @@ pub struct Grants {
     pub secrets: SecretAccess,
     /// Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
     pub cross_namespace: bool,
+    /// The admission hooks for kinds that the module's CRDs do not define.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub webhooks: Vec<Webhook>,
     #[serde(flatten)]
     pub remote: RemoteGrants,
 }
@@ -142,6 +148,7 @@ impl Grants {
         if self.cross_namespace {
             lines.push("crossNamespace: parents reach other namespaces".into());
         }
+        lines.extend(self.webhooks.iter().map(|webhook| format!("webhook: {webhook}")));
         lines.extend(self.remote.lines());
         lines
     }

@@ -84,8 +84,9 @@ fn check_crd(crd: &Value, name: &str) -> Result<(), String> {
         Err(format!("its name must be {plural}.{group}"))
     } else if list_at(crd, "/spec/versions").is_empty() {
         Err("it has no versions".into())
-    } else if text_at(crd, "/spec/conversion/strategy") == "Webhook" {
-        Err("its conversion webhook would have the API server send objects elsewhere".into())
+    } else if !crd["spec"]["conversion"]["webhook"]["clientConfig"].is_null() {
+        Err("its conversion webhook would have the API server send objects elsewhere; leave out its clientConfig"
+            .into())
     } else {
         Ok(())
     }

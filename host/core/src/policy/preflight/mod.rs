@@ -6,7 +6,7 @@ mod tests;
 
 use serde_json::Value;
 
-use super::grants::check_host;
+use super::{description::ParentKind, grants::check_host};
 use crate::{
     Problem, names,
     names::HOST_GROUP,
@@ -19,11 +19,14 @@ use crate::{
         grants::Rule,
     },
     reason, schema,
+    schema::crd,
 };
 
 /// Checks and comparisons take each entry against each other, outside the hook's time limit.
 const MAX_ENTRIES: usize = 1000;
 const MAX_RIGHTS: usize = 10_000;
+/// The policy that confines the host compares each with each.
+const MAX_WEBHOOKS: usize = 20;
 
 /// Whether a module with its config has yet to be accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +85,7 @@ impl Description {
         }
         self.check_kinds()?;
         self.check_parents()?;
+        self.check_webhooks()?;
         for request in &self.requests {
             check_places(&request.namespaces, &request.names)?;
             let rule = request.rule();
@@ -99,11 +103,38 @@ impl Description {
 
     fn check_kinds(&self) -> Result<(), String> {
         let requested = self.requests.iter().filter_map(|request| request.kind());
-        let kinds: Vec<&ApiKind> = self.parents.iter().map(|parent| &parent.kind).chain(requested).collect();
+        let reviewed = self.webhooks.iter().map(|webhook| &webhook.kind);
+        let kinds: Vec<&ApiKind> =
+            self.parents.iter().map(|parent| &parent.kind).chain(requested).chain(reviewed).collect();
         for (index, kind) in kinds.iter().enumerate() {
             check_kind(kind)?;
             if let Some(other) = kinds[..index].iter().find(|k| k.same_objects(kind) && k.plural != kind.plural) {
                 return Err(format!("{kind} has two plurals, {} and {}", other.plural, kind.plural));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_webhooks(&self) -> Result<(), String> {
+        if self.webhooks.len() > MAX_WEBHOOKS {
+            return Err(format!("the plugin has over {MAX_WEBHOOKS} admission hooks"));
+        }
+        for (index, webhook) in self.webhooks.iter().enumerate() {
+            let (kind, hook) = (&webhook.kind, webhook.hook.name());
+            webhook.check(self.defines(kind))?;
+            if self.webhooks[..index].iter().any(|it| it.hook == webhook.hook && it.kind.same_objects(kind)) {
+                return Err(format!("{kind} has two {hook} hooks"));
+            }
+            let own = self.crd(kind.group(), &kind.kind);
+            if own.is_some_and(|own| crd::version(own, &kind.api_version).is_none()) {
+                return Err(format!("the {hook} hook is for {kind}, and the CRD has no such version"));
+            }
+        }
+        // The host's own reads and writes then need no conversion, and work while it serves no webhook.
+        for ParentKind { kind, .. } in &self.parents {
+            let hub = self.crd(kind.group(), &kind.kind).filter(|it| crd::is_converted(it)).map(crd::stored_kind);
+            if let Some(hub) = hub.filter(|hub| hub != kind) {
+                return Err(format!("{kind} is converted, so serve its storage version, {}", hub.api_version));
             }
         }
         Ok(())

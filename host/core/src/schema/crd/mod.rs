@@ -3,10 +3,14 @@
 mod schema;
 #[cfg(test)]
 mod tests;
+mod versions;
 
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::versions::{
+    is_converted, served_kind, served_versions, stored_kind, version, version_schema, without_conversion,
+};
 use crate::{
     Problem,
     object::{list_at, text_at},
@@ -62,15 +66,43 @@ pub fn compare_all(old: &[Value], new: &[Value]) -> Changes {
 
 /// The CRD to apply while both modules may serve: `live`, with all that `new` adds and nothing that it takes away.
 pub fn additive(live: &Value, new: &Value) -> Value {
+    let mut merged = widened(live, new);
+    if let Some(Value::Array(versions)) = merged.pointer_mut("/spec/versions").filter(|_| is_converted(new)) {
+        // Only the new module can convert to them, and it does not serve yet.
+        let before = |version: &Value| list_at(live, "/spec/versions").iter().find(|it| it["name"] == version["name"]);
+        versions.retain(|version| before(version).is_some());
+        for version in versions {
+            version["served"] = before(version).is_some_and(|it| it["served"] == true).into();
+        }
+    }
+    merged
+}
+
+/// As [`additive`], for when the module of `new` serves, and so converts.
+pub fn widened(live: &Value, new: &Value) -> Value {
     merge(live, new, &mut Changes::default())
+}
+
+/// The CRD to create before its module serves.
+pub fn initial(new: &Value) -> Value {
+    let mut initial = new.clone();
+    if let Some(Value::Array(versions)) = initial.pointer_mut("/spec/versions").filter(|_| is_converted(new)) {
+        versions.retain(|version| version["storage"] == true);
+    }
+    initial
 }
 
 /// What is destructive in going from the [`additive`] form of `live` to `new`. That is the same before and after the
 /// additive form is applied, so a preview and the host agree on it.
 pub fn destructive(live: &Value, new: &Value) -> Vec<String> {
     let mut changes = Changes::default();
-    merge(&additive(live, new), new, &mut changes);
+    merge(&with_conversion_of(live, additive(live, new)), new, &mut changes);
     changes.destructive
+}
+
+fn with_conversion_of(live: &Value, mut crd: Value) -> Value {
+    crd["spec"]["conversion"] = live["spec"]["conversion"].clone();
+    crd
 }
 
 /// The losses that hold a rollout. `live` are the plugin's own CRDs in the cluster, as far as they can be read, and
@@ -108,6 +140,8 @@ fn merge(old: &Value, new: &Value, changes: &mut Changes) -> Value {
     }
 
     let (old_versions, new_versions) = (list_at(old, "/spec/versions"), list_at(new, "/spec/versions"));
+    // With a hook between them, the versions' schemas need not be alike. Round trips show what would be lost.
+    let are_alike = !is_converted(new) && !is_converted(old);
     let mut versions = Vec::new();
     for version in new_versions {
         let subject = format!("{name} {}", text_at(version, "/name"));
@@ -124,7 +158,7 @@ fn merge(old: &Value, new: &Value, changes: &mut Changes) -> Value {
                 added
             }
         };
-        let storage = old_versions.iter().find(|old| old["storage"] == true);
+        let storage = old_versions.iter().find(|old| old["storage"] == true).filter(|_| !is_converted(new));
         if let Some(storage) =
             storage.filter(|_| version["served"] == true && before.is_none_or(|it| it["served"] != true))
         {
@@ -141,13 +175,20 @@ fn merge(old: &Value, new: &Value, changes: &mut Changes) -> Value {
         }
         // It may be the preferred one, as after a failed swap, and must not prune what the module goes on to store.
         let mut kept = dropped.clone();
-        let storage = new_versions.iter().find(|version| version["storage"] == true);
+        let storage = new_versions.iter().find(|version| version["storage"] == true).filter(|_| are_alike);
         if let (Some(storage), Some(slot)) = (storage.filter(|_| dropped["served"] == true), kept.pointer_mut(SCHEMA)) {
             *slot = schema::merge(schema_of(dropped), schema_of(storage), &subject, &mut Changes::default());
         }
         versions.push(kept);
     }
-    compare_storage(name, old_versions, new_versions, changes);
+    compare_storage(name, old_versions, new_versions, is_converted(new), changes);
+    if is_converted(old) && !is_converted(new) {
+        if list_at(old, "/status/storedVersions").len() > 1 {
+            changes.stranding.push(format!("{name}: `convert` is dropped, but objects are stored in several versions"));
+        } else if served_versions(new).count() > 1 {
+            changes.destructive.push(format!("{name}: its versions are no longer converted"));
+        }
+    }
 
     let mut merged = new.clone();
     if let Some(slot) = merged.pointer_mut("/spec/versions") {
@@ -173,14 +214,16 @@ fn keep_stored_fields(storage: &Value, version: &mut Value, subject: &str, chang
 }
 
 /// With no conversion webhook, each write is pruned and defaulted by the schema of the storage version.
-fn compare_storage(name: &str, old: &[Value], new: &[Value], changes: &mut Changes) {
+fn compare_storage(name: &str, old: &[Value], new: &[Value], converts: bool, changes: &mut Changes) {
     let [Some(old), Some(new)] = [old, new].map(|versions| versions.iter().find(|it| it["storage"] == true)) else {
         return;
     };
     if old["name"] != new["name"] {
         let subject = format!("{name} {} to {}", text_at(old, "/name"), text_at(new, "/name"));
         let mut found = Changes::default();
-        schema::merge(schema_of(old), schema_of(new), &subject, &mut found);
+        if !converts {
+            schema::merge(schema_of(old), schema_of(new), &subject, &mut found);
+        }
         changes.additive.push(format!("{subject}: the storage version moves"));
         changes.destructive.extend(found.destructive);
         changes.stranding.extend(found.stranding);

@@ -108,6 +108,11 @@ impl Loss {
         Self::new("", None, Harm::Other(change))
     }
 
+    /// What a candidate's webhooks would do to a stored object.
+    pub fn of_stored_object(uid: &str, what: String) -> Self {
+        Self::new(uid, None, Harm::Other(what))
+    }
+
     /// That nothing could be learnt about a parent. Going on without knowing is approved as a loss is.
     pub fn of_certainty(parent_uid: &str) -> Self {
         Self::new(parent_uid, None, Harm::Other("its rehearsal".into()))

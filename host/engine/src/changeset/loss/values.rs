@@ -7,6 +7,7 @@ use rehook_core::{
         claim::Claim,
         live::{Live, Part},
     },
+    ownership::adoption::RESTORED_MANAGER,
     result::{
         desired::{CertificateUsage, Generator},
         validate::Wanted,
@@ -33,9 +34,10 @@ pub fn lost_values(child: &Wanted, live: &Live, claim: &Claim) -> Vec<String> {
         };
         is_replaced && !secret["data"][key].is_null()
     };
-    // Where the claim does not say, any value may be a generated one.
+    // Where the claim does not say, any value may be a generated one. A restore leaves no record of who wrote which.
     let applied = || {
-        let applied = live.applied_by(&claim.manager(), Part::Main);
+        let is_restored = !live.updated_by(RESTORED_MANAGER).is_empty();
+        let applied = if is_restored { live.value() } else { live.applied_by(&claim.manager(), Part::Main) };
         applied["data"].as_object().into_iter().flat_map(|data| data.keys().cloned()).collect()
     };
     claim.generated.clone().unwrap_or_else(applied).into_iter().filter(is_lost).collect()

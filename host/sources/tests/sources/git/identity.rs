@@ -1,11 +1,11 @@
 //! Logins by workload identity, against a token server on loopback.
 
-use rehook_capabilities::git::TokenExchange;
 use std::sync::{
     Arc,
     atomic::{AtomicU32, Ordering},
 };
 
+use rehook_capabilities::git::TokenExchange;
 use rehook_core::reason;
 use rehook_test_git::{Behaviour, PASSWORD, USER};
 

@@ -7,10 +7,7 @@ mod namespace;
 mod replacements;
 mod setters;
 
-use crate::function::CATALOG_PREFIX;
-use crate::scaffold::LOCAL_CONFIG;
-use crate::yaml::Node;
-use crate::{KPTFILE, Options};
+use crate::{KPTFILE, Options, function::CATALOG_PREFIX, scaffold::LOCAL_CONFIG, yaml::Node};
 
 /// Takes the config, which is null if there is none, and changes the resources in place.
 pub type Builtin = fn(&Node, &mut [&mut Node]) -> Result<(), String>;

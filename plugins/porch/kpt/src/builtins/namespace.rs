@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{each_existing, is_deployed};
-use crate::scaffold::CONTEXT_NAME;
-use crate::yaml::Node;
+use crate::{scaffold::CONTEXT_NAME, yaml::Node};
 
 const DEPENDS_ON: &str = "config.kubernetes.io/depends-on";
 

@@ -1,7 +1,6 @@
 //! `apply-replacements`: copies a field of one resource into fields of others.
 
-use super::field_path::FieldPath;
-use super::filter::Filter;
+use super::{field_path::FieldPath, filter::Filter};
 use crate::yaml::{Field, MAX_DEPTH, Node};
 
 /// Replacements can copy a resource into itself, which doubles it each time.

@@ -1,7 +1,9 @@
 //! Writes a tree as YAML, with its comments.
 
-use super::scalar::{can_be_plain, needs_escape};
-use super::{Node, Style, Value};
+use super::{
+    Node, Style, Value,
+    scalar::{can_be_plain, needs_escape},
+};
 
 /// YAML allows 1024 characters, unless a `?` announces the key.
 const LONGEST_BARE_KEY: usize = 1000;

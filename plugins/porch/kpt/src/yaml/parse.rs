@@ -1,8 +1,10 @@
 //! Builds the tree of one document. Comments are read from the gaps between the parser's spans.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::mem::take;
-use std::ops::Range;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem::take,
+    ops::Range,
+};
 
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
 

@@ -1,7 +1,9 @@
 //! A file as a series of documents, each with its text, so that only changed ones are written anew.
 
-use super::parse::{ALIAS_BUDGET, parse_document};
-use super::{Node, emit};
+use super::{
+    Node, emit,
+    parse::{ALIAS_BUDGET, parse_document},
+};
 
 const BOM: char = '\u{feff}';
 

@@ -1,7 +1,6 @@
 //! `apply-replacements`.
 
-use super::builtins::assert_changes;
-use super::*;
+use super::{builtins::assert_changes, *};
 
 const MUTATOR: &str = "{image: 'apply-replacements:v0.1.1', configPath: config.yaml}";
 

@@ -20,6 +20,12 @@ func AddManifest(self uint32, manifest string)
 //go:wasmimport rehook:plugin/description@0.1.0 [method]descriptor.serves
 func Serves(self uint32, apiVersion, kind, plural string) uint32
 
+//go:wasmimport rehook:plugin/description@0.1.0 [method]descriptor.validates
+func Validates(self uint32, apiVersion, kind, plural string) uint32
+
+//go:wasmimport rehook:plugin/description@0.1.0 [method]descriptor.mutates
+func Mutates(self uint32, apiVersion, kind, plural string) uint32
+
 //go:wasmimport rehook:plugin/description@0.1.0 [method]descriptor.manages
 func Manages(self uint32, apiVersion, kind, plural string) uint32
 
@@ -61,6 +67,21 @@ func Attach(self uint32)
 
 //go:wasmimport rehook:plugin/description@0.1.0 [method]parent-kind.select
 func Select(self uint32, selector string)
+
+//go:wasmimport rehook:plugin/description@0.1.0 [resource-drop]webhook
+func DropWebhook(self uint32)
+
+//go:wasmimport rehook:plugin/description@0.1.0 [method]webhook.on
+func On(self, operation uint32)
+
+//go:wasmimport rehook:plugin/description@0.1.0 [method]webhook.select
+func SelectObjects(self uint32, selector string)
+
+//go:wasmimport rehook:plugin/description@0.1.0 [method]webhook.select-namespaces
+func SelectNamespaces(self uint32, selector string)
+
+//go:wasmimport rehook:plugin/description@0.1.0 [method]webhook.fail-closed
+func FailClosed(self uint32)
 
 //go:wasmimport rehook:plugin/description@0.1.0 [resource-drop]access
 func DropAccess(self uint32)
@@ -112,6 +133,33 @@ func Readiness(self uint32, result unsafe.Pointer)
 
 //go:wasmimport rehook:plugin/input@0.1.0 [method]observed-child.created-at-generation
 func CreatedAtGeneration(self uint32, result unsafe.Pointer)
+
+//go:wasmimport rehook:plugin/review@0.1.0 [resource-drop]admission
+func DropAdmission(self uint32)
+
+//go:wasmimport rehook:plugin/review@0.1.0 [method]admission.operation
+func Operation(self uint32) uint32
+
+//go:wasmimport rehook:plugin/review@0.1.0 [method]admission.old-object
+func OldObject(self uint32, result unsafe.Pointer)
+
+//go:wasmimport rehook:plugin/review@0.1.0 [method]admission.user
+func User(self uint32, result unsafe.Pointer)
+
+//go:wasmimport rehook:plugin/review@0.1.0 [method]admission.refuse
+func Refuse(self uint32, field, message string)
+
+//go:wasmimport rehook:plugin/review@0.1.0 [method]admission.warn
+func Warn(self uint32, message string)
+
+//go:wasmimport rehook:plugin/review@0.1.0 [resource-drop]conversion
+func DropConversion(self uint32)
+
+//go:wasmimport rehook:plugin/review@0.1.0 [method]conversion.api-version
+func APIVersion(self uint32, result unsafe.Pointer)
+
+//go:wasmimport rehook:plugin/review@0.1.0 [method]conversion.keep
+func KeepField(self uint32, field string)
 
 //go:wasmimport rehook:plugin/cluster@0.1.0 get-object
 func GetObject(apiVersion, kind string, hasNamespace bool, namespace, name string, result unsafe.Pointer)

@@ -10,9 +10,10 @@ from .._descriptor import Descriptor
 from .._desired import expect_no_result
 from .._json import dump
 from ._remotes import Image, Remote
+from ._review import Admission, Request
 from ._scenario import LiveChild, Outcome, Scenario
 
-__all__ = ["Image", "LiveChild", "Outcome", "Remote", "Scenario", "describe"]
+__all__ = ["Admission", "Image", "LiveChild", "Outcome", "Remote", "Request", "Scenario", "describe"]
 
 
 def describe(hook: Callable[[Descriptor], None], config: object = None) -> Descriptor:

@@ -4,18 +4,22 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime, timedelta
 
+from .._admission import MutateHook, ValidateHook, run_mutate
 from .._checks import checked
-from .._desired import Child, Desired, Hook, run_hook
+from .._conversion import Conversion, ConvertHook, run_convert
+from .._desired import Child, Desired, Hook, expect_no_result, run_hook
 from .._errors import HookError, ReadError
 from .._json import JsonObject, dump
-from .._objects import ApiKind, ObjectRef, Readiness, ServedKind
+from .._objects import ApiKind, ObjectRef, Readiness, ServedKind, live_ref
 from .._observed import Observed, ObservedChild
 from .._remotes import Artifact, FunctionOutput, Repository
 from ._remotes import Image, OpenImage, OpenRemote, Remote
+from ._review import Admission, CannedReview, Request
 from ._selector import parse_selector
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _READY = Readiness("ready")
+_CREATE = Request()
 
 
 @dataclass(frozen=True)
@@ -77,12 +81,32 @@ class Scenario:
         outcome.failure = run_hook(hook, _Answers(self, outcome.opened), outcome)
         return outcome
 
+    def validate(self, hook: ValidateHook, request: Request = _CREATE) -> Admission:
+        """Runs a `validate` hook on the parent. Only a `HookError` is caught."""
+        return self.mutate(lambda seen, review, _: expect_no_result(hook, seen, review), request)
+
+    def mutate(self, hook: MutateHook, request: Request = _CREATE) -> Admission:
+        """Runs a `mutate` hook on the parent. Only a `HookError` is caught."""
+        seen, answer = _Answers(self, {}), Admission(_copy(self.parent))
+        try:
+            answer.object = run_mutate(hook, seen, CannedReview(seen, request, answer))
+        except HookError as failure:
+            answer.failure = failure
+        return answer
+
+    def convert(self, hook: ConvertHook, version: str) -> JsonObject:
+        """Runs a `convert` hook on the parent, towards a version such as `v1`. A failure raises its `HookError`."""
+        wanted = f"{_group(self.parent['apiVersion'])}/{version}"
+        # Keeping fields is the host's work, which `rehook test` covers.
+        conversion = Conversion(_Answers(self, {}), wanted, keep=lambda _: None)
+        return run_convert(hook, conversion) | {"apiVersion": wanted}
+
 
 class _Answers(Observed):
     def __init__(self, scenario: Scenario, opened: dict[str, JsonObject]) -> None:
         self._scenario = scenario
         self._opened = opened
-        self._namespace = ObjectRef.of(scenario.parent).namespace
+        self._namespace = live_ref(scenario.parent).namespace
 
     def _parent(self) -> JsonObject:
         return _copy(self._scenario.parent)
@@ -106,7 +130,7 @@ class _Answers(Observed):
     @checked
     def get_object(self, target: ObjectRef) -> JsonObject | None:
         found = self.list_objects(target.api_version, target.kind, namespace="*")
-        return next((it for it in found if self._is(ObjectRef.of(it), target)), None)
+        return next((it for it in found if self._is(live_ref(it), target)), None)
 
     @checked
     def list_objects(
@@ -116,7 +140,7 @@ class _Answers(Observed):
         if kind in scenario.failing_kinds:
             raise scenario.failing_kinds[kind]
         everything = [scenario.parent, *(child.object for child in scenario.children), *scenario.objects]
-        by_identity = {_identity(ObjectRef.of(it)): it for it in everything}
+        by_identity = {_identity(live_ref(it)): it for it in everything}
         return [
             _copy(it)
             for (its_group, its_kind, its_namespace, _), it in sorted(by_identity.items())

@@ -7,6 +7,7 @@ mod answers;
 mod image;
 mod outcome;
 mod repository;
+mod review;
 mod selector;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,8 @@ use std::collections::BTreeMap;
 pub use image::Image;
 pub use outcome::{Outcome, WantedChild};
 pub use repository::{Remote, RepositoryRead};
+pub use review::{Admission, Request};
+pub(crate) use review::{CannedConversion, CannedReview};
 use serde::Serialize;
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! Hands a description to the host.
 
 use super::wit::description as wit;
-use crate::{Access, Descriptor, Right, SecretAccess};
+use crate::{Access, Descriptor, Operation, Right, SecretAccess, Webhook};
 
 pub(super) fn send(plugin: &Descriptor, to: &wit::Descriptor) {
     if let Some((name, version)) = &plugin.identity {
@@ -25,6 +25,12 @@ pub(super) fn send(plugin: &Descriptor, to: &wit::Descriptor) {
             options.select(&parent.selector);
         }
     }
+    for webhook in &plugin.validating {
+        send_webhook(webhook, &to.validates(&webhook.kind));
+    }
+    for webhook in &plugin.mutating {
+        send_webhook(webhook, &to.mutates(&webhook.kind));
+    }
     for access in &plugin.requests {
         send_access(access, to);
     }
@@ -47,6 +53,21 @@ pub(super) fn send(plugin: &Descriptor, to: &wit::Descriptor) {
     }
     for host in &plugin.git_hosts {
         to.request_git_host(host);
+    }
+}
+
+fn send_webhook(webhook: &Webhook, options: &wit::Webhook) {
+    for operation in &webhook.operations {
+        options.on(match operation {
+            Operation::Create => wit::Operation::Create,
+            Operation::Update => wit::Operation::Update,
+            Operation::Delete => wit::Operation::Delete,
+        });
+    }
+    options.select(&webhook.selector);
+    options.select_namespaces(&webhook.namespace_selector);
+    if webhook.fail_closed {
+        options.fail_closed();
     }
 }
 

@@ -5,13 +5,17 @@ mod arena;
 mod description;
 mod input;
 mod output;
+mod review;
 
 use self::bindings::{
-    exports::rehook::plugin::{describe, finalize, reconcile},
+    exports::rehook::plugin::{convert, describe, finalize, mutate, reconcile, validate},
     rehook::plugin as wit,
 };
-pub(crate) use self::input::RealHost;
-use crate::{Descriptor, Desired, Hooks, Observed, Result, log::Level};
+pub(crate) use self::{
+    input::RealHost,
+    review::{RealConversion, RealReview},
+};
+use crate::{Conversion, Descriptor, Desired, Hooks, Observed, Result, Review, log::Level};
 
 mod bindings {
     // Records and variants that the SDK has in the same shape are used as they are, with no copy.
@@ -61,6 +65,36 @@ impl reconcile::Guest for Exports {
 impl finalize::Guest for Exports {
     fn finalize(seen: &wit::input::Observed, wanted: &wit::output::Desired) -> Result {
         run(REHOOK_EXPORTED_PLUGIN.finalize, seen, wanted)
+    }
+}
+
+impl validate::Guest for Exports {
+    fn validate(seen: &wit::input::Observed, request: &wit::review::Admission) -> Result {
+        log_panics();
+        let host = RealHost(seen);
+        let seen = Observed::new(&host);
+        (REHOOK_EXPORTED_PLUGIN.validate)(&seen, &mut Review { seen: &seen, host: &RealReview(request) })
+    }
+}
+
+impl mutate::Guest for Exports {
+    fn mutate(seen: &wit::input::Observed, request: &wit::review::Admission) -> Result<String> {
+        log_panics();
+        let host = RealHost(seen);
+        let seen = Observed::new(&host);
+        let mut object: serde_json::Value = seen.parent()?;
+        (REHOOK_EXPORTED_PLUGIN.mutate)(&seen, &mut Review { seen: &seen, host: &RealReview(request) }, &mut object)?;
+        Ok(object.to_string())
+    }
+}
+
+impl convert::Guest for Exports {
+    fn convert(seen: &wit::input::Observed, request: &wit::review::Conversion) -> Result<String> {
+        log_panics();
+        let host = RealHost(seen);
+        let converted =
+            Conversion::run(REHOOK_EXPORTED_PLUGIN.convert, &Observed::new(&host), &RealConversion(request));
+        converted.map(|object| object.to_string())
     }
 }
 

@@ -10,6 +10,7 @@ import { observe } from "./answers.js";
 import type { Reads, Scenario } from "./scenario.js";
 
 export type { Description };
+export { type Admission, convert, mutate, type Request, validate } from "./review.js";
 export type * from "./scenario.js";
 
 export interface WantedChild {

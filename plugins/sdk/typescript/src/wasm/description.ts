@@ -2,7 +2,7 @@
 
 import type * as wit from "rehook:plugin/description@0.1.0";
 
-import type { Description } from "../descriptor.js";
+import type { Description, WebhookOptions } from "../descriptor.js";
 import { encode } from "../json.js";
 
 export function sendDescription(said: Description, to: wit.Descriptor): void {
@@ -15,6 +15,8 @@ export function sendDescription(said: Description, to: wit.Descriptor): void {
     if (attach) parent.attach();
     if (selector) parent.select(selector);
   }
+  for (const webhook of said.validating) sendWebhook(webhook, to.validates(webhook.kind));
+  for (const webhook of said.mutating) sendWebhook(webhook, to.mutates(webhook.kind));
   for (const right of said.rights) {
     const access =
       "rule" in right
@@ -31,4 +33,11 @@ export function sendDescription(said: Description, to: wit.Descriptor): void {
   for (const host of said.gitHosts) to.requestGitHost(host);
   if (said.gitPush) to.requestGitPush();
   if (said.anyLogin) to.requestAnyLogin();
+}
+
+function sendWebhook(options: WebhookOptions, to: wit.Webhook): void {
+  for (const operation of options.on ?? []) to.on(operation);
+  to.select(options.selector ?? "");
+  to.selectNamespaces(options.namespaceSelector ?? "");
+  if (options.failClosed) to.failClosed();
 }

@@ -4,7 +4,10 @@ import type * as description from "rehook:plugin/description@0.1.0";
 import type * as input from "rehook:plugin/input@0.1.0";
 import { write } from "rehook:plugin/log@0.1.0";
 import type * as output from "rehook:plugin/output@0.1.0";
+import type * as review from "rehook:plugin/review@0.1.0";
 
+import { runMutate, runValidate } from "../admission.js";
+import { Conversion } from "../conversion.js";
 import { Descriptor } from "../descriptor.js";
 import { Desired } from "../desired.js";
 import { Failure } from "../failure.js";
@@ -28,9 +31,7 @@ export function exportsOf(plugin: Partial<Plugin> | undefined) {
     guarded(async () => {
       const result = await Desired.collect((wanted) => hook?.call(plugin, observe(seen), wanted));
       sendResult(result, to);
-      if (!result.failure) return { tag: "ok" };
-      const { retryable, reason, message } = result.failure;
-      return { tag: "err", val: { tag: retryable ? "retryable" : "permanent", val: { reason, message } } };
+      return result.failure ? failed(result.failure) : { tag: "ok" };
     });
   const exportedDescribe = (to: description.Descriptor) =>
     guarded(async () => {
@@ -46,7 +47,35 @@ export function exportsOf(plugin: Partial<Plugin> | undefined) {
     describe: { describe: exportedDescribe },
     reconcile: { reconcile: exported(plugin.reconcile) },
     finalize: { finalize: exported(plugin.finalize) },
+    validate: {
+      validate: (seen: input.Observed, request: review.Admission) =>
+        answered(() => runValidate(plugin, observe(seen), request)),
+    },
+    mutate: {
+      mutate: (seen: input.Observed, request: review.Admission) =>
+        answered(() => runMutate(plugin, observe(seen), request, seen.parent())),
+    },
+    convert: {
+      convert: (seen: input.Observed, request: review.Conversion) =>
+        answered(() => Conversion.run(plugin, observe(seen), request, seen.parent())),
+    },
   };
+}
+
+function failed({ retryable, reason, message }: Failure) {
+  return { tag: "err", val: { tag: retryable ? "retryable" : "permanent", val: { reason, message } } };
+}
+
+/** Runs a hook that the API server calls. */
+function answered<T>(run: () => Promise<T>) {
+  return guarded(async () => {
+    try {
+      return { tag: "ok", val: await run() };
+    } catch (error) {
+      if (error instanceof Failure) return failed(error);
+      throw error;
+    }
+  });
 }
 
 /** Logs an exception, and traps. */
