@@ -59,6 +59,24 @@ spec:
                     default: false
                     description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
                     type: boolean
+                  evict:
+                    description: The Pods that hooks may evict, named as for `exec`.
+                    enum:
+                    - children
+                    - plugin
+                    - any
+                    - null
+                    nullable: true
+                    type: string
+                  exec:
+                    description: "The Pods that hooks may run commands in: under the parent's `children`, under any of the `plugin`'s, or `any`."
+                    enum:
+                    - children
+                    - plugin
+                    - any
+                    - null
+                    nullable: true
+                    type: string
                   gitHosts:
                     description: Git hosts that hooks may reach, named as registries are.
                     items:
@@ -67,6 +85,16 @@ spec:
                   gitPush:
                     description: Whether hooks may also push to those hosts.
                     type: boolean
+                  httpActions:
+                    description: HTTP servers that hooks may send actions to, named as registries are.
+                    items:
+                      type: string
+                    type: array
+                  httpHosts:
+                    description: HTTP servers that hooks may read, named as registries are.
+                    items:
+                      type: string
+                    type: array
                   registries:
                     description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
                     items:
@@ -118,6 +146,9 @@ spec:
                     - use
                     - read
                     type: string
+                  sendSecrets:
+                    description: Whether servers and commands receive Secrets' values, in the body or the input of an action.
+                    type: boolean
                   webhooks:
                     description: The admission hooks for kinds that the module's CRDs do not define.
                     items:
@@ -228,6 +259,24 @@ spec:
                     default: false
                     description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
                     type: boolean
+                  evict:
+                    description: The Pods that hooks may evict, named as for `exec`.
+                    enum:
+                    - children
+                    - plugin
+                    - any
+                    - null
+                    nullable: true
+                    type: string
+                  exec:
+                    description: "The Pods that hooks may run commands in: under the parent's `children`, under any of the `plugin`'s, or `any`."
+                    enum:
+                    - children
+                    - plugin
+                    - any
+                    - null
+                    nullable: true
+                    type: string
                   gitHosts:
                     description: Git hosts that hooks may reach, named as registries are.
                     items:
@@ -236,6 +285,16 @@ spec:
                   gitPush:
                     description: Whether hooks may also push to those hosts.
                     type: boolean
+                  httpActions:
+                    description: HTTP servers that hooks may send actions to, named as registries are.
+                    items:
+                      type: string
+                    type: array
+                  httpHosts:
+                    description: HTTP servers that hooks may read, named as registries are.
+                    items:
+                      type: string
+                    type: array
                   registries:
                     description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
                     items:
@@ -287,6 +346,9 @@ spec:
                     - use
                     - read
                     type: string
+                  sendSecrets:
+                    description: Whether servers and commands receive Secrets' values, in the body or the input of an action.
+                    type: boolean
                   webhooks:
                     description: The admission hooks for kinds that the module's CRDs do not define.
                     items:
@@ -491,6 +553,24 @@ spec:
                         default: false
                         description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
                         type: boolean
+                      evict:
+                        description: The Pods that hooks may evict, named as for `exec`.
+                        enum:
+                        - children
+                        - plugin
+                        - any
+                        - null
+                        nullable: true
+                        type: string
+                      exec:
+                        description: "The Pods that hooks may run commands in: under the parent's `children`, under any of the `plugin`'s, or `any`."
+                        enum:
+                        - children
+                        - plugin
+                        - any
+                        - null
+                        nullable: true
+                        type: string
                       gitHosts:
                         description: Git hosts that hooks may reach, named as registries are.
                         items:
@@ -499,6 +579,16 @@ spec:
                       gitPush:
                         description: Whether hooks may also push to those hosts.
                         type: boolean
+                      httpActions:
+                        description: HTTP servers that hooks may send actions to, named as registries are.
+                        items:
+                          type: string
+                        type: array
+                      httpHosts:
+                        description: HTTP servers that hooks may read, named as registries are.
+                        items:
+                          type: string
+                        type: array
                       registries:
                         description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
                         items:
@@ -550,6 +640,9 @@ spec:
                         - use
                         - read
                         type: string
+                      sendSecrets:
+                        description: Whether servers and commands receive Secrets' values, in the body or the input of an action.
+                        type: boolean
                       webhooks:
                         description: The admission hooks for kinds that the module's CRDs do not define.
                         items:
@@ -658,6 +751,24 @@ spec:
                         default: false
                         description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
                         type: boolean
+                      evict:
+                        description: The Pods that hooks may evict, named as for `exec`.
+                        enum:
+                        - children
+                        - plugin
+                        - any
+                        - null
+                        nullable: true
+                        type: string
+                      exec:
+                        description: "The Pods that hooks may run commands in: under the parent's `children`, under any of the `plugin`'s, or `any`."
+                        enum:
+                        - children
+                        - plugin
+                        - any
+                        - null
+                        nullable: true
+                        type: string
                       gitHosts:
                         description: Git hosts that hooks may reach, named as registries are.
                         items:
@@ -666,6 +777,16 @@ spec:
                       gitPush:
                         description: Whether hooks may also push to those hosts.
                         type: boolean
+                      httpActions:
+                        description: HTTP servers that hooks may send actions to, named as registries are.
+                        items:
+                          type: string
+                        type: array
+                      httpHosts:
+                        description: HTTP servers that hooks may read, named as registries are.
+                        items:
+                          type: string
+                        type: array
                       registries:
                         description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
                         items:
@@ -717,6 +838,9 @@ spec:
                         - use
                         - read
                         type: string
+                      sendSecrets:
+                        description: Whether servers and commands receive Secrets' values, in the body or the input of an action.
+                        type: boolean
                       webhooks:
                         description: The admission hooks for kinds that the module's CRDs do not define.
                         items:
@@ -997,6 +1121,24 @@ spec:
                               default: false
                               description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
                               type: boolean
+                            evict:
+                              description: The Pods that hooks may evict, named as for `exec`.
+                              enum:
+                              - children
+                              - plugin
+                              - any
+                              - null
+                              nullable: true
+                              type: string
+                            exec:
+                              description: "The Pods that hooks may run commands in: under the parent's `children`, under any of the `plugin`'s, or `any`."
+                              enum:
+                              - children
+                              - plugin
+                              - any
+                              - null
+                              nullable: true
+                              type: string
                             gitHosts:
                               description: Git hosts that hooks may reach, named as registries are.
                               items:
@@ -1005,6 +1147,16 @@ spec:
                             gitPush:
                               description: Whether hooks may also push to those hosts.
                               type: boolean
+                            httpActions:
+                              description: HTTP servers that hooks may send actions to, named as registries are.
+                              items:
+                                type: string
+                              type: array
+                            httpHosts:
+                              description: HTTP servers that hooks may read, named as registries are.
+                              items:
+                                type: string
+                              type: array
                             registries:
                               description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
                               items:
@@ -1056,6 +1208,9 @@ spec:
                               - use
                               - read
                               type: string
+                            sendSecrets:
+                              description: Whether servers and commands receive Secrets' values, in the body or the input of an action.
+                              type: boolean
                             webhooks:
                               description: The admission hooks for kinds that the module's CRDs do not define.
                               items:
@@ -1164,6 +1319,24 @@ spec:
                               default: false
                               description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
                               type: boolean
+                            evict:
+                              description: The Pods that hooks may evict, named as for `exec`.
+                              enum:
+                              - children
+                              - plugin
+                              - any
+                              - null
+                              nullable: true
+                              type: string
+                            exec:
+                              description: "The Pods that hooks may run commands in: under the parent's `children`, under any of the `plugin`'s, or `any`."
+                              enum:
+                              - children
+                              - plugin
+                              - any
+                              - null
+                              nullable: true
+                              type: string
                             gitHosts:
                               description: Git hosts that hooks may reach, named as registries are.
                               items:
@@ -1172,6 +1345,16 @@ spec:
                             gitPush:
                               description: Whether hooks may also push to those hosts.
                               type: boolean
+                            httpActions:
+                              description: HTTP servers that hooks may send actions to, named as registries are.
+                              items:
+                                type: string
+                              type: array
+                            httpHosts:
+                              description: HTTP servers that hooks may read, named as registries are.
+                              items:
+                                type: string
+                              type: array
                             registries:
                               description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
                               items:
@@ -1223,6 +1406,9 @@ spec:
                               - use
                               - read
                               type: string
+                            sendSecrets:
+                              description: Whether servers and commands receive Secrets' values, in the body or the input of an action.
+                              type: boolean
                             webhooks:
                               description: The admission hooks for kinds that the module's CRDs do not define.
                               items:
@@ -1449,6 +1635,24 @@ spec:
                             default: false
                             description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
                             type: boolean
+                          evict:
+                            description: The Pods that hooks may evict, named as for `exec`.
+                            enum:
+                            - children
+                            - plugin
+                            - any
+                            - null
+                            nullable: true
+                            type: string
+                          exec:
+                            description: "The Pods that hooks may run commands in: under the parent's `children`, under any of the `plugin`'s, or `any`."
+                            enum:
+                            - children
+                            - plugin
+                            - any
+                            - null
+                            nullable: true
+                            type: string
                           gitHosts:
                             description: Git hosts that hooks may reach, named as registries are.
                             items:
@@ -1457,6 +1661,16 @@ spec:
                           gitPush:
                             description: Whether hooks may also push to those hosts.
                             type: boolean
+                          httpActions:
+                            description: HTTP servers that hooks may send actions to, named as registries are.
+                            items:
+                              type: string
+                            type: array
+                          httpHosts:
+                            description: HTTP servers that hooks may read, named as registries are.
+                            items:
+                              type: string
+                            type: array
                           registries:
                             description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
                             items:
@@ -1508,6 +1722,9 @@ spec:
                             - use
                             - read
                             type: string
+                          sendSecrets:
+                            description: Whether servers and commands receive Secrets' values, in the body or the input of an action.
+                            type: boolean
                           webhooks:
                             description: The admission hooks for kinds that the module's CRDs do not define.
                             items:
@@ -1616,6 +1833,24 @@ spec:
                             default: false
                             description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
                             type: boolean
+                          evict:
+                            description: The Pods that hooks may evict, named as for `exec`.
+                            enum:
+                            - children
+                            - plugin
+                            - any
+                            - null
+                            nullable: true
+                            type: string
+                          exec:
+                            description: "The Pods that hooks may run commands in: under the parent's `children`, under any of the `plugin`'s, or `any`."
+                            enum:
+                            - children
+                            - plugin
+                            - any
+                            - null
+                            nullable: true
+                            type: string
                           gitHosts:
                             description: Git hosts that hooks may reach, named as registries are.
                             items:
@@ -1624,6 +1859,16 @@ spec:
                           gitPush:
                             description: Whether hooks may also push to those hosts.
                             type: boolean
+                          httpActions:
+                            description: HTTP servers that hooks may send actions to, named as registries are.
+                            items:
+                              type: string
+                            type: array
+                          httpHosts:
+                            description: HTTP servers that hooks may read, named as registries are.
+                            items:
+                              type: string
+                            type: array
                           registries:
                             description: "Registries that hooks may read: `host`, `host:port`, `*.domain` or `*`."
                             items:
@@ -1675,6 +1920,9 @@ spec:
                             - use
                             - read
                             type: string
+                          sendSecrets:
+                            description: Whether servers and commands receive Secrets' values, in the body or the input of an action.
+                            type: boolean
                           webhooks:
                             description: The admission hooks for kinds that the module's CRDs do not define.
                             items:

@@ -1,8 +1,9 @@
 //! The plugins of docs/recipes.md, on the real control plane.
 
-use std::fs;
+use std::{fs, net::TcpListener};
 
 use rehook_tests::*;
+use rehook_tools::Program;
 
 use crate::{docs::blocks, folder::Folder};
 
@@ -28,8 +29,9 @@ fn let_the_job_finish(t: &Test) {
 
 #[test]
 fn the_page_shows_the_code_that_is_tested() {
-    let shown: Vec<String> = blocks("recipes.md").into_iter().map(|(_, code)| code).collect();
-    assert_eq!(shown, ["order", "lookups", "secrets", "finalizers", "attaching"].map(source));
+    let in_rust = blocks("recipes.md").into_iter().filter(|(language, _)| language == "rust");
+    let shown: Vec<String> = in_rust.map(|(_, code)| code).collect();
+    assert_eq!(shown, ["order", "lookups", "secrets", "finalizers", "attaching", "vault"].map(source));
 }
 
 #[test]
@@ -120,4 +122,39 @@ fn a_labelled_stateful_set_gets_a_budget_and_keeps_its_status() {
         budget.wait_gone();
     });
     assert!(!writes.is_empty() && !writes.iter().any(|write| write.contains("statefulsets")), "{writes:?}");
+}
+
+#[test]
+fn a_keyring_gets_its_key_from_vault_and_takes_its_mount_along() {
+    const TOKEN: &str = "root-token-for-tests";
+    let program = rehook_tools::program(Program::Vault).unwrap();
+    let host = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    let address = format!("http://{host}");
+    let vault = |command: &str| {
+        let run = Run::program(program.to_str().unwrap()).args(command.split(' '));
+        run.env("VAULT_ADDR", &address).env("VAULT_TOKEN", TOKEN)
+    };
+    let serve = format!("server -dev -dev-no-store-token -dev-root-token-id={TOKEN} -dev-listen-address={host}");
+    let mut server = vault(&serve).background();
+    server.until("Root Token:");
+
+    let t = Test::start_with(&["--plain-http=127.0.0.1"]);
+    t.install(&modules::path("recipes")).args(["--set", "recipe=vault", "--set", &format!("address={address}")]).ok();
+    let mut login = secret("vault");
+    login["metadata"]["annotations"] = json!({ "rehook.dev/login-hosts": host });
+    login["stringData"] = json!({ "token": TOKEN });
+    t.apply(login);
+
+    let keyring = parent(&t, "Keyring", json!({}));
+    keyring.wait_for("/status/version", 1);
+    let ready = keyring.wait_ready();
+    let mount = format!("keyrings/{}/demo", ready["metadata"]["namespace"].as_str().unwrap());
+    let export = vault(&format!("read -format=json {mount}/export/encryption-key/main/1")).ok();
+    let key = t.kubectl(&["get", "secret", "demo", "-o", "go-template={{.data.key | base64decode}}"]).ok();
+    assert_eq!(serde_json::from_str::<Value>(&export).unwrap()["data"]["keys"]["1"], key.trim());
+    assert!(!(ready.to_string() + &t.host.log()).contains(key.trim()));
+
+    keyring.delete();
+    keyring.wait_gone();
+    assert!(!vault("secrets list").ok().contains(&mount));
 }

@@ -33,6 +33,7 @@ mod scripted;
 mod test;
 mod tripwire;
 mod wait;
+mod web_server;
 mod webapp;
 mod webhooks;
 
@@ -55,6 +56,7 @@ pub use serde_json::{Value, json};
 pub use test::Test;
 pub use tripwire::Tripwire;
 pub use wait::{ensure, eventually};
+pub use web_server::{WebRequest, WebServer};
 pub use webapp::WebApps;
 pub use webhooks::webhook_flags;
 

@@ -18,11 +18,12 @@ pub fn run(workspace: &Workspace) -> Result<()> {
     let [rehook] = workspace.build(Profile::Release, ["rehook"])?;
     let bundled: Vec<_> = workspace.guests.iter().filter(|guest| guest.is_bundled).collect();
     plugins::build(workspace, Profile::Release, &rehook, &bundled)?;
+    plugins::build_go(workspace, Profile::Release, &rehook)?;
 
     announce("Packing the release");
     let mut files = vec![(rehook, PathBuf::from("rehook"))];
     files.extend(["LICENSE", "README.md"].map(|name| (workspace.root.join(name), name.into())));
-    for name in bundled.iter().map(|guest| guest.file_name()) {
+    for name in bundled.iter().map(|guest| guest.file_name()).chain(plugins::IN_GO.map(|name| format!("{name}.wasm"))) {
         files.push((plugins::folder(workspace, Profile::Release).join(&name), Path::new("plugins").join(name)));
     }
     let release = format!("rehook-{}-{OS}-{ARCH}", env!("CARGO_PKG_VERSION"));

@@ -24,7 +24,7 @@ Usage: cargo xtask TASK
   quick          Run the Rust tests that need no cluster and no guest
   test [ARGS]    Run all tests, or with ARGS those that `cargo test ARGS` runs
   faults [NAME]  Run the slow tests: the crash sweep, the soak and those that measure; NAME picks some
-  e2e [--dist DIR] [--context NAME --registry PREFIX] [--keep]
+  e2e [--dist DIR] [--context NAME --registry PREFIX] [--only STEPS] [--keep]
                  Build the image, and test it and the chart on a real node; see docs/e2e.md
   fuzz [TARGET] [SECONDS]
                  Fuzz one parser, or each in turn, for 60 seconds unless told otherwise
@@ -53,6 +53,7 @@ fn dispatch(arguments: &[&str]) -> Result<()> {
         ["test", rest @ ..] => test(&Workspace::load()?, rest),
         ["faults", names @ ..] => faults(&Workspace::load()?, names),
         ["e2e", rest @ ..] if !rest.contains(&"--help") => e2e::run(rest),
+        [e2e::names::TASK, kubectl, kubeconfig, cache] => e2e::names::serve(kubectl, kubeconfig, cache),
         ["fuzz", rest @ ..] if !rest.contains(&"--help") => fuzz::run(&Workspace::load()?, rest),
         ["bench", rest @ ..] if !rest.contains(&"--help") => bench::run(&Workspace::load()?, rest),
         ["plugins"] => build_all(&Workspace::load()?),
@@ -86,7 +87,8 @@ fn setup() -> Result<()> {
 
 fn build_all(workspace: &Workspace) -> Result<()> {
     let [rehook] = workspace.build(Profile::Dev, ["rehook"])?;
-    plugins::build(workspace, Profile::Dev, &rehook, &workspace.guests.iter().collect::<Vec<_>>())
+    plugins::build(workspace, Profile::Dev, &rehook, &workspace.guests.iter().collect::<Vec<_>>())?;
+    plugins::build_go(workspace, Profile::Dev, &rehook)
 }
 
 fn test(workspace: &Workspace, arguments: &[&str]) -> Result<()> {

@@ -11,6 +11,9 @@ use rehook_tools::GUEST_TARGET;
 
 use crate::workspace::{Guest, Profile, Workspace, announce, run, without_package_variables};
 
+/// The bundled plugins that cargo does not know, by their folders in `plugins`.
+pub const IN_GO: [&str; 1] = ["postgres"];
+
 /// One for each profile, so that a test's build is never released or measured.
 pub fn folder(workspace: &Workspace, profile: Profile) -> PathBuf {
     workspace.target.join(match profile {
@@ -46,6 +49,20 @@ pub fn build(workspace: &Workspace, profile: Profile, rehook: &Path, guests: &[&
         run(Command::new(rehook).arg("componentize").arg(&module).arg(&partial))?;
         fs::rename(partial, &component)?;
         eprintln!("{} ({} kB)", component.display(), component.metadata()?.len() / 1000);
+    }
+    Ok(())
+}
+
+/// Go has only one profile, and knows by itself what is up to date.
+pub fn build_go(workspace: &Workspace, profile: Profile, rehook: &Path) -> Result<()> {
+    for name in IN_GO {
+        announce(&format!("Building {name}, which needs Go"));
+        let project = workspace.root.join("plugins").join(name);
+        run(Command::new(rehook).arg("build").arg(&project))?;
+        let component = folder(workspace, profile).join(format!("{name}.wasm"));
+        let partial = component.with_extension(format!("{}.partial", process::id()));
+        fs::copy(project.join("plugin.wasm"), &partial)?;
+        fs::rename(partial, component)?;
     }
     Ok(())
 }

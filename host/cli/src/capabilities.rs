@@ -4,7 +4,9 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use rehook_capabilities::{
+    actions::Pods,
     git::{Git, GitOptions, TokenExchange},
+    http::Http,
     krm::Krm,
     oci::Oci,
 };
@@ -36,6 +38,8 @@ impl CapabilityOptions {
         Ok(vec![
             Arc::new(Oci::new(remote.clone(), &sources.cache_dir)),
             Arc::new(Git::new(sources, &git)?),
+            Arc::new(Http::new(sources)?),
+            Arc::new(Pods),
             Arc::new(Krm(sandbox.clone())),
         ])
     }
@@ -83,6 +87,14 @@ pub struct RemoteGrantArgs {
     #[arg(long, value_name = "HOST")]
     #[arg(value_parser = |host: &str| check_host(host).map(|()| host.to_owned()))]
     allow_git_host: Vec<String>,
+    /// Let the hooks read from an HTTP server: host, host:port, *.domain or *
+    #[arg(long, value_name = "HOST")]
+    #[arg(value_parser = |host: &str| check_host(host).map(|()| host.to_owned()))]
+    allow_http_host: Vec<String>,
+    /// Let the hooks send actions to an HTTP server: host, host:port, *.domain or *
+    #[arg(long, value_name = "HOST")]
+    #[arg(value_parser = |host: &str| check_host(host).map(|()| host.to_owned()))]
+    allow_http_actions: Vec<String>,
 }
 
 impl RemoteGrantArgs {
@@ -90,6 +102,8 @@ impl RemoteGrantArgs {
         RemoteGrants {
             registries: self.allow_registry.clone(),
             git_hosts: self.allow_git_host.clone(),
+            http_hosts: self.allow_http_host.clone(),
+            http_actions: self.allow_http_actions.clone(),
             ..RemoteGrants::default()
         }
     }

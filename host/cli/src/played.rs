@@ -56,7 +56,9 @@ impl Played {
             }
         }
         let outcome = self.evaluation.as_ref().map(|evaluation| evaluation.outcome.as_ref()).transpose();
-        outcome.map_err(|failure| console::failure(failure.problem().clone()))
+        let changes = outcome.map_err(|failure| console::failure(failure.problem().clone()))?;
+        let unfilled = changes.iter().flat_map(|it| it.children()).find_map(|child| child.options.unfilled.clone());
+        unfilled.map_or(Ok(changes), |problem| Err(console::failure(problem)))
     }
 
     pub fn note_unanswered(&self) {

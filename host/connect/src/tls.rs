@@ -10,8 +10,9 @@ use rustls::{
         verify_server_name,
     },
     crypto::{self, CryptoProvider},
-    pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
+    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
     server::ParsedCertificate,
+    sign::{CertifiedKey, SingleCertAndKey},
 };
 
 pub type Roots = Vec<CertificateDer<'static>>;
@@ -28,6 +29,15 @@ pub fn client_config(extra_roots: &Roots) -> Result<ClientConfig, Error> {
     let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
     let verifier = Verifier(Box::new(move || Ok(trust.clone())));
     Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
+}
+
+/// Presents a client certificate. Both are PEM text.
+pub fn with_identity(mut config: ClientConfig, certificate: &[u8], key: &[u8]) -> Result<ClientConfig, Error> {
+    let key =
+        PrivateKeyDer::from_pem_slice(key).map_err(|_| Error::General("the client's key is no PEM key".into()))?;
+    let identity = CertifiedKey::from_der(roots_in(certificate), key, &provider())?;
+    config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(identity));
+    Ok(config)
 }
 
 /// Trusts only what `roots` gives. It is asked at each handshake, so that an authority can be rotated.

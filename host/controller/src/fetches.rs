@@ -43,6 +43,8 @@ pub struct FetchCache {
     plugin: Arc<PluginContext>,
     waker: Arc<Waker>,
     entries: Mutex<HashMap<AnyFetch, Entry>>,
+    /// When each parent last acted on a subject, for as long as an answer is older.
+    actions: Mutex<HashMap<(ObjectId, String), Instant>>,
     hasher: RandomState,
 }
 
@@ -52,6 +54,8 @@ struct Entry {
     fetch: Option<InFlight>,
     /// When the host last changed the answer. A fetch that began before then is out of date.
     outdated_at: Option<Instant>,
+    /// When the fetch of `latest` began.
+    asked_at: Option<Instant>,
     /// The intervals, in seconds, at which parents want it polled.
     polls: BTreeSet<u32>,
 }
@@ -73,7 +77,13 @@ impl Entry {
 
 impl FetchCache {
     pub fn new(plugin: PluginContext, waker: Arc<Waker>) -> Arc<Self> {
-        Arc::new(Self { plugin: Arc::new(plugin), waker, entries: Mutex::default(), hasher: RandomState::new() })
+        Arc::new(Self {
+            plugin: Arc::new(plugin),
+            waker,
+            entries: Mutex::default(),
+            actions: Mutex::default(),
+            hasher: RandomState::new(),
+        })
     }
 
     /// The answer, or else a future that ends when it is in. With `poll_seconds`, a new answer runs the parent again.
@@ -94,6 +104,10 @@ impl FetchCache {
         let is_kept_fresh =
             entry.is_polled() && poll_seconds.is_some_and(|wanted| entry.polls.range(..=wanted).next().is_some());
         entry.polls.extend(poll_seconds);
+        if let Some(acted) = self.last_action(parent, request).filter(|acted| entry.asked_at < Some(*acted)) {
+            entry.outdated_at = entry.outdated_at.max(Some(acted));
+            return Err(Pending::on(self.fetch(request, entry)));
+        }
         let pin = pins.entry((Arc::as_ptr(self).addr(), request.clone(), poll_seconds)).or_insert_with(|| match &entry
             .latest
         {
@@ -138,7 +152,7 @@ impl FetchCache {
         if entry.outdated_at.is_some_and(|at| at > began) {
             return false;
         }
-        entry.fetch = None;
+        (entry.fetch, entry.asked_at) = (None, Some(began));
         let before = entry.latest.replace((answer.clone(), Instant::now()));
         if before.map_or(entry.outdated_at.is_some(), |(before, _)| before != *answer) {
             self.wake_pollers(request, entry);
@@ -171,6 +185,20 @@ impl FetchCache {
         }
     }
 
+    pub fn plugin(&self) -> &Arc<PluginContext> {
+        &self.plugin
+    }
+
+    /// This parent gets no answer about the subject that was asked for before now. A server has too many others for all.
+    pub fn note_action(&self, subject: String, parent: &ObjectId) {
+        self.actions.lock().insert((parent.clone(), subject), Instant::now());
+    }
+
+    fn last_action(&self, parent: &ObjectId, request: &AnyFetch) -> Option<Instant> {
+        let (Lifetime::Changing { subject }, actions) = (request.lifetime(), self.actions.lock()) else { return None };
+        actions.get(&(parent.clone(), subject.to_owned())).copied()
+    }
+
     /// Starts the polls that are due, and forgets what no one needs. A failure is not polled.
     pub fn tend(self: &Arc<Self>) {
         self.entries.lock().retain(|request, entry| {
@@ -181,5 +209,8 @@ impl FetchCache {
             }
             entry.fetch.is_some() || !entry.polls.is_empty() || entry.is_fresh(request)
         });
+        // An entry whose first fetch is under way has no time, and counts as the oldest.
+        let oldest = self.entries.lock().values().map(|entry| entry.asked_at).min();
+        self.actions.lock().retain(|_, acted| oldest.is_some_and(|oldest| oldest < Some(*acted)));
     }
 }

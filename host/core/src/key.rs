@@ -26,7 +26,7 @@ impl HostKey {
     }
 
     /// `subject` starts with a word for its purpose, so that no result serves two.
-    pub(crate) fn derive(&self, subject: &impl Serialize) -> [u8; 32] {
+    pub fn derive(&self, subject: &impl Serialize) -> [u8; 32] {
         self.mac(subject).finalize().into_bytes().into()
     }
 

@@ -47,6 +47,8 @@ pub const AWAITED_BY_ANNOTATION: &str = "rehook.dev/awaited-by";
 pub const FOREGROUND_ANNOTATION: &str = "rehook.dev/foreground";
 /// On a parent: while this is `true`, its hooks do not run and its children are left alone.
 pub const SUSPEND_ANNOTATION: &str = "rehook.dev/suspend";
+/// On a parent: the key of an action to forget, so that it is performed again. The host takes it off.
+pub const RETRY_ACTION_ANNOTATION: &str = "rehook.dev/retry-action";
 /// On a converted object, with a hash appended: a field of another version that has no place in this one.
 pub const KEPT_PREFIX: &str = "rehook.dev/kept-";
 /// On a Lease: where the API server reaches its holder, if that is not through the chart's Service.
@@ -114,7 +116,21 @@ pub fn finalized_annotation(plugin: &str) -> String {
 
 /// On a parent: the Jobs that have run. It follows a parent to another Plugin, so only an attached one has its own.
 pub fn finished_jobs_annotation(attached_plugin: Option<&str>) -> String {
-    format!("rehook.dev/finished-jobs{}", attached_plugin.map(|it| format!("-{}", fingerprint(it))).unwrap_or_default())
+    parent_note("finished-jobs", attached_plugin)
+}
+
+/// On a parent: how its actions turned out.
+pub fn actions_annotation(attached_plugin: Option<&str>) -> String {
+    parent_note("actions", attached_plugin)
+}
+
+/// On a parent: the manifests of the children that wait for their turn in a rolling group.
+pub fn rolling_annotation(attached_plugin: Option<&str>) -> String {
+    parent_note("rolling", attached_plugin)
+}
+
+fn parent_note(name: &str, attached_plugin: Option<&str>) -> String {
+    format!("rehook.dev/{name}{}", attached_plugin.map(|it| format!("-{}", fingerprint(it))).unwrap_or_default())
 }
 
 /// The field manager for the labels and annotations that a hook sets on its parent, which may itself be a child.

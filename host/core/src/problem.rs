@@ -113,6 +113,9 @@ pub mod reason {
         OWNED_BY_OTHER = "OwnedByOther";
         REF_MOVED = "RefMoved";
         PUSH_REJECTED = "PushRejected";
+        PERFORMED = "Performed";
+        ACTION_FAILED = "ActionFailed";
+        ACTION_HALTED = "ActionHalted";
         DELETE_FAILED = "DeleteFailed";
         STATUS_REJECTED = "StatusRejected";
         FIELDS_LOST = "FieldsLost";

@@ -16,7 +16,7 @@ use rehook_core::{
 };
 use serde::Serialize;
 
-use crate::capability::{Effect, Reader};
+use crate::capability::{Action, Effect, Reader};
 
 /// Turns Wasm into something callable.
 pub trait Compiler: Send + Sync {
@@ -117,6 +117,7 @@ pub struct Call {
     /// What the hook had set by then. Empty after [`Ending::Fault`] or [`Ending::Pending`].
     pub desired: Desired,
     pub effects: Vec<Box<dyn Effect>>,
+    pub actions: Vec<Action>,
     pub answer: Answer,
     pub ending: Ending,
     pub read_children: bool,

@@ -12,6 +12,7 @@ pub mod hooks;
 pub mod module;
 pub mod observation;
 pub mod review;
+pub mod sealed;
 pub mod secrets;
 pub mod semaphore;
 pub mod spans;

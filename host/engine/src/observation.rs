@@ -11,7 +11,8 @@ use rehook_core::{
         live::{Live, OwnerReference},
     },
     ownership::{removal, removal::Occasion},
-    result::validate::Valid,
+    policy::description::Description,
+    result::{outcomes::Outcomes, validate::Valid},
 };
 
 #[derive(Clone)]
@@ -61,6 +62,11 @@ impl Observation {
     /// Whether the parent's author accepts that its random values change.
     pub fn may_reseed(&self) -> bool {
         self.parent.annotation(names::RESEED_ANNOTATION).is_some_and(|value| value == "true")
+    }
+
+    pub(crate) fn outcomes(&self, module: &Description) -> Result<Outcomes, Problem> {
+        let is_attached = module.parent(&self.parent.id.group, &self.parent.id.kind).is_some_and(|kind| kind.attach);
+        Outcomes::of(&self.parent, is_attached.then_some(&self.claimant.plugin))
     }
 
     pub fn child(&self, id: &ObjectId) -> Option<&Arc<Live>> {

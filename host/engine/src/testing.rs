@@ -145,6 +145,7 @@ pub fn returning(desired: Desired) -> Call {
     Call {
         desired,
         effects: Vec::new(),
+        actions: Vec::new(),
         answer: Default::default(),
         ending: Ending::Success,
         read_children: false,

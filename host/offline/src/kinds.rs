@@ -174,7 +174,8 @@ mod tests {
     fn cluster(scope: &str) -> Kinds {
         let spec = json!({"type": "object", "default": {}, "properties": {"size": {"type": "integer", "default": 1}}});
         let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
-        let crd = json!({"spec": {"group": "a.test", "scope": scope, "names": {"kind": "App", "plural": "apps"},
+        let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+            "spec": {"group": "a.test", "scope": scope, "names": {"kind": "App", "plural": "apps"},
             "versions": [{"name": "v1", "schema": schema}]}});
         let parent = ParentKind::new(ApiKind::new("a.test/v1", "App", "apps"));
         Kinds::new(Description { manifests: vec![crd], parents: vec![parent], ..Description::default() })

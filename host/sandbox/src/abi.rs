@@ -1,12 +1,20 @@
 //! The generated bindings to `wit/`, and conversions between their types and the core's.
 
-use rehook_core::{Problem, object, policy::webhook::Operation, result::desired};
+use rehook_core::{
+    Problem, object,
+    policy::{grants::PodReach, webhook::Operation},
+    result::{
+        desired,
+        pieces::{Encoding, Piece, SecretValue},
+    },
+};
 
 wasmtime::component::bindgen!({
     path: "../../wit",
     world: "plugin",
     imports: { default: trappable },
     with: {
+        "rehook:plugin/actions.action": crate::positions::ActionPosition,
         "rehook:plugin/description.access": crate::positions::RequestPosition,
         "rehook:plugin/description.parent-kind": crate::positions::ParentPosition,
         "rehook:plugin/description.webhook": crate::positions::WebhookPosition,
@@ -48,6 +56,7 @@ same_fields! {
     types::Problem => Problem { reason, message }
     Problem => types::Problem { reason, message }
     description::ApiKind => object::ApiKind { api_version, kind, plural }
+    output::SecretValue => SecretValue { secret, key, encoding }
     output::Condition => desired::Condition { type_, status, reason, message }
     output::Certificate => desired::Certificate { usage, common_name, dns_names, issuer, valid_seconds, algorithm }
 }
@@ -55,6 +64,8 @@ same_fields! {
 same_cases! {
     review::Operation => Operation { Create, Update, Delete }
     Operation => review::Operation { Create, Update, Delete }
+    output::Encoding => Encoding { Plain, Url, JsonString, Base64 }
+    description::PodReach => PodReach { Children, Plugin, Any }
     output::Disposal => object::claim::Disposal { Delete, Retain }
     output::WriteOutcome => desired::WriteOutcome { Created, Updated, CreateFailed, UpdateFailed }
     output::KeyAlgorithm => desired::KeyAlgorithm { EcdsaP256, Ed25519, Rsa2048 }
@@ -94,6 +105,15 @@ impl From<object::Readiness> for types::Readiness {
             object::Readiness::Ready => Self::Ready,
             object::Readiness::Pending(why) => Self::Pending(why),
             object::Readiness::Failed(why) => Self::Failed(why),
+        }
+    }
+}
+
+impl From<output::Piece> for Piece {
+    fn from(piece: output::Piece) -> Self {
+        match piece {
+            output::Piece::Text(text) => Self::Text(text),
+            output::Piece::Value(value) => Self::Value(value.into()),
         }
     }
 }

@@ -161,6 +161,15 @@ impl Weigh for types::Readiness {
     }
 }
 
+impl Weigh for output::Piece {
+    fn weight(&self) -> usize {
+        match self {
+            Self::Text(text) => text.weight(),
+            Self::Value(value) => value.secret.weight() + value.key.weight(),
+        }
+    }
+}
+
 macro_rules! weigh_fields {
     ($($record:ty { $($field:ident),+ })+) => {$(
         impl Weigh for $record {

@@ -26,7 +26,7 @@ pub use function::{Exit, TextFunction};
 pub use host::{Answer, State};
 pub use memory::MemoryLimit;
 pub use options::Options;
-pub use positions::EffectPosition;
+pub use positions::{ActionPosition, ChildPosition, EffectPosition};
 pub use sandbox::Sandbox;
 pub use wasm::componentize;
 pub use worker::compile_worker;

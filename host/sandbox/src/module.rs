@@ -212,13 +212,14 @@ impl Hooks for Module {
         if ending != Ending::Pending {
             state.log.emit(&input.plugin, Some(&input.parent_id));
         }
-        let (desired, effects, answer) = match ending {
-            Ending::Success | Ending::Failure(_) => (state.desired, state.effects, state.answer),
+        let (desired, effects, actions, answer) = match ending {
+            Ending::Success | Ending::Failure(_) => (state.desired, state.effects, state.actions, state.answer),
             Ending::Fault(_) | Ending::Pending => Default::default(),
         };
         Call {
             desired,
             effects,
+            actions,
             answer,
             ending,
             read_children: state.read_children,

@@ -17,3 +17,6 @@ pub struct EffectPosition(pub(crate) usize);
 
 /// In the description's webhooks.
 pub struct WebhookPosition(pub usize);
+
+/// Of an action among those of the result.
+pub struct ActionPosition(pub(crate) usize);

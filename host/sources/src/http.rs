@@ -1,6 +1,12 @@
 //! HTTP with deadlines, size limits, and every redirect judged before it is followed.
 
-use std::{collections::HashMap, error::Error, fs, io, iter, time::Duration};
+use std::{
+    collections::HashMap,
+    error::Error,
+    fs, io, iter,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
 
 use anyhow::{Context, ensure};
 use parking_lot::Mutex;
@@ -46,6 +52,17 @@ pub struct Fetch<'a> {
     transport: &'a Transport,
     reach: Reach,
     deadline: Instant,
+    /// For the host of the first request alone.
+    own_tls: Option<OwnTls>,
+    has_connected: AtomicBool,
+}
+
+/// What a Secret adds to a connection, as PEM text.
+#[derive(Clone, Default)]
+pub struct OwnTls {
+    pub authorities: Option<Vec<u8>>,
+    /// A certificate and its key.
+    pub identity: Option<(Vec<u8>, Vec<u8>)>,
 }
 
 impl Transport {
@@ -70,7 +87,13 @@ impl Transport {
     }
 
     pub fn begin(&self, reach: Reach) -> Fetch<'_> {
-        Fetch { transport: self, reach, deadline: Instant::now() + self.timeout }
+        Fetch {
+            transport: self,
+            reach,
+            deadline: Instant::now() + self.timeout,
+            own_tls: None,
+            has_connected: false.into(),
+        }
     }
 
     pub fn is_plain(&self, authority: &str) -> bool {
@@ -83,6 +106,12 @@ impl Transport {
         if let Some(client) = clients.get(&route) {
             return Ok(client.clone());
         }
+        let client = self.new_client(route, &OwnTls::default())?;
+        clients.insert(route, client.clone());
+        Ok(client)
+    }
+
+    fn new_client(&self, route: Route, own: &OwnTls) -> Result<Client, Problem> {
         let mut builder = Client::builder()
             .user_agent(concat!("rehook/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
@@ -91,7 +120,14 @@ impl Transport {
             let remedy = "install the system's CA certificates or pass --ca-file";
             Problem::new(reason::UNAVAILABLE, format!("cannot set up TLS: {cause}; {remedy}"))
         };
-        builder = match route.tls.then(|| tls::client_config(&self.extra_roots)) {
+        let config = || {
+            let roots = own.authorities.iter().flat_map(|pem| tls::roots_in(pem)).chain(self.extra_roots.clone());
+            let config = tls::client_config(&roots.collect())?;
+            own.identity
+                .iter()
+                .try_fold(config, |config, (certificate, key)| tls::with_identity(config, certificate, key))
+        };
+        builder = match route.tls.then(config) {
             Some(config) => builder.tls_backend_preconfigured(config.map_err(|error| no_tls(error.to_string()))?),
             None => builder.tls_certs_only([]),
         };
@@ -101,20 +137,32 @@ impl Transport {
         if !route.proxied {
             builder = builder.no_proxy();
         }
-        let client = builder.build().map_err(|error| no_tls(root_cause(&error)))?;
-        clients.insert(route, client.clone());
-        Ok(client)
+        builder.build().map_err(|error| no_tls(root_cause(&error)))
     }
 }
 
 impl Fetch<'_> {
+    pub fn with_tls(self, own: OwnTls) -> Self {
+        Self { own_tls: (own.authorities.is_some() || own.identity.is_some()).then_some(own), ..self }
+    }
+
+    /// For a caller that has a deadline of its own.
+    pub fn unhurried(self) -> Self {
+        Self { deadline: Instant::now() + LONGEST_TIMEOUT, ..self }
+    }
+
+    /// Whether a request may have reached its server.
+    pub fn has_connected(&self) -> bool {
+        self.has_connected.load(Relaxed)
+    }
+
     /// Sends a request and follows its redirects. Its login and body stay with the first host.
     pub async fn send(&self, mut request: Request) -> Result<Response, Problem> {
         let first = request.url().clone();
         for _ in 0..=MAX_REDIRECTS {
             let again = request.try_clone();
             let elsewhere = request.url().origin() != first.origin();
-            let response = self.send_once(request).await.map_err(|problem| {
+            let response = self.send_hop(request, !elsewhere).await.map_err(|problem| {
                 if elsewhere {
                     problem.about(format_args!("after a redirect from {}", authority(&first)))
                 } else {
@@ -130,7 +178,11 @@ impl Fetch<'_> {
                 if request.method() != Method::GET {
                     return Ok(response);
                 }
-                request.headers_mut().remove(AUTHORIZATION);
+                let logins =
+                    request.headers().iter().filter(|(_, value)| value.is_sensitive()).map(|(name, _)| name.clone());
+                for name in Vec::from_iter(logins.chain([AUTHORIZATION])) {
+                    request.headers_mut().remove(name);
+                }
             }
             *request.url_mut() = target;
         }
@@ -138,22 +190,37 @@ impl Fetch<'_> {
         Err(Problem::new(reason::UNAVAILABLE, message))
     }
 
-    async fn send_once(&self, request: Request) -> Result<Response, Problem> {
+    /// Follows no redirect.
+    pub async fn send_once(&self, request: Request) -> Result<Response, Problem> {
+        self.send_hop(request, true).await
+    }
+
+    async fn send_hop(&self, request: Request, is_first_host: bool) -> Result<Response, Problem> {
         let host = authority(request.url());
         let addresses = self.reach.judge(&host)?;
         let tls = request.url().scheme() == "https";
-        if !(tls || request.url().scheme() == "http" && self.transport.is_plain(&host)) {
+        // Few Services have TLS, and this one was granted by its name.
+        let name = request.url().host_str().unwrap_or_default();
+        let is_service = matches!(self.reach, Reach::Http(_))
+            && addresses == Addresses::Any
+            && name.trim_end_matches(".cluster.local").ends_with(".svc");
+        if !(tls || request.url().scheme() == "http" && (is_service || self.transport.is_plain(&host))) {
             let message = format!("{host} would be reached without HTTPS; if that is meant, pass --plain-http {host}");
             return Err(Problem::new(reason::UNAVAILABLE, message));
         }
         // A proxy resolves names itself, so it cannot serve a wildcard.
         let local = request.url().host_str() == Some("localhost")
             || network::literal_address(&host).is_some_and(|address| address.is_loopback());
-        let client =
-            self.transport.client(Route { addresses, tls, proxied: tls && !local && addresses == Addresses::Any })?;
+        let route = Route { addresses, tls, proxied: tls && !local && !is_service && addresses == Addresses::Any };
+        let client = match self.own_tls.as_ref().filter(|_| is_first_host) {
+            Some(own) => self.transport.new_client(route, own)?,
+            None => self.transport.client(route)?,
+        };
         // An upload is silent for as long as it takes.
         let deadline = if request.body().is_some() { self.deadline } else { self.idle_deadline() };
-        timeout_at(deadline, client.execute(request)).await.map_err(|_| too_slow(&host))?.map_err(|e| failed(&host, &e))
+        let response = timeout_at(deadline, client.execute(request)).await;
+        self.has_connected.fetch_or(!matches!(&response, Ok(Err(error)) if error.is_connect()), Relaxed);
+        response.map_err(|_| too_slow(&host))?.map_err(|error| failed(&self.reach, &host, &error))
     }
 
     /// The body, or `None` as soon as it is known to be longer than `limit`.
@@ -165,7 +232,7 @@ impl Fetch<'_> {
         let mut body = Vec::new();
         loop {
             let chunk = timeout_at(self.idle_deadline(), response.chunk()).await.map_err(|_| too_slow(&host))?;
-            let Some(chunk) = chunk.map_err(|error| failed(&host, &error))? else { return Ok(Some(body)) };
+            let Some(chunk) = chunk.map_err(|error| failed(&self.reach, &host, &error))? else { return Ok(Some(body)) };
             if (body.len() + chunk.len()) as u64 > limit {
                 return Ok(None);
             }
@@ -202,9 +269,9 @@ fn too_slow(host: &str) -> Problem {
     Problem::new(reason::UNAVAILABLE, message)
 }
 
-fn failed(host: &str, error: &reqwest::Error) -> Problem {
+fn failed(reach: &Reach, host: &str, error: &reqwest::Error) -> Problem {
     if causes(error).any(|cause| cause.is::<NoPublicAddress>()) {
-        return network::not_public(host);
+        return reach.not_public(host);
     }
     if error.is_timeout() {
         return too_slow(host);

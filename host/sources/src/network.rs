@@ -21,20 +21,43 @@ pub enum Reach {
     Anywhere,
     /// A hook chose it. `mirror` is the host that the operator put in its place.
     Granted { hosts: Vec<String>, mirror: Option<String> },
+    /// A hook chose it, and it is no registry.
+    Http(Vec<String>),
 }
 
 impl Reach {
+    fn list(&self) -> &'static str {
+        if matches!(self, Self::Http(_)) { "HTTP hosts" } else { "registries" }
+    }
+
+    fn not_granted(&self, name: &str) -> Problem {
+        let message = format!("the plugin may not reach {name}; add it to the {} in the Plugin's grants", self.list());
+        Problem::new(reason::NOT_GRANTED, message)
+    }
+
+    pub(crate) fn not_public(&self, name: &str) -> Problem {
+        let message = format!(
+            "{name} has no public address, and a wildcard covers no other; add it by name to the {} in the Plugin's grants",
+            self.list(),
+        );
+        Problem::new(reason::NOT_GRANTED, message)
+    }
+
     /// Judges `host[:port]` by name. For [`Addresses::Public`], [`PublicOnly`] has the last word.
     pub fn judge(&self, authority: &str) -> Result<Addresses, Problem> {
-        let Self::Granted { hosts, mirror } = self else { return Ok(Addresses::Any) };
-        let name = registry_name(authority).ok_or_else(|| not_granted(authority))?;
+        let (hosts, mirror) = match self {
+            Self::Anywhere => return Ok(Addresses::Any),
+            Self::Granted { hosts, mirror } => (hosts, mirror),
+            Self::Http(hosts) => (hosts, &None),
+        };
+        let name = registry_name(authority).ok_or_else(|| self.not_granted(authority))?;
         let grants = || hosts.iter().chain(mirror);
         if name == "auth.docker.io" && coverage(grants(), DOCKER_HUB) == Some(Addresses::Any) {
             return Ok(Addresses::Any);
         }
         // An address is never resolved, so the resolver would not see it.
-        match (coverage(grants(), &name).ok_or_else(|| not_granted(&name))?, literal_address(&name)) {
-            (Addresses::Public, Some(address)) if !is_public(address) => Err(not_public(&name)),
+        match (coverage(grants(), &name).ok_or_else(|| self.not_granted(&name))?, literal_address(&name)) {
+            (Addresses::Public, Some(address)) if !is_public(address) => Err(self.not_public(&name)),
             (addresses, _) => Ok(addresses),
         }
     }
@@ -49,19 +72,6 @@ pub fn coverage<'a>(mut grants: impl Iterator<Item = &'a String> + Clone, author
     let covers =
         |grant: &String| grant == "*" || (grant.starts_with("*.") && name.ends_with(&grant[1..].to_ascii_lowercase()));
     grants.any(covers).then_some(Addresses::Public)
-}
-
-fn not_granted(name: &str) -> Problem {
-    let message = format!("the plugin may not reach {name}; add it to the registries in the Plugin's grants");
-    Problem::new(reason::NOT_GRANTED, message)
-}
-
-pub fn not_public(name: &str) -> Problem {
-    let message = format!(
-        "{name} has no public address, and a wildcard covers no other; add it by name to the registries in the \
-         Plugin's grants"
-    );
-    Problem::new(reason::NOT_GRANTED, message)
 }
 
 pub fn literal_address(authority: &str) -> Option<IpAddr> {

@@ -43,6 +43,8 @@ pub const GUEST_TOOLCHAIN: CondaPackages =
 
 pub const OPENSSH: CondaPackages = CondaPackages { names: &["openssh"], version: "10.5p1" };
 
+pub const VAULT: CondaPackages = CondaPackages { names: &["vault"], version: "2.0.1" };
+
 pub fn kubernetes(name: &'static str) -> Tool {
     let (os, arch) = platform();
     Tool {

@@ -43,10 +43,11 @@ pub enum Program {
     Oras,
     Cosign,
     Helm,
+    Vault,
 }
 
 impl Program {
-    pub const ALL: [Self; 4] = [Self::Registry, Self::Oras, Self::Cosign, Self::Helm];
+    pub const ALL: [Self; 5] = [Self::Registry, Self::Oras, Self::Cosign, Self::Helm, Self::Vault];
 }
 
 /// Finds or installs the control plane.
@@ -61,6 +62,7 @@ pub fn program(program: Program) -> Result<PathBuf> {
         Program::Oras => catalog::oras(),
         Program::Cosign => catalog::cosign(),
         Program::Helm => catalog::helm(),
+        Program::Vault => return Machine::from_env()?.vault(),
     })
 }
 

@@ -48,6 +48,15 @@ impl Machine {
         }
     }
 
+    /// Vault has no fallback to a release: those are zip files, which `download` does not unpack.
+    pub fn vault(&self) -> Result<PathBuf> {
+        if let Some(found) = self.find("vault") {
+            return Ok(found);
+        }
+        let remedy = "cannot install vault; put it on PATH, or install micromamba";
+        Ok(packages::conda(self, &catalog::VAULT).context(remedy)?.context(remedy)?.join("vault"))
+    }
+
     fn packaged(&self, tool: &Tool) -> Result<Option<PathBuf>> {
         match &tool.package {
             Package::Conda(wanted) => Ok(packages::conda(self, wanted)?.map(|bin| bin.join(tool.name))),

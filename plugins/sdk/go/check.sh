@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")/../../.."
 root=$PWD
-modules="plugins/sdk/go plugins/sdk/go/tests plugins/templates/go tests/conformance/go tests/kit/go-workload"
+modules="plugins/postgres plugins/sdk/go plugins/sdk/go/tests plugins/templates/go tests/conformance/go tests/kit/go-workload"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -33,6 +33,7 @@ lint)
 test)
     go_in plugins/sdk/go/tests test
     go_in plugins/templates/go test
+    go_in plugins/postgres test
     ;;
 *)
     echo "usage: $0 lint|test" >&2

@@ -31,6 +31,12 @@ type Child struct {
 	// Recreate deletes it and makes it again if a change is refused because a field is immutable. Not for Namespaces,
 	// CRDs, volumes, their claims or retained children.
 	Recreate bool
+	// RecreateKeepingDependents is like Recreate, but what the child owns stays, for the new one to adopt.
+	RecreateKeepingDependents bool
+	// RollWith makes it change in turn with the others of a group. Not for Secrets.
+	RollWith RollingGroup
+	// WithStatus applies the status of a contribution too. That needs patch on the status subresource.
+	WithStatus bool
 	// KeepNulls applies the nulls in a custom resource as values. Without it they are dropped.
 	KeepNulls bool
 	// InitialOnly has JSON pointers, such as /spec/replicas, to fields that are set once and then left to others.
@@ -45,9 +51,12 @@ type Child struct {
 	KeyPairs    []KeyPair
 	Certificate *Certificate
 	RotateOn    string
+	// For a Secret, the host takes these values from HTTP servers, and builds these from other values.
+	Fills    []Fill
+	Composed []Composed
 }
 
-// An Action is what the host does with a child.
+// An Action is what the host does with a child. For something to do once, see [Task].
 type Action string
 
 const (
@@ -71,6 +80,19 @@ type Slot struct {
 	Limit uint32
 }
 
+// The children of a RollingGroup, all of one stage, change in the order given. Each must be ready before the next, and
+// one that goes before its turn comes back as it was.
+type RollingGroup struct {
+	Name   string
+	AtOnce uint32 // One, if zero.
+}
+
+// Composed builds a key from text, and from values of this Secret or of earlier children in its namespace.
+type Composed struct {
+	Key    string
+	Pieces []Piece
+}
+
 // A Password fills a key with random letters and digits.
 type Password struct {
 	Key    string
@@ -88,7 +110,7 @@ type KeyPair struct {
 type Certificate struct {
 	Usage      CertificateUsage
 	CommonName string
-	DNSNames   []string
+	DNSNames   []string      // IP addresses too.
 	Issuer     string        // The authority's Secret: an earlier child in the same namespace. If empty, it signs itself.
 	ValidFor   time.Duration // A year, if zero.
 	Algorithm  KeyAlgorithm

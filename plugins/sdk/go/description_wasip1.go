@@ -51,6 +51,19 @@ func sendDescription(plugin *Descriptor, to uint32) error {
 	for _, host := range plugin.GitHosts {
 		abi.RequestGitHost(to, host)
 	}
+	for _, host := range plugin.HTTPHosts {
+		abi.RequestHTTPHost(to, host)
+	}
+	for _, host := range plugin.HTTPActionHosts {
+		abi.RequestHTTPActions(to, host)
+	}
+	if plugin.Exec != 0 {
+		abi.RequestExec(to, caseOf(reaches, plugin.Exec))
+	}
+	if plugin.Eviction != 0 {
+		abi.RequestEviction(to, caseOf(reaches, plugin.Eviction))
+	}
+	sendIf(plugin.SendSecrets, abi.RequestSendingSecrets, to)
 	sendIf(plugin.CrossNamespace, abi.RequestCrossNamespace, to)
 	sendIf(plugin.GitPush, abi.RequestGitPush, to)
 	sendIf(plugin.AnyLogin, abi.RequestAnyLogin, to)

@@ -23,6 +23,12 @@ type Descriptor struct {
 	Registries, GitHosts []string
 	// GitPush asks to push to the GitHosts.
 	GitPush bool
+	// HTTPHosts may be read from, and HTTPActionHosts may be sent actions. They are named as Registries are.
+	HTTPHosts, HTTPActionHosts []string
+	// Exec asks to run commands in Pods, and Eviction to evict them. Each brings the RBAC that it needs.
+	Exec, Eviction PodReach
+	// SendSecrets asks to give Secrets' values to servers and commands, in the body or the input of an action.
+	SendSecrets bool
 	// AnyLogin asks to log in with any Secret that a parent names, even one that is not marked for the host.
 	// Only for a kind whose author can read the Secrets of its namespace anyway.
 	AnyLogin bool
@@ -44,6 +50,18 @@ const (
 	UseSecrets SecretAccess = iota + 1
 	// ReadSecrets shows the hook their data too.
 	ReadSecrets
+)
+
+// PodReach is which Pods commands and evictions reach.
+type PodReach int
+
+const (
+	// PodsOfChildren are the parent's children, or controlled by a built-in workload among them.
+	PodsOfChildren PodReach = iota + 1
+	// PodsOfPlugin adds those under the children of the plugin's other parents, in the same namespace.
+	PodsOfPlugin
+	// AnyPod is any that the plugin's rights cover.
+	AnyPod
 )
 
 // A ParentKind is a kind that the hooks run for.

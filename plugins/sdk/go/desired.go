@@ -24,6 +24,7 @@ type Desired struct {
 	Offered    []Ref
 	Disposed   []Disposed
 	Pushes     []*Push
+	Tasks      []*Task
 	Waiting    *Problem
 	Conditions []Condition
 	Events     []Event
@@ -97,7 +98,8 @@ func (d *Desired) Offer(target Ref) {
 	d.Offered = append(d.Offered, target)
 }
 
-// Dispose overrides the disposal of a child that this result leaves out.
+// Dispose overrides the disposal of a child that this result leaves out. For a Pod that is no child, use
+// [Desired.Evict].
 func (d *Desired) Dispose(target Ref, how Disposal) {
 	d.Disposed = append(d.Disposed, Disposed{target, how})
 }

@@ -135,6 +135,16 @@ func (o *Observed) Repository(url string) *Repository {
 	return &Repository{URL: url, host: o.host}
 }
 
+// HTTP names a URL. Nothing is fetched yet.
+func (o *Observed) HTTP(url string) *HTTPRequest {
+	return &HTTPRequest{URL: url, Headers: map[string]string{}, host: o.host}
+}
+
+// Outcome gives what is on record for an action's key: the zero value, if none has been started.
+func (o *Observed) Outcome(key string) (Outcome, error) {
+	return o.host.Outcome(key)
+}
+
 // RunFunction runs a KRM function on a ResourceList, as YAML or JSON text. The hook starts again when the answer is
 // in, so it must then give the same text.
 //

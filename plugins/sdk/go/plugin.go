@@ -63,9 +63,13 @@ type Host interface {
 	History(in *Repository, commit, path string, limit uint32) ([]Commit, error)
 	Tree(in *Repository, commit, path string) ([]TreeEntry, error)
 	Files(in *Repository, commit, path string) ([]File, error)
+
+	HTTP(request *HTTPRequest) (HTTPResponse, error)
+	Outcome(key string) (Outcome, error)
 }
 
-// Run calls a hook as the module does. What the hook reported outlives a failure; its children and pushes do not.
+// Run calls a hook as the module does. What the hook reported outlives a failure; its children, pushes and
+// actions do not.
 func Run(hook Hook, host Host) (*Desired, *Problem) {
 	wanted := &Desired{Labels: map[string]string{}, Annotations: map[string]string{}}
 	err := hook(&Observed{host: host}, wanted)
@@ -78,7 +82,7 @@ func Run(hook Hook, host Host) (*Desired, *Problem) {
 	if err == nil {
 		return wanted, nil
 	}
-	wanted.Children, wanted.Pushes = nil, nil
+	wanted.Children, wanted.Pushes, wanted.Tasks = nil, nil, nil
 	return wanted, problemOf(err)
 }
 

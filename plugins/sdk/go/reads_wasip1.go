@@ -23,9 +23,17 @@ func getText(getter func(uint32, unsafe.Pointer), handle uint32) string {
 func ask[T any](read func(*abi.Reader) T, call func(result unsafe.Pointer)) (value T, err error) {
 	r := abi.Call(call)
 	if r.Case() != 0 {
-		return value, &Problem{Reason: r.Text(), Message: r.Text()}
+		return value, readProblem(r)
 	}
 	return read(r), nil
+}
+
+func readProblem(r *abi.Reader) error {
+	return &Problem{Reason: r.Text(), Message: r.Text()}
+}
+
+func readPair(r *abi.Reader) [2]string {
+	return [2]string{r.Text(), r.Text()}
 }
 
 func listOf[T any](item func(*abi.Reader) T) func(*abi.Reader) []T {
@@ -171,7 +179,7 @@ func (realHost) Resolve(in *Repository, reference string) (string, error) {
 func (realHost) Refs(in *Repository) (map[string]string, error) {
 	read := func(r *abi.Reader) map[string]string {
 		refs := map[string]string{}
-		for _, ref := range abi.ReadList(r, func(r *abi.Reader) [2]string { return [2]string{r.Text(), r.Text()} }) {
+		for _, ref := range abi.ReadList(r, readPair) {
 			refs[ref[0]] = ref[1]
 		}
 		return refs

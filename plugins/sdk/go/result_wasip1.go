@@ -19,6 +19,9 @@ var (
 	disposals  = []Disposal{Delete, Retain}
 	algorithms = []KeyAlgorithm{ECDSAP256, Ed25519, RSA2048}
 	usages     = []CertificateUsage{AuthorityCertificate, ServerCertificate, ClientCertificate}
+	encodings  = []Encoding{Plain, URLEncoded, JSONString, Base64}
+	progresses = []Progress{ActionRunning, ActionSucceeded, ActionFailed, ActionUnknown}
+	reaches    = []PodReach{PodsOfChildren, PodsOfPlugin, AnyPod}
 )
 
 func caseOf[T comparable](cases []T, value T) uint32 {
@@ -42,6 +45,9 @@ func sendResult(wanted *Desired, to uint32) {
 	}
 	for _, push := range wanted.Pushes {
 		sendPush(push, to)
+	}
+	for _, task := range wanted.Tasks {
+		sendTask(task, to)
 	}
 	if cause := wanted.Waiting; cause != nil {
 		abi.Wait(to, cause.Reason, abi.Valid(cause.Message))
@@ -99,6 +105,8 @@ func sendChild(child *Child, to uint32) {
 	sendIf(child.Shared, abi.Share, handle)
 	sendIf(child.Adopt, abi.Adopt, handle)
 	sendIf(child.Recreate, abi.Recreate, handle)
+	sendIf(child.RecreateKeepingDependents, abi.RecreateKeepingDependents, handle)
+	sendIf(child.WithStatus, abi.WithStatus, handle)
 	sendIf(child.KeepNulls, abi.KeepNulls, handle)
 	if child.OwnedBy != (Ref{}) {
 		sendRef(abi.OwnedBy, handle, child.OwnedBy)
@@ -111,6 +119,9 @@ func sendChild(child *Child, to uint32) {
 	}
 	if child.Slot != (Slot{}) {
 		abi.TakeSlot(handle, child.Slot.Pool, child.Slot.Limit)
+	}
+	if group := child.RollWith; group != (RollingGroup{}) {
+		abi.RollWith(handle, group.Name, cmp.Or(group.AtOnce, 1))
 	}
 	for outcome, events := range [][]Event{child.OnCreated, child.OnUpdated, child.OnCreateFailed, child.OnUpdateFailed} {
 		for _, event := range events {
@@ -139,6 +150,13 @@ func sendGenerated(child *Child, handle uint32) {
 		seconds := uint64(max(cmp.Or(c.ValidFor, 365*24*time.Hour), 0) / time.Second)
 		abi.GenerateCertificate(handle, caseOf(usages, c.Usage), c.CommonName, names, count,
 			c.Issuer != "", c.Issuer, seconds, caseOf(algorithms, c.Algorithm))
+	}
+	for _, fill := range child.Fills {
+		sendFill(fill, handle)
+	}
+	for _, composed := range child.Composed {
+		pieces, count := abi.List(composed.Pieces, pieceWords)
+		abi.Compose(handle, composed.Key, pieces, count)
 	}
 	if child.RotateOn != "" {
 		abi.RotateOn(handle, child.RotateOn)

@@ -27,6 +27,8 @@ struct Functions {
 impl Functions {
     fn installed(host_flags: &[&str], config: Value) -> Self {
         let t = Self { _turn: TURN.lock(), test: Test::start_with(host_flags), made: Mutex::default() };
+        // An earlier test's CRD would be someone else's, which an installation may not change.
+        t.kubectl(&["delete", "crd", "functions.serverless.kyma-project.io", "--ignore-not-found"]).ok();
         let install = t.install(&modules::path("function"));
         if config.is_null() { install } else { install.args(["--config", &t.file("config.json", config.to_string())]) }
             .ok();

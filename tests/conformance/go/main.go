@@ -71,6 +71,7 @@ func describe(plugin *rehook.Descriptor) error {
 	plugin.Registries = []string{"registry.example"}
 	plugin.GitHosts, plugin.GitPush = []string{"git.example"}, true
 	plugin.AnyLogin = true
+	describeOutside(plugin)
 	return nil
 }
 
@@ -112,6 +113,10 @@ func reconcile(seen *rehook.Observed, wanted *rehook.Desired) error {
 		reports(seen, wanted)
 	case "push":
 		push(seen, wanted)
+	case "http":
+		return http(seen, wanted)
+	case "actions":
+		actions(seen, wanted)
 	case "waiting":
 		wanted.Apply(configMap("first"))
 		wanted.Wait("NotYet", "the first cause counts")
@@ -145,8 +150,8 @@ func finalize(seen *rehook.Observed, wanted *rehook.Desired) error {
 	return nil
 }
 
-// gitURL is the repository that the parent names.
-func gitURL(seen *rehook.Observed) string {
+// specURL is the repository or server that the parent names.
+func specURL(seen *rehook.Observed) string {
 	var parent rehook.Object[map[string]string, struct{}]
 	check(seen.Parent(&parent))
 	return parent.Spec["url"]

@@ -128,7 +128,7 @@ func artifacts(seen *rehook.Observed, wanted *rehook.Desired) {
 }
 
 func git(seen *rehook.Observed, wanted *rehook.Desired) {
-	repository := seen.Repository(gitURL(seen))
+	repository := seen.Repository(specURL(seen))
 	repository.Secret, repository.RefreshEvery = "login", 30*time.Second
 	commit := must(repository.Resolve("main"))
 	summary := func(c rehook.Commit) any { return []any{c.ID, c.Parents, c.Name, c.Email, c.Time.Unix(), c.Message} }
@@ -184,7 +184,7 @@ func refusals(seen *rehook.Observed, wanted *rehook.Desired) {
 		"otherPullSecret":     pull("third", "login"),
 		"badUrl":              reason(seen.Repository("app.git").Refs()),
 		"otherGitHost":        reason(seen.Repository("https://127.0.0.1:1/app.git").Refs()),
-		"badCommit":           reason(seen.Repository(gitURL(seen)).Tree("main", "")),
+		"badCommit":           reason(seen.Repository(specURL(seen)).Tree("main", "")),
 		"badFunction":         reason(seen.RunFunction("A B", "")),
 	}
 }

@@ -83,7 +83,7 @@ func reports(seen *rehook.Observed, wanted *rehook.Desired) {
 }
 
 func push(seen *rehook.Observed, wanted *rehook.Desired) {
-	repository := seen.Repository(gitURL(seen))
+	repository := seen.Repository(specURL(seen))
 	repository.Secret = "login"
 	by := func(message string) rehook.Authorship {
 		return rehook.Authorship{Name: "A", Email: "a@example.com", Time: time.Unix(1_700_000_000, 0), Message: message}

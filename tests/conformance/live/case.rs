@@ -4,6 +4,8 @@ use std::{fs, path::Path};
 
 use rehook_tests::*;
 
+use crate::servers::Servers;
+
 pub struct Case {
     pub name: String,
     pub config: Value,
@@ -15,18 +17,19 @@ pub struct Case {
 }
 
 impl Case {
-    /// Git has no mirrors, so `git_host` takes the place of `git.example` in every file.
-    pub fn all(git_host: &str) -> Vec<Self> {
+    /// Only registries have mirrors, so the other servers take the place of their names in every file.
+    pub fn all(servers: &Servers) -> Vec<Self> {
         let folders = fs::read_dir(workspace().join("tests/conformance/cases")).unwrap();
-        let mut cases: Vec<Self> = folders.map(|entry| Self::read(&entry.unwrap().path(), git_host)).collect();
+        let mut cases: Vec<Self> = folders.map(|entry| Self::read(&entry.unwrap().path(), servers)).collect();
         cases.sort_by(|a, b| a.name.cmp(&b.name));
         cases
     }
 
-    fn read(folder: &Path, git_host: &str) -> Self {
+    fn read(folder: &Path, Servers { git, web, .. }: &Servers) -> Self {
         let all = |stem: &str| {
             let text = fs::read_to_string(folder.join(stem).with_extension("yaml")).unwrap_or_default();
-            documents(&text.replace("git.example", git_host))
+            let text = text.replace("git.example", &git.host()).replace("https://http.example", &web.url(""));
+            documents(&text.replace("http.example", &web.host))
         };
         let recorded = all("recording").into_iter().filter_map(|it| it["children"].as_array().cloned()).flatten();
         Self {
@@ -51,6 +54,8 @@ impl Case {
             "observed" => put("/status/serverVersion", cluster().admin.get("/version").ok()["gitVersion"].take()),
             // The case has a file of 5 GB, to see that each SDK takes a size over 32 bits.
             "git" => put("/status/tree/1/2", json!(0)),
+            // Its first stage is never ready, so nothing is performed.
+            "actions" => put("/status/outcomes", json!([])),
             "lookups" => {
                 let mut hidden = Object::new("v1", "Secret", "default", "closed").get();
                 rehook_core::object::secret::redact(&mut hidden);
@@ -66,6 +71,8 @@ impl Case {
         let mut expected = self.expected_live();
         if self.name == "lookups" {
             expected["status"]["revealed"]["key"] = rehook_core::object::secret::encode("masked-1");
+        } else if self.name == "http" {
+            expected["children"][0]["apply"]["data"] = json!({ "part": "(masked)", "whole": "(masked)" });
         }
         expected
     }

@@ -18,7 +18,7 @@ use stage::Stage;
 #[test]
 fn every_case_gives_its_offline_result_on_the_real_control_plane() {
     let servers = Servers::start();
-    let mut cases = Case::all(&servers.git.host());
+    let mut cases = Case::all(&servers);
     cases.sort_by_key(|case| case.config.to_string());
     let mut differences = Vec::new();
     for alike in cases.chunk_by(|a, b| a.config == b.config) {

@@ -38,6 +38,7 @@ pub struct Servers {
     pub repository: Repository,
     pub first_refs: BTreeMap<String, String>,
     pub runner: FunctionRunner,
+    pub web: WebServer,
     registry: Registry,
 }
 
@@ -59,7 +60,12 @@ impl Servers {
             }
             _ => FunctionReply::UnknownImage,
         });
-        Self { git, first_refs: repository.refs().unwrap(), repository, runner, registry }
+        let web = WebServer::start();
+        web.answer("/item", "200\ncontent-type: application/json", r#"{"name":"é","sizes":[1,2]}"#);
+        web.answer("/missing", "404", "no such item");
+        web.answer("/broken", "500", "");
+        web.answer("/token", "200", r#"{"token":"unseen"}"#);
+        Self { git, first_refs: repository.refs().unwrap(), repository, runner, web, registry }
     }
 
     /// The flags that lead a command to them.
@@ -67,6 +73,7 @@ impl Servers {
         vec![
             format!("--registry-mirror=registry.example={}", self.registry.host()),
             format!("--plain-http={}", self.registry.host()),
+            format!("--plain-http={}", self.web.host),
             format!("--ca-file={}", t.file("ca.pem", self.git.ca().unwrap())),
         ]
     }

@@ -29,6 +29,7 @@ impl Stage {
         t.install(&modules::path("conformance"))
             .args(["--config", &t.file("config.json", config.to_string())])
             .args(["--allow-git-host", &servers.git.host(), "--function-runner", &servers.runner.url()])
+            .args(["--allow-http-host", &servers.web.host, "--allow-http-actions", &servers.web.host])
             // One case has a Namespace among its children.
             .args(["--grant", "manage:namespaces"])
             .ok();

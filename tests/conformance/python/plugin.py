@@ -2,6 +2,7 @@
 
 import logging
 
+import outside
 from rehook import ApiKind, Descriptor, Desired, ObjectRef, Observed, PermanentError, RetryableError
 
 import reading
@@ -43,6 +44,7 @@ def describe(plugin: Descriptor) -> None:
     plugin.request_git_host("git.example")
     plugin.request_git_push()
     plugin.request_any_login()
+    outside.describe(plugin, "any" if "colour" in config else "plugin")
 
 
 def reconcile(seen: Observed, wanted: Desired) -> None:
@@ -56,6 +58,8 @@ def reconcile(seen: Observed, wanted: Desired) -> None:
             getattr(reading, name)(seen, wanted)
         case "children" | "secrets" | "reports" | "push":
             getattr(writing, name)(seen, wanted)
+        case "http" | "actions":
+            getattr(outside, name)(seen, wanted)
         case "refused":
             seen.get_object(ObjectRef("v1", "Pod", "a"))
         case "waiting":

@@ -1,6 +1,7 @@
 //! The crash sweep: kills the host after each write of an operation in turn, and starts it again. Each time the
 //! cluster must end as it does when nothing goes wrong.
 
+mod actions;
 mod package;
 mod rollout;
 mod scripted;
@@ -119,6 +120,8 @@ sweeps! {
     update: scripted::Edit::update(),
     prune: scripted::Edit::prune(),
     finalize: scripted::Edit::finalize(),
+    actions_on_creation: actions::Actions::new(false),
+    actions_on_deletion: actions::Actions::new(true),
     swap: rollout::Swap::new(),
     package_upgrade: package::Upgrade::new(),
 }

@@ -9,12 +9,15 @@ use super::{Materials, NAMESPACE, janitor::Janitor, machine::output};
 use crate::stage::Stage;
 
 /// All the CRDs and Namespaces that a run makes.
-const MADE: [&str; 8] = [
+const MADE: [&str; 11] = [
     "crd/webapps.plugins.rehook.dev",
+    "crd/postgreses.plugins.rehook.dev",
+    "crd/databases.plugins.rehook.dev",
     "crd/functions.serverless.kyma-project.io",
     "crd/keepsakes.release-0-1-0.tests.rehook.dev",
     "crd/plugins.rehook.dev",
     "namespace/rehook-e2e",
+    "namespace/rehook-e2e-doomed",
     "namespace/release-0-1-0",
     "namespace/rehook-plugins",
     "namespace/rehook-system",

@@ -18,6 +18,14 @@ use crate::workspace::announce;
 pub struct Images {
     pub host: String,
     pub web: String,
+    /// Built only for its own step, as that takes minutes.
+    pub postgres: Option<String>,
+}
+
+impl Images {
+    pub fn all(&self) -> impl Iterator<Item = &String> {
+        [&self.host, &self.web].into_iter().chain(&self.postgres)
+    }
 }
 
 /// An image store of this run's own.
@@ -39,14 +47,21 @@ impl Store {
         Ok(Self { processes: ProcessGroup::new()?, folder, cache: cache.to_owned(), small })
     }
 
-    pub fn build(&self, dist: &Path, registry: &str) -> Result<Images> {
+    pub fn build(&self, dist: &Path, registry: &str, with_postgres: bool) -> Result<Images> {
         // A tag of its own, or a node would run what an earlier run left there.
         let tag = format!("e2e-{}", SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs());
-        let images = Images { host: format!("{registry}/rehook:{tag}"), web: format!("{registry}/rehook-web:{tag}") };
+        let images = Images {
+            host: format!("{registry}/rehook:{tag}"),
+            web: format!("{registry}/rehook-web:{tag}"),
+            postgres: with_postgres.then(|| format!("{registry}/rehook-postgres:{tag}")),
+        };
         self.add_base()?;
         announce("Building the images");
         self.bud("Containerfile", dist, &images.host)?;
         self.bud("tests/e2e/web.Containerfile", &self.small, &images.web)?;
+        if let Some(name) = &images.postgres {
+            self.bud("tests/e2e/postgres.Containerfile", &self.small, name)?;
+        }
         Ok(images)
     }
 

@@ -10,6 +10,7 @@ mod options;
 mod writer;
 
 use std::{
+    collections::BTreeSet,
     ffi::OsString,
     path::{Path, PathBuf},
     thread,
@@ -20,6 +21,7 @@ use anyhow::{Result, ensure};
 use images::Store;
 use janitor::Folder;
 use node::Node;
+pub use node::names;
 use options::{Existing, Options};
 use rehook_tools::Program;
 
@@ -40,6 +42,7 @@ struct Materials {
     dist: PathBuf,
     cache: PathBuf,
     scratch: Folder,
+    steps: BTreeSet<&'static str>,
 }
 
 pub fn run(arguments: &[&str]) -> Result<()> {
@@ -51,7 +54,9 @@ pub fn run(arguments: &[&str]) -> Result<()> {
         Some(dist) => dist,
         None => dist::run(&workspace).map(|()| workspace.target.join("dist"))?,
     };
-    for file in ["rehook", "plugins/webapp.wasm", "plugins/webapp-v2.wasm", "plugins/function.wasm"] {
+    for file in
+        ["rehook", "plugins/webapp.wasm", "plugins/webapp-v2.wasm", "plugins/function.wasm", "plugins/postgres.wasm"]
+    {
         ensure!(dist.join(file).is_file(), "{} has no {file}; `cargo xtask dist` makes such a folder", dist.display());
     }
 
@@ -61,7 +66,13 @@ pub fn run(arguments: &[&str]) -> Result<()> {
         ("helm", rehook_tools::program(Program::Helm)?),
         ("rehook", dist.join("rehook")),
     ];
-    let materials = Materials { programs, dist, cache: workspace.target.join("e2e"), scratch: Folder::new("work")? };
+    let materials = Materials {
+        programs,
+        dist,
+        cache: workspace.target.join("e2e"),
+        scratch: Folder::new("work")?,
+        steps: options.steps,
+    };
     match &options.existing {
         None => on_own_node(&materials, options.keep),
         Some(existing) => on_context(&materials, existing, options.keep),
@@ -71,17 +82,18 @@ pub fn run(arguments: &[&str]) -> Result<()> {
 fn on_own_node(materials: &Materials, keep: bool) -> Result<()> {
     let programs = rehook_tools::node()?;
     let store = Store::new(&materials.scratch.path, &materials.cache)?;
-    let images = store.build(&materials.dist, "localhost")?;
+    let images = store.build(&materials.dist, "localhost", materials.steps.contains("postgres"))?;
     let pause = store.build_pause()?;
 
     announce("Starting the node");
     let node = Node::new(&programs)?;
     let mut stage = materials.stage(&node.network(), true)?;
     node.start(&mut stage, &materials.kubeconfig(), &pause)?;
-    for image in [&pause, &images.host, &images.web] {
+    node.serve_names(&mut stage, &materials.programs[0].1, &materials.kubeconfig())?;
+    for image in images.all().chain([&pause]) {
         node.import(&store.export(image)?)?;
     }
-    let outcome = chapters::run(&mut stage, &images);
+    let outcome = chapters::run(&mut stage, &images, &materials.steps);
     materials.finish(&mut stage, &node.network(), keep, outcome)
 }
 
@@ -90,14 +102,13 @@ fn on_context(materials: &Materials, existing: &Existing, keep: bool) -> Result<
     let mut stage = materials.stage(&[], false)?;
     context::ensure_unused(&stage)?;
     let store = Store::new(&materials.scratch.path, &materials.cache)?;
-    let images = store.build(&materials.dist, &existing.registry)?;
-    store.push(&images.host)?;
-    store.push(&images.web)?;
+    let images = store.build(&materials.dist, &existing.registry, materials.steps.contains("postgres"))?;
+    images.all().try_for_each(|image| store.push(image))?;
 
     // Again, as the build took minutes.
     context::ensure_unused(&stage)?;
     let cleaner = context::cleaner(materials)?;
-    let outcome = chapters::run(&mut stage, &images);
+    let outcome = chapters::run(&mut stage, &images, &materials.steps);
     let outcome = materials.finish(&mut stage, &[], keep, outcome);
     drop(stage);
     let cleaned = cleaner.finish();

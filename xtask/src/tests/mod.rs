@@ -8,7 +8,10 @@ use std::{env, process::Command};
 use anyhow::Result;
 use jobs::Job;
 
-use crate::workspace::{Workspace, announce, cargo, run};
+use crate::{
+    plugins,
+    workspace::{Profile, Workspace, announce, cargo, run},
+};
 
 /// Every test, the other SDKs' too.
 pub fn all(workspace: &Workspace) -> Result<()> {
@@ -21,6 +24,12 @@ pub fn all(workspace: &Workspace) -> Result<()> {
         let mut check = Command::new(format!("plugins/sdk/{language}/check.sh"));
         check.arg("test");
         jobs.push(Job { name: format!("{language}-sdk"), command: check });
+    }
+    for name in plugins::IN_GO {
+        let mut cases = Command::new(workspace.target.join("debug/rehook"));
+        cases.args(["test", &format!("plugins/{name}/tests"), "--module"]);
+        cases.arg(plugins::folder(workspace, Profile::Dev).join(format!("{name}.wasm")));
+        jobs.push(Job { name: format!("{name}-cases"), command: cases });
     }
     let mut examples = cargo();
     examples.args(["test", "--workspace", "--no-fail-fast", "--doc"]);

@@ -7,7 +7,9 @@ use crate::source::{entries, host, host_files, paths};
 const MOST_FILES: usize = 5;
 
 /// Each capability, and what in a path gives it away: its name, its reads, its grants and its settings.
-const NAMES: [(&str, &[&str]); 4] = [
+const NAMES: [(&str, &[&str]); 6] = [
+    ("actions", &["actions::link", "actions::Pods", "abi::actions", "request_exec", "request_eviction"]),
+    ("http", &["http::link", "http::Http", "http_hosts", "http_actions"]),
     ("cluster", &["capabilities::cluster", "abi::cluster", "cluster::link"]),
     ("git", &["git::", "git_", "_git", "Git"]),
     ("krm", &["krm", "Krm", "functions", "Functions", "WasmFunction", "run_function", "RunFunction"]),

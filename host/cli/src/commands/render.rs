@@ -117,6 +117,9 @@ impl Render {
             for effect in &changes.effects {
                 console::note(format!("{id} would {}", effect.describe()));
             }
+            for action in changes.open_actions() {
+                console::note(format!("{id} would {}, as the action {}", action.task.describe(), action.key));
+            }
             printed.extend(changes.result.manifests().cloned());
         }
         let console = global.console();

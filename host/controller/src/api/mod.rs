@@ -12,7 +12,7 @@ use std::{sync::Arc, time::Duration};
 pub use error::ApiError;
 use error::without_values;
 use http::{
-    Method, Request,
+    Method, Request, Response,
     header::{CONTENT_TYPE, RETRY_AFTER},
 };
 use kube::core::Status;
@@ -193,6 +193,14 @@ impl Api {
         Err(kube::Error::Api(status.with_code(head.status.as_u16()).boxed()).into())
     }
 
+    /// For a capability, which has a deadline of its own. A connection that switches protocols has no body to read.
+    pub(crate) async fn send_as_is(&self, mut request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, ApiError> {
+        request.headers_mut().extend(self.request(Method::GET, "/", None)?.into_parts().0.headers);
+        let (head, body) = self.while_leading(self.client.send(request.map(Into::into))).await??.into_parts();
+        let body = if head.status.is_informational() { Vec::new() } else { body.collect_bytes().await?.into() };
+        Ok(Response::from_parts(head, body))
+    }
+
     async fn find<T: Reply>(&self, path: &str) -> Result<Option<T>, ApiError> {
         match self.send(Method::GET, path, None).await {
             Err(error) if error.is_missing() => Ok(None),
@@ -315,8 +323,18 @@ impl Api {
 
     /// Deletes this very object, provided that it has not changed. Gives it back if finalizers hold it.
     pub(crate) async fn delete(&self, kind: &ApiKind, object: &Live) -> Result<Option<Live>, ApiError> {
+        self.delete_with(kind, object, "Background").await
+    }
+
+    /// As [`Self::delete`], with a `propagationPolicy`.
+    pub(crate) async fn delete_with(
+        &self,
+        kind: &ApiKind,
+        object: &Live,
+        policy: &str,
+    ) -> Result<Option<Live>, ApiError> {
         let options = json!({
-            "propagationPolicy": "Background",
+            "propagationPolicy": policy,
             "preconditions": { "uid": object.uid, "resourceVersion": object.resource_version },
         });
         let path = object_path(kind, &object.id.namespace, &object.id.name);

@@ -33,7 +33,7 @@ use crate::{
     monitor::PluginMonitor,
     revisions::{Route, Routing, UnprovenRoute},
     rollout::{News, Request, State, Task},
-    runtime::{Charter, ChildKinds, Runtime},
+    runtime::{Attempts, Charter, ChildKinds, Lasting, Runtime},
     services::Services,
     stored,
     triggers::reconcile,
@@ -60,6 +60,7 @@ struct Plugin {
     published: PluginStatus,
     child_kinds: Arc<ChildKinds>,
     route: Arc<Route>,
+    attempts: Arc<Attempts>,
     runtime: Option<Arc<Runtime>>,
     is_serving: bool,
     /// Whether the runtime sees all the parents, as of the last commit.
@@ -85,6 +86,7 @@ pub async fn serve(services: Arc<Services>, updates: watch::Receiver<Arc<Live>>,
     let mut plugin = Plugin {
         child_kinds: Arc::new(ChildKinds::new(std::mem::take(&mut status.child_kinds), Some(record))),
         route: services.revisions.register(&live.id.name),
+        attempts: Arc::default(),
         services,
         updates,
         name: live.id.name.to_string(),
@@ -244,10 +246,11 @@ impl Plugin {
             self.stop_runtime().await;
             if let Some(charter) = charter {
                 let Services { api, backends, .. } = &*self.services;
-                let (kinds, meters, route) =
-                    (self.child_kinds.clone(), self.monitor.meters.clone(), self.route.clone());
+                let (meters, route, attempts) =
+                    (self.monitor.meters.clone(), self.route.clone(), self.attempts.clone());
+                let (kinds, lasting) = (self.child_kinds.clone(), Lasting { meters, route, attempts });
                 let api = api.verifying(self.signing.as_ref().map(|signing| signing.verifier.clone()));
-                let runtime = Runtime::new(&api, backends, &self.name, charter, kinds, meters, route).await?;
+                let runtime = Runtime::new(&api, backends, &self.name, charter, kinds, lasting).await?;
                 self.monitor.follow(self.runtime.insert(runtime));
             }
         }

@@ -92,6 +92,9 @@ impl<'a> ServerDryRun<'a> {
                     report.unchecked.push(format!("{}: a child that it replaces is in its way", child.id));
                     report.add_change(&child.id, live.as_deref(), child.manifest().cloned());
                 }
+                Err(_) if child.options.unfilled.is_some() && changes.open_actions().next().is_some() => {
+                    report.unchecked.push(format!("{}: its value may follow from an action", child.id));
+                }
                 // A real pass goes on to the other children too.
                 Err(problem) => report.refusal = report.refusal.or(Some(problem)),
             }

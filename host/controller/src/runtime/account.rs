@@ -3,13 +3,17 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use http::Request;
 use rehook_api::Module;
 use rehook_core::{
     Problem,
-    object::{ApiKind, ObjectId},
+    object::{ApiKind, ObjectId, live::Live},
     reason,
 };
-use rehook_engine::{capability::Account, module::ModuleSource};
+use rehook_engine::{
+    capability::{Account, ApiReply},
+    module::ModuleSource,
+};
 use serde_json::Value;
 
 use crate::{api::Api, revisions::fetch_module};
@@ -27,6 +31,18 @@ impl Account for PluginAccount {
         Box::pin(async move {
             let found = self.api.get(&ApiKind::secrets(), &id.namespace, &id.name).await;
             found.map_err(|error| error.problem(id, reason::UNAVAILABLE))
+        })
+    }
+
+    fn object<'a>(&'a self, kind: &'a ApiKind, id: &'a ObjectId) -> BoxFuture<'a, Result<Option<Live>, Problem>> {
+        Box::pin(
+            async move { self.api.get_live(kind, id).await.map_err(|error| error.problem(id, reason::UNAVAILABLE)) },
+        )
+    }
+
+    fn send(&self, request: Request<Vec<u8>>) -> BoxFuture<'_, Result<ApiReply, Problem>> {
+        Box::pin(async move {
+            self.api.send_as_is(request).await.map_err(|error| Problem::new(reason::UNAVAILABLE, error.message))
         })
     }
 

@@ -32,6 +32,6 @@ impl Runtime {
         let api = api.verifying(host_key::read(api).await?.map(verifier));
         let child_kinds = Arc::new(ChildKinds::new(status.child_kinds, None));
         let api = if uid.is_some() { api } else { api.without_impersonation() };
-        Self::new(&api, backends, &name, charter, child_kinds, Arc::default(), Arc::default()).await
+        Self::new(&api, backends, &name, charter, child_kinds, Default::default()).await
     }
 }

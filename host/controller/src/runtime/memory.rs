@@ -16,6 +16,7 @@ use rehook_core::{
     result::desired::Event,
 };
 use serde_json::Value;
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::pacing::{Churn, Fights};
@@ -35,6 +36,9 @@ pub struct Memory {
     pub replaced: BTreeMap<ObjectId, Arc<Live>>,
     /// The parent's record of its Jobs, which `kubectl replace` would take away.
     pub finished_jobs: Option<String>,
+    pub retry: Option<ActionRetry>,
+    /// When each action that repeats last ran.
+    pub repeated: BTreeMap<String, Instant>,
     pub fights: Fights,
     pub churn: Churn,
     /// A hash of the status that was last sent, and the reply, until a pass finds that all of it was kept.
@@ -49,6 +53,16 @@ pub struct Memory {
     pub was_ready: Option<bool>,
     /// Queues the parent again.
     pub alarm: Option<AbortOnDropHandle<()>>,
+}
+
+/// The action that last failed.
+pub struct ActionRetry {
+    pub key: String,
+    /// A hash of the action and of the parent's request to reconcile. A change to either ends the backoff.
+    pub tried: String,
+    pub failures: u32,
+    /// Absent while the next attempt runs.
+    pub due: Option<Instant>,
 }
 
 /// By the hash of each child's id, since there is an entry for every child of every parent.

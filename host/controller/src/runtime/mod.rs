@@ -1,6 +1,7 @@
 //! Serves one plugin's parents, as its ServiceAccount and within one set of grants.
 
 mod account;
+mod attempts;
 mod charter;
 mod child_kinds;
 mod claims;
@@ -19,10 +20,11 @@ use std::{
     time::Duration,
 };
 
+pub use attempts::{Attempts, Running};
 pub use charter::{Charter, check_confinable};
 pub use child_kinds::{ChildKinds, labelled_children};
 use futures::future::join_all;
-pub use memory::{Memories, Memory};
+pub use memory::{ActionRetry, Memories, Memory};
 use parking_lot::Mutex;
 use rehook_core::{
     Problem,
@@ -70,6 +72,7 @@ pub struct Runtime {
     pub server_version: Arc<str>,
     pub cache: Cache,
     pub child_kinds: Arc<ChildKinds>,
+    pub attempts: Arc<Attempts>,
     pub slots: Slots,
     pub locks: KeyedMutex,
     pub memories: Memories,
@@ -89,6 +92,14 @@ pub struct Runtime {
     tasks: TaskTracker,
 }
 
+/// What passes from one of a Plugin's runtimes to the next.
+#[derive(Default)]
+pub struct Lasting {
+    pub meters: Arc<Meters>,
+    pub route: Arc<Route>,
+    pub attempts: Arc<Attempts>,
+}
+
 impl Runtime {
     /// Watches start on first use, and nothing is written until [`Self::serve`].
     pub async fn new(
@@ -97,8 +108,7 @@ impl Runtime {
         plugin: &str,
         charter: Charter,
         child_kinds: Arc<ChildKinds>,
-        meters: Arc<Meters>,
-        route: Arc<Route>,
+        Lasting { meters, route, attempts }: Lasting,
     ) -> Result<Arc<Self>, Problem> {
         let api = host_api.as_plugin(plugin).counted_in(meters.clone());
         let version = api.get_path("/version").await;
@@ -117,6 +127,7 @@ impl Runtime {
             anchor: cluster_facts::anchor(host_api).await?,
             lazy_classes: Mutex::default(),
             cache,
+            attempts,
             slots: Slots::default(),
             child_kinds,
             locks: KeyedMutex::default(),

@@ -12,7 +12,7 @@ pub const MASK: &str = "***";
 const SHORTEST: usize = 4;
 /// A line of a longer value, such as a key, is looked for by itself from this length on.
 const SHORTEST_LINE: usize = 16;
-const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+pub(crate) const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// Values by their first bytes, longest first, so that one walk over a text finds them all.
 #[derive(Default)]

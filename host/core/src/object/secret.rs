@@ -81,7 +81,7 @@ pub fn docker_config(id: &ObjectId, secret: Option<&Value>) -> Result<Vec<u8>, P
 }
 
 /// Whether the text is PEM certificates or public keys, and nothing else.
-pub(crate) fn is_public(bytes: &[u8]) -> bool {
+pub fn is_public(bytes: &[u8]) -> bool {
     let Ok(text) = std::str::from_utf8(bytes) else { return false };
     let mut inside = false;
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {

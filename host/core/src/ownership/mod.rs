@@ -6,6 +6,7 @@ pub mod inheritance;
 pub mod jobs;
 pub mod obstacles;
 pub mod removal;
+pub mod rolling;
 pub mod sticky;
 pub mod target;
 pub mod verifier;

@@ -93,6 +93,17 @@ pub fn leaving(
     Ok(removals)
 }
 
+/// The Pods that a result asks to delete, and that are not among the parent's children.
+pub fn foreign_pods(result: &Valid, namespace: &str, children: &[Arc<Live>]) -> Vec<ObjectId> {
+    let deleted = result.disposals.iter().filter(|(_, how)| *how == Disposal::Delete);
+    let pods = deleted.map(|(target, _)| target.resolve(true, namespace)).filter(|id| id.is("", "Pod"));
+    pods.filter(|id| children.binary_search_by(|child| child.id.cmp(id)).is_err()).collect()
+}
+
+pub fn not_a_child(pod: &ObjectId) -> Problem {
+    invalid(format!("{pod} is no child, so `dispose` cannot delete it; return the action `evict` instead"))
+}
+
 /// Whether the child goes with its parent by its owner reference alone.
 fn is_left_to_the_collector(child: &Live, claim: &Claim) -> bool {
     child.is_owned_by(&claim.uid) && !child.owners().iter().any(OwnerReference::is_anchor)

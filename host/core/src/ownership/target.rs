@@ -66,6 +66,8 @@ impl Target {
         } else {
             String::new()
         };
+        let generators =
+            if options.compose.is_empty() { generators } else { json!([generators, options.compose]).to_string() };
         let old = live.and_then(|live| live.claim_of(claimant));
         let mut claim = Claim {
             plugin: claimant.plugin.as_str().into(),
@@ -98,6 +100,8 @@ impl Target {
             unconfirmed: false,
             signature: None,
         };
+        // A contribution's status is a write of its own.
+        take(&mut manifest, "/status");
         claim.canary = tenure.mark(old, &claim, live);
         let claim = claimant.sign(claim);
         for (pointer, initial) in initial_values {

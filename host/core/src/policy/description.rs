@@ -186,6 +186,7 @@ impl Description {
         if self.webhooks.iter().any(|webhook| !webhook.namespace_selector.is_empty()) {
             rules.push(Rule::on("", "namespaces", &["list"]));
         }
+        rules.extend(self.remote.rules());
         rules.push(Rule::on("", "events", &["create"]));
 
         let implied = if rules.iter().any(|rule| rule.names_resource("", "secrets")) {

@@ -3,7 +3,7 @@
 use crate::{
     names::HOST_GROUP,
     policy::{
-        grants::{Grants, Rule, SecretAccess},
+        grants::{Grants, PodReach, Rule, SecretAccess},
         webhook::AdmissionHook,
     },
 };
@@ -43,9 +43,8 @@ const ADMISSION: &[&str] = &[
 
 /// The risks in some grants, the worst first.
 pub fn assess(grants: &Grants) -> Vec<Risk> {
-    let of_rule = |rule: &Rule| {
-        judge(rule, grants.secrets).map(|(severity, why)| Risk { severity, grant: rule.to_string(), why })
-    };
+    let of_rule =
+        |rule: &Rule| judge(rule, grants).map(|(severity, why)| Risk { severity, grant: rule.to_string(), why });
     let mut risks: Vec<Risk> = grants.rules.iter().filter_map(of_rule).collect();
     risks.extend(grants.remote.hosts().filter(|(_, host)| host.starts_with('*')).map(|(what, host)| Risk {
         severity: Severity::Note,
@@ -63,7 +62,7 @@ pub fn assess(grants: &Grants) -> Vec<Risk> {
     risks
 }
 
-fn judge(rule: &Rule, secrets: SecretAccess) -> Option<(Severity, &'static str)> {
+fn judge(rule: &Rule, grants: &Grants) -> Option<(Severity, &'static str)> {
     use Severity::{Admin, Note};
     let may = |verbs: &[&str], group: &str, resources: &[&str]| {
         verbs.iter().any(|verb| rule.has_verb(verb)) && resources.iter().any(|name| rule.names_resource(group, name))
@@ -86,10 +85,13 @@ fn judge(rule: &Rule, secrets: SecretAccess) -> Option<(Severity, &'static str)>
             (Admin, "it can see, change or block every write to the cluster")
         }
         () if may(WRITE, HOST_GROUP, &["plugins"]) => (Admin, "it can choose the code that other plugins run"),
+        () if rule.resources == ["pods/exec"] && grants.remote.exec.is_some_and(|reach| reach < PodReach::Any) => {
+            (Note, "the host lets its commands reach only the Pods that the plugin runs")
+        }
         () if may(&["create"], "", &["serviceaccounts/token", "pods/exec", "nodes/proxy"]) && everywhere => {
             (Admin, "it can get the credentials of other accounts")
         }
-        () if reads_secrets && (secrets == SecretAccess::Read || rule.reveal_data) => {
+        () if reads_secrets && (grants.secrets == SecretAccess::Read || rule.reveal_data) => {
             (Admin, "it can read Secrets across the cluster, tokens included")
         }
         () if reads_secrets => (Note, "its account reaches Secrets across the cluster, though the hook sees no data"),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Problem,
     object::{ObjectRef, Readiness, claim::Disposal, mask::Mask},
+    result::pieces::Piece,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -77,6 +78,11 @@ pub struct ChildOptions {
     pub also_owned_by: Vec<ObjectRef>,
     pub adopt: bool,
     pub recreate: bool,
+    /// With `recreate`.
+    pub keep_dependents: bool,
+    /// The group, and how many of it may change at once.
+    pub rolling: Option<(String, u32)>,
+    pub with_status: bool,
     pub keep_nulls: bool,
     pub initial_only: Vec<String>,
     /// The pool and its limit.
@@ -84,6 +90,10 @@ pub struct ChildOptions {
     pub events: Vec<(WriteOutcome, Event)>,
     pub generate: Vec<Generator>,
     pub rotate_on: Option<String>,
+    /// Why a Secret lacks a value that it was to be filled with. It is then not written.
+    pub unfilled: Option<Problem>,
+    /// Each key of a Secret with what it is built from.
+    pub compose: Vec<(String, Vec<Piece>)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

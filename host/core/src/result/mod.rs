@@ -2,6 +2,8 @@
 
 pub mod desired;
 pub mod omissions;
+pub mod outcomes;
+pub mod pieces;
 pub mod report;
 pub mod settling;
 pub mod status;

@@ -115,8 +115,8 @@ fn synced(progress: &Progress) -> Condition {
 /// `Stalled` if someone has to step in, and `Reconciling` if the host is still at it. A hook may set either itself.
 fn abnormal(report: &Report, progress: &Progress) -> Option<Condition> {
     use reason::*;
-    const STALLING: [&str; 6] =
-        [CHILD_FAILED, HOOK_TRAPPED, INVALID_RESULT, LIMIT_EXCEEDED, NEEDS_APPROVAL, OWNED_BY_OTHER];
+    const STALLING: [&str; 7] =
+        [ACTION_HALTED, CHILD_FAILED, HOOK_TRAPPED, INVALID_RESULT, LIMIT_EXCEEDED, NEEDS_APPROVAL, OWNED_BY_OTHER];
     let is_set = |type_: &str| report.conditions.iter().any(|condition| condition.type_ == type_);
     let problem = match progress {
         Progress::Applied { unready } => unready.as_ref().filter(|it| it.reason == CHILD_FAILED && !is_set("Ready"))?,

@@ -8,12 +8,16 @@ use std::{cell::RefCell, sync::Arc, time::Duration};
 use futures::future::join_all;
 use rehook_core::{
     Problem,
-    object::live::Live,
-    ownership::removal::Occasion,
-    policy::{description::ParentKind, grants::Grants},
+    object::{ObjectId, live::Live},
+    ownership::{removal, removal::Occasion},
+    policy::{
+        description::ParentKind,
+        grants::{Grants, Scope},
+    },
     reason,
     result::{
         desired::Desired,
+        outcomes::Outcomes,
         report,
         report::Report,
         validate::{Context, Valid, check_nothing_hidden},
@@ -22,7 +26,7 @@ use rehook_core::{
 };
 
 use crate::{
-    capability::{Pending, ReadLog, Reader},
+    capability::{Action, Pending, ReadLog, Reader},
     changeset::ChangeSet,
     environment::Environment,
     hooks::{Call, Ending, Failure, Hook, Input, ObservedChild},
@@ -62,7 +66,8 @@ impl Evaluation {
     /// Whether the hook has shown all that it takes away. One that may have more in store once it sees its writes, or
     /// sees its children ready, has not.
     pub fn is_complete(&self, seen: &Observation, writes_children: bool, are_children_ready: bool) -> bool {
-        let is_whole = self.outcome.as_ref().is_ok_and(|changes| changes.result.wait.is_none());
+        let is_whole =
+            self.outcome.as_ref().is_ok_and(|it| it.result.wait.is_none() && it.open_actions().next().is_none());
         let sees_children = self.read_children || self.reads.objects.iter().any(|it| seen.child(&it.id).is_some());
         let may_see_writes = self.read_children || !self.reads.traces.is_empty();
         let has_more = (writes_children && may_see_writes) || (sees_children && !are_children_ready);
@@ -98,7 +103,7 @@ pub async fn evaluate(env: &dyn Environment, module: &Loaded, seen: &Observation
         }
         Ok(call)
     };
-    let Call { desired, effects, ending, read_children, output_bytes, .. } = match called.await {
+    let Call { desired, effects, actions, ending, read_children, output_bytes, .. } = match called.await {
         Ok(call) => call,
         Err(problem) => return Ok(Evaluation::of(Err(problem))),
     };
@@ -116,7 +121,11 @@ pub async fn evaluate(env: &dyn Environment, module: &Loaded, seen: &Observation
                 let result = validate(&desired, output_bytes, module, env.grants(), &reader).await?;
                 effects.iter().try_for_each(|effect| effect.check(env.grants(), &seen.parent.id))?;
                 effects.iter().try_for_each(|effect| check_nothing_hidden(&effect.to_json()))?;
-                ChangeSet::plan(result, effects, kind, seen)
+                check_disposals(&result, seen, env.grants())?;
+                let actions = Action::check_all(actions, env.grants(), &seen.parent.id)?;
+                let outcomes =
+                    if actions.is_empty() { Outcomes::default() } else { seen.outcomes(&module.description)? };
+                ChangeSet::plan(result, effects, kind, seen).map(|changes| changes.with_actions(actions, outcomes))
             };
             planned.await.map_err(Failure::from)
         }
@@ -142,6 +151,13 @@ pub async fn evaluate_patiently(env: &dyn Environment, module: &Loaded, seen: &O
             Err(pending) => pending.wait().await,
         }
     }
+}
+
+/// A plugin that may not make a Pod cannot have it as a child. For any other, only the server can tell.
+fn check_disposals(result: &Valid, seen: &Observation, grants: &Grants) -> Result<(), Problem> {
+    let pods = removal::foreign_pods(result, &seen.parent.id.namespace, &seen.children);
+    let is_foreign = |pod: &&ObjectId| !grants.allows("create", "", "pods", &Scope::new(&pod.namespace, &pod.name));
+    pods.iter().find(is_foreign).map_or(Ok(()), |pod| Err(removal::not_a_child(pod)))
 }
 
 /// Clean-up needs no hook, so it goes on when the hook's inputs are gone.

@@ -8,6 +8,7 @@ use std::{ops::Range, sync::Arc};
 use parking_lot::Mutex;
 use rehook_core::{
     Problem,
+    key::HostKey,
     object::{ApiKind, ObjectId, ServedKind, live::Live, mask::Mask, seed::Seed},
     policy::{
         description::{Description, Request},
@@ -16,6 +17,7 @@ use rehook_core::{
     },
     problem::truncate,
     reason,
+    result::outcomes::{Outcome, Outcomes},
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -38,6 +40,9 @@ pub struct Reader {
     pub grants: Arc<Grants>,
     pub limits: Limits,
     pub seed: Seed,
+    /// An admission has none.
+    outcomes: Option<Result<Outcomes, Problem>>,
+    host_key: Option<Arc<HostKey>>,
     pub(super) source: Box<dyn Source>,
     /// The kinds that the module cannot do without.
     required: Vec<ApiKind>,
@@ -86,6 +91,8 @@ impl Reader {
             grants,
             limits,
             source: Box::new(source),
+            outcomes: None,
+            host_key: None,
             required: Vec::new(),
             given: Vec::new(),
             first_recorded: 0,
@@ -104,7 +111,14 @@ impl Reader {
 
     pub(crate) fn for_call(self, module: &Description, seen: &Observation) -> Self {
         self.note_secrets(seen.children.iter().chain([&seen.parent]));
-        Self { seed: seen.claimant.seed.clone(), ..self.for_module(module) }
+        let (outcomes, host_key) = (Some(seen.outcomes(module)), seen.claimant.host_key.clone());
+        Self { seed: seen.claimant.seed.clone(), outcomes, host_key, ..self.for_module(module) }
+    }
+
+    pub fn outcome(&self, key: &str) -> Result<Option<Outcome>, Problem> {
+        let none = || Problem::new(reason::INVALID_REQUEST, "only `reconcile` and `finalize` are shown outcomes");
+        let outcomes = self.outcomes.as_ref().ok_or_else(none)?;
+        outcomes.as_ref().map_err(Problem::clone)?.verified(key, self.host_key.as_deref())
     }
 
     fn note_secrets<'a>(&self, objects: impl Iterator<Item = &'a Arc<Live>>) {

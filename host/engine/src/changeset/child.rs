@@ -28,7 +28,10 @@ use rehook_core::{
 use serde_json::Value;
 
 use super::{ChangeSet, loss::lost_stated_values};
-use crate::{generate::Generation, observation::Observation};
+use crate::{
+    generate::{Composition, Generation},
+    observation::Observation,
+};
 
 /// Plans the children of one result, in order.
 pub struct Planner<'a> {
@@ -77,6 +80,8 @@ pub struct Write<'a> {
     pub lost_keys: Vec<String>,
     /// The values that have yet to be made.
     generation: Option<Generation>,
+    /// The keys that are built from those.
+    composition: Option<Composition>,
     /// Whether the manifest holds values that were taken from the live object.
     builds_on_live: bool,
 }
@@ -140,6 +145,9 @@ impl<'a> Planner<'a> {
         was_child: impl FnOnce(&Live) -> bool,
     ) -> Result<Step<'c>, Problem> {
         let (claimant, options) = (&self.seen.claimant, &child.options);
+        if let Some(problem) = &options.unfilled {
+            return Err(problem.clone().about(&child.id));
+        }
         let (claim, was_child) = (live.and_then(|live| live.claim_of(claimant)), live.is_some_and(was_child));
         let mut stated = Cow::Borrowed(child);
         if let Some(run) = jobs::run_of(&claimant.parent, child) {
@@ -170,19 +178,24 @@ impl<'a> Planner<'a> {
         // A token that is left out for a while, and comes back, is no new one.
         target.claim.rotation = target.claim.rotation.take().or_else(|| old_claim?.rotation.clone());
         let has_carried = store.is_some_and(|store| self.carry_values(&mut target, store));
+        let earlier =
+            |name: &str| self.earlier.get(&ObjectId { name: name.into(), ..child.id.clone() }).map(|it| it.value());
         let generation = (!options.generate.is_empty()).then(|| {
             let token_changed = old_claim.is_some_and(|claim| target.claim.rotates(claim));
-            let issuer =
-                |name: &str| self.earlier.get(&ObjectId { name: name.into(), ..child.id.clone() }).map(|it| it.value());
             Generation::plan(
                 &options.generate,
                 store.map(Live::value),
-                issuer,
+                earlier,
                 token_changed,
                 self.seen.now,
                 &mut target.manifest,
             )
         });
+        let (mut composition, is_due) =
+            (Composition::of(child, earlier), generation.as_ref().is_some_and(Generation::is_due));
+        composition.take_if(|_| !is_due).map(|it| it.fill(&mut target.manifest)).transpose()?;
+        let is_stale =
+            |(key, _): &(String, _)| live.is_some_and(|it| it.value()["data"][key] != target.manifest["data"][key]);
         let renew_at = generation.as_ref().and_then(|generation| generation.renew_at);
         let mut lost_keys = generation.as_ref().map(Generation::missing_keys).unwrap_or_default();
         lost_keys.retain(|key| match old_claim {
@@ -195,7 +208,8 @@ impl<'a> Planner<'a> {
             Need::Nothing if generation.is_some() && live.is_some_and(|live| target.is_overridden(live)) => {
                 return Ok(Step::Unchanged { renew_at: None });
             }
-            Need::Nothing | Need::Repair if generation.as_ref().is_some_and(Generation::is_due) => Need::Update,
+            Need::Nothing | Need::Repair if is_due => Need::Update,
+            Need::Nothing if options.compose.iter().any(is_stale) => Need::Update,
             Need::Nothing => return Ok(Step::Unchanged { renew_at }),
             need => need,
         };
@@ -204,7 +218,17 @@ impl<'a> Planner<'a> {
             title => self.check_seed(child, live).map_or_else(Title::Refused, |()| title),
         });
         let generation = generation.filter(Generation::is_due);
-        Ok(Step::Write(Box::new(Write { kind, target, need, title, renew_at, lost_keys, generation, builds_on_live })))
+        Ok(Step::Write(Box::new(Write {
+            kind,
+            target,
+            need,
+            title,
+            renew_at,
+            lost_keys,
+            generation,
+            composition,
+            builds_on_live,
+        })))
     }
 
     /// Restates the generated values that the result leaves out, but that another sharer wants, or that a result which
@@ -312,6 +336,7 @@ impl Write<'_> {
         if let Some(generation) = self.generation.take() {
             let manifest = &mut self.target.manifest;
             generation.run(manifest).await.map_err(|problem| problem.about(ObjectId::of(manifest)))?;
+            self.composition.take().map(|it| it.fill(manifest)).transpose()?;
         }
         Ok(self.target.request(live, claimant, self.builds_on_live))
     }

@@ -9,6 +9,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use rehook_core::{
     Problem,
+    digest::fingerprint,
     object::{ObjectId, claim::Tenure, live::Live, workload},
     ownership::{
         removal,
@@ -16,15 +17,21 @@ use rehook_core::{
         target,
     },
     policy::description::ParentKind,
-    result::validate::{Valid, Wanted},
+    result::{
+        outcomes::Outcomes,
+        validate::{Valid, Wanted},
+    },
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use self::{
     child::{Blocker, Planner, Step, Title, Write},
     loss::{Forecast, Loss, Losses, token},
 };
-use crate::{capability::Effect, observation::Observation};
+use crate::{
+    capability::{Action, Effect},
+    observation::Observation,
+};
 
 /// The parts come in the order in which a pass acts on them.
 pub struct ChangeSet {
@@ -36,6 +43,10 @@ pub struct ChangeSet {
     pub offered: Vec<Arc<Live>>,
     /// The result as the hook gave it. [`Self::writes`] says whether its children and labels are written.
     pub result: Valid,
+    /// In the order of performing. Each follows the children of its stage.
+    pub actions: Vec<Action>,
+    /// As the parent has them on record, if there are actions.
+    outcomes: Outcomes,
     pub pruning: Pruning,
     /// Of the module that returned it.
     tenure: Tenure,
@@ -82,6 +93,8 @@ impl ChangeSet {
             effects,
             offered: seen.children.iter().filter(|child| offers.contains(&child.id)).cloned().collect(),
             result,
+            actions: Vec::new(),
+            outcomes: Outcomes::default(),
             pruning,
             tenure: Tenure::default(),
             is_attached: kind.attach,
@@ -91,6 +104,31 @@ impl ChangeSet {
             changes.keep_reseeded_secrets(seen);
         }
         Ok(changes)
+    }
+
+    pub(crate) fn with_actions(self, actions: Vec<Action>, outcomes: Outcomes) -> Self {
+        Self { actions, outcomes, ..self }
+    }
+
+    /// Those that have yet to succeed.
+    pub fn open_actions(&self) -> impl Iterator<Item = &Action> {
+        self.actions.iter().filter(|action| !self.outcomes.has_succeeded(&action.key))
+    }
+
+    /// What it destroys besides children, each in a few words.
+    fn destroyed(&self) -> impl Iterator<Item = String> {
+        let is_due = |action: &&Action| action.repeat_seconds.is_some() || !self.outcomes.has_succeeded(&action.key);
+        let actions = self.actions.iter().filter(|action| action.is_destructive).filter(is_due);
+        // The hash tells it from another action that has the same key and words.
+        let words = actions.map(|it| {
+            format!(
+                "what the action {} destroys (it would {}; {})",
+                it.key,
+                it.task.describe(),
+                &fingerprint(json!([it.task.to_json(), it.input, it.namespace]).to_string())[..6]
+            )
+        });
+        self.effects.iter().flat_map(|effect| effect.destroys()).chain(words)
     }
 
     /// A parent that is being deleted gets writes only while its `finalize` hook waits.
@@ -118,8 +156,11 @@ impl ChangeSet {
         }
     }
 
-    /// Adds each effect, in the given form, to the list of its sort in a written result.
+    /// Adds the actions, and each effect in the given form, to the list of its sort in a written result.
     pub fn add_effects_to(&self, written: &mut Value, form: impl Fn(&dyn Effect) -> Value) {
+        if !self.actions.is_empty() {
+            written["actions"] = self.actions.iter().map(Action::to_json).collect();
+        }
         for effect in &self.effects {
             match &mut written[effect.field()] {
                 Value::Array(list) => list.push(form(&**effect)),
@@ -145,6 +186,9 @@ fn needs_order(result: &Valid, seen: &Observation) -> bool {
 impl PartialEq for ChangeSet {
     fn eq(&self, other: &Self) -> bool {
         let fates = |it: &Self| it.removals().iter().map(|it| (it.child.id.clone(), it.disposal)).collect::<Vec<_>>();
-        self.result == other.result && self.effects == other.effects && fates(self) == fates(other)
+        self.result == other.result
+            && self.effects == other.effects
+            && self.actions == other.actions
+            && fates(self) == fates(other)
     }
 }

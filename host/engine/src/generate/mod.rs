@@ -1,11 +1,13 @@
 //! Fills a Secret's generated values. The Secret is their only store: what it holds is kept while it still serves.
 
 mod certificate;
+mod compose;
 mod keys;
 
 use std::collections::HashMap;
 
 pub(crate) use certificate::holds_authority;
+pub(crate) use compose::Composition;
 use jiff::Timestamp;
 pub use keys::random;
 use keys::{new_key, password, private_pem};

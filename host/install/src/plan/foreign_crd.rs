@@ -27,7 +27,8 @@ pub fn shortfall(live: &Value, wanted: &Value, description: &Description) -> Opt
             |kind: &ApiKind| kind.api_version == api_version && kind.kind == text_at(wanted, "/spec/names/kind");
         let parent = description.parents.iter().find(|parent| is_this(&parent.kind));
         let is_requested = description.requests.iter().filter_map(|request| request.kind()).any(is_this);
-        if parent.is_none() && !is_requested {
+        let is_converted = crd::is_converted(wanted) && version["served"] == true;
+        if parent.is_none() && !is_requested && !is_converted {
             return None;
         }
         let served = list_at(live, "/spec/versions").iter().find(|v| v["name"] == name && v["served"] == true);
@@ -110,5 +111,10 @@ mod tests {
             *live.pointer_mut(&pointer).unwrap() = value;
             assert_eq!(shortfall(&live, &wanted, &description).as_deref(), expected);
         }
+
+        let mut converted = wanted.clone();
+        converted["spec"]["conversion"] = json!({"strategy": "Webhook"});
+        converted["spec"]["versions"].as_array_mut().unwrap().push(json!({"name": "v0", "served": true}));
+        assert_eq!(shortfall(&wanted, &converted, &description).as_deref(), Some("it does not serve v0"));
     }
 }

@@ -2,15 +2,25 @@
 
 use std::any::Any;
 
-use rehook_core::{Problem, reason};
+use rehook_core::{
+    Problem, json,
+    object::{ObjectId, secret},
+    reason,
+    result::{desired::Intent, pieces::Piece},
+};
 use rehook_engine::{
-    capability::{Effect, Read},
+    capability::{Action, Effect, Read},
     hooks::Question,
 };
+use serde_json::Value;
 use wasmtime::{Result, component::Resource, format_err};
 
 use super::{State, Task};
-use crate::{abi::types, budget::Weigh, positions::EffectPosition};
+use crate::{
+    abi::{output, types},
+    budget::Weigh,
+    positions::{ActionPosition, ChildPosition, EffectPosition},
+};
 
 /// The outer error ends the call, and the inner goes to the guest.
 pub type Answer<T> = Result<Result<T, types::Problem>>;
@@ -45,6 +55,52 @@ impl State {
 
     pub fn drop_handle<T: Any, R: 'static>(&mut self, handle: Resource<R>) -> Result<()> {
         self.release(Resource::<T>::new_own(handle.rep()))
+    }
+
+    pub fn accept_pieces(&mut self, pieces: Vec<output::Piece>) -> Result<Vec<Piece>> {
+        Ok(self.accept(pieces)?.into_iter().map(Into::into).collect())
+    }
+
+    /// Puts a value that the guest has not seen into the data of a child.
+    pub fn fill_secret(
+        &mut self,
+        child: &Resource<ChildPosition>,
+        key: &str,
+        value: Result<&[u8], Problem>,
+    ) -> Result<()> {
+        let invalid =
+            |why: &str| Problem::new(reason::INVALID_RESULT, format!("data[{key:?}] cannot be filled: {why}"));
+        let index = self.handles.get(child)?.0;
+        let encoded = match value {
+            Ok(value) => secret::encode(self.budget.accept(value)?),
+            Err(problem) => {
+                self.desired.children[index]
+                    .options
+                    .unfilled
+                    .get_or_insert(problem.about(format_args!("filling {key:?}")));
+                return Ok(());
+            }
+        };
+        let Intent::Apply(text) = &mut self.desired.children[index].intent else {
+            return Err(invalid("the child is not applied").into());
+        };
+        let is_open = |it: &Value| ObjectId::of(it).is_secret() && (it["data"].is_null() || it["data"].is_object());
+        let mut manifest = json::parse(text).ok().filter(is_open).ok_or_else(|| invalid("the child is no Secret"))?;
+        if !manifest["data"][key].is_null() || !manifest["stringData"][key].is_null() {
+            return Err(invalid("it has a value already").into());
+        }
+        manifest["data"][key] = encoded;
+        *text = json::text(&manifest);
+        Ok(())
+    }
+
+    pub fn add_action(&mut self, action: Action) -> Result<Resource<ActionPosition>> {
+        self.actions.push(action);
+        Ok(self.handles.push(ActionPosition(self.actions.len() - 1))?)
+    }
+
+    pub fn action(&mut self, handle: &Resource<ActionPosition>) -> Result<&mut Action> {
+        Ok(&mut self.actions[self.handles.get(handle)?.0])
     }
 
     pub fn add_effect(&mut self, effect: impl Effect) -> Result<Resource<EffectPosition>> {

@@ -140,6 +140,31 @@ impl abi::HostDescriptor for State {
         Ok(())
     }
 
+    fn request_http_host(&mut self, _: This, host: String) -> Result<()> {
+        self.description.remote.http_hosts.push(self.budget.accept(host)?);
+        Ok(())
+    }
+
+    fn request_http_actions(&mut self, _: This, host: String) -> Result<()> {
+        self.description.remote.http_actions.push(self.budget.accept(host)?);
+        Ok(())
+    }
+
+    fn request_exec(&mut self, _: This, reach: abi::PodReach) -> Result<()> {
+        self.description.remote.exec = self.description.remote.exec.max(Some(reach.into()));
+        Ok(())
+    }
+
+    fn request_eviction(&mut self, _: This, reach: abi::PodReach) -> Result<()> {
+        self.description.remote.evict = self.description.remote.evict.max(Some(reach.into()));
+        Ok(())
+    }
+
+    fn request_sending_secrets(&mut self, _: This) -> Result<()> {
+        self.description.remote.send_secrets = true;
+        Ok(())
+    }
+
     fn request_any_login(&mut self, _: This) -> Result<()> {
         self.description.remote.any_login = true;
         Ok(())

@@ -15,7 +15,7 @@ use rehook_core::{
     result::desired::Desired,
 };
 use rehook_engine::{
-    capability::{Effect, Reader},
+    capability::{Action, Effect, Reader},
     hooks,
     hooks::Input,
 };
@@ -51,6 +51,7 @@ pub struct State {
     pub(crate) description: Description,
     pub(crate) desired: Desired,
     pub(crate) effects: Vec<Box<dyn Effect>>,
+    pub(crate) actions: Vec<Action>,
     pub(crate) answer: hooks::Answer,
     pub(crate) read_children: bool,
     /// The Secrets that the guest has been given, as JSON.
@@ -75,6 +76,7 @@ impl State {
             description: Description::default(),
             desired: Desired::default(),
             effects: Vec::new(),
+            actions: Vec::new(),
             answer: hooks::Answer::default(),
             read_children: false,
             secrets: HashSet::new(),

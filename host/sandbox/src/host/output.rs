@@ -177,6 +177,24 @@ impl abi::HostChild for State {
         self.set_option(this, |options| options.recreate = true)
     }
 
+    fn recreate_keeping_dependents(&mut self, this: Child) -> Result<()> {
+        self.set_option(this, |options| (options.recreate, options.keep_dependents) = (true, true))
+    }
+
+    fn roll_with(&mut self, this: Child, group: String, at_once: u32) -> Result<()> {
+        let group = self.budget.accept(group)?;
+        self.set_option(this, |options| options.rolling = Some((group, at_once)))
+    }
+
+    fn with_status(&mut self, this: Child) -> Result<()> {
+        self.set_option(this, |options| options.with_status = true)
+    }
+
+    fn compose(&mut self, this: Child, key: String, pieces: Vec<abi::Piece>) -> Result<()> {
+        let composed = (self.budget.accept(key)?, self.accept_pieces(pieces)?);
+        self.set_option(this, |options| options.compose.push(composed))
+    }
+
     fn initial_only(&mut self, this: Child, pointer: String) -> Result<()> {
         let pointer = self.budget.accept(pointer)?;
         self.set_option(this, |options| options.initial_only.push(pointer))

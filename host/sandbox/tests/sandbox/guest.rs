@@ -90,10 +90,11 @@ impl Guest {
                 {hooks})"#
         );
         let version = format!("@{}", self.version.unwrap_or("0.1.0"));
-        let mut wit = contract("wit").replace("export finalize;", &format!("{} export finalize;", self.world));
-        if self.finalize.is_none() {
-            wit = wit.replace("export finalize;", "");
-        }
+        let mut wit = contract("wit");
+        // The hooks from `finalize` on are optional.
+        let start = wit.find("export finalize;").unwrap();
+        let end = start + wit[start..].find('}').unwrap();
+        wit.replace_range(start..end, &format!("{} {}", self.world, self.finalize.map_or("", |_| "export finalize;")));
         if let Some((from, to)) = self.edit {
             assert!(wit.contains(from));
             wit = wit.replace(from, to);

@@ -28,6 +28,7 @@ type Scenario struct {
 	Artifacts    map[string]Image    // By reference. Any other is NotFound.
 	Repositories map[string]Remote   // By address. Any other is NotFound.
 	Functions    map[string]Function // By image. Any other is UnknownImage.
+	Reads        []Read              // For HTTP reads and the outcomes of actions.
 
 	ServerVersion string    // v1.34.0, if empty.
 	Now           time.Time // The Unix epoch, if zero.
@@ -65,7 +66,8 @@ func (s Scenario) Run(t testing.TB, hook rehook.Hook) Outcome {
 // Try calls a hook that may fail.
 func (s Scenario) Try(t testing.TB, hook rehook.Hook) Outcome {
 	t.Helper()
-	wanted, failure := rehook.Run(hook, newHost(t, s))
+	host := newHost(t, s)
+	wanted, failure := rehook.Run(host.filling(hook), host)
 	return Outcome{Desired: wanted, Failure: failure, t: t}
 }
 
@@ -96,6 +98,20 @@ func (o Outcome) Child(kind, name string, into any) *rehook.Child {
 		return child
 	}
 	o.t.Fatalf("the result has no %s %s, only %q", kind, name, others)
+	return nil
+}
+
+// Task finds the action with this key, and ends the test if there is none.
+func (o Outcome) Task(key string) *rehook.Task {
+	o.t.Helper()
+	var others []string
+	for _, task := range o.Tasks {
+		if task.Key == key {
+			return task
+		}
+		others = append(others, task.Key)
+	}
+	o.t.Fatalf("the result has no action %s, only %q", key, others)
 	return nil
 }
 

@@ -12,21 +12,26 @@ A plugin is a module named `plugin` with these functions. Each call runs in a fr
 They also run natively, through `rehook.testing`.
 """
 
+from ._actions import Action, ActionOptions, ActionOutcome, Evict, Exec, Send
 from ._admission import Operation, Review, User
 from ._conversion import Conversion
 from ._crd import Column, Crd, Scale
-from ._descriptor import Access, Descriptor, ParentKind, Rule, Webhook
+from ._descriptor import Access, Descriptor, ParentKind, PodReach, Rule, Webhook
 from ._desired import Child, Desired, NewCommit, Push, RefUpdate
 from ._errors import HookError, PermanentError, ReadError, RetryableError
 from ._fields import Field
+from ._http import HeaderLogin, HttpRequest, Login, Response
 from ._json import JsonObject, dump, load, short_hash
 from ._objects import ApiKind, Object, ObjectRef, Readiness, ServedKind
 from ._observed import Observed, ObservedChild
-from ._options import Certificate, ChildOptions, Condition, Event, KeyPair, Password
+from ._options import Certificate, ChildOptions, Condition, Event, Fill, KeyPair, Password, Piece, SecretValue
 from ._remotes import Artifact, Authorship, Commit, FunctionOutput, Repository, TreeEntry
 
 __all__ = [
     "Access",
+    "Action",
+    "ActionOptions",
+    "ActionOutcome",
     "ApiKind",
     "Artifact",
     "Authorship",
@@ -41,11 +46,17 @@ __all__ = [
     "Descriptor",
     "Desired",
     "Event",
+    "Evict",
+    "Exec",
     "Field",
+    "Fill",
     "FunctionOutput",
+    "HeaderLogin",
     "HookError",
+    "HttpRequest",
     "JsonObject",
     "KeyPair",
+    "Login",
     "NewCommit",
     "Object",
     "ObjectRef",
@@ -55,15 +66,20 @@ __all__ = [
     "ParentKind",
     "Password",
     "PermanentError",
+    "Piece",
+    "PodReach",
     "Push",
     "ReadError",
     "Readiness",
     "RefUpdate",
     "Repository",
+    "Response",
     "RetryableError",
     "Review",
     "Rule",
     "Scale",
+    "SecretValue",
+    "Send",
     "ServedKind",
     "TreeEntry",
     "User",

@@ -1,7 +1,7 @@
 """What a plugin says of itself."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
+from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_args, overload
 
 from ._admission import Operation
 from ._checks import checked
@@ -13,6 +13,8 @@ from ._schema import Shape, schema_of
 T = TypeVar("T")
 
 SecretAccess = Literal["use-only", "read"]
+PodReach = Literal["children", "plugin", "any"]
+"""The Pods under the parent's children; also those of the plugin's other parents in its namespace; or any."""
 
 
 class AccessOptions(TypedDict, total=False):
@@ -93,6 +95,11 @@ class Descriptor:
     any_login: bool = False
     validating: list[Webhook] = field(default_factory=list)
     mutating: list[Webhook] = field(default_factory=list)
+    http_hosts: list[str] = field(default_factory=list)
+    http_actions: list[str] = field(default_factory=list)
+    exec: PodReach | None = None
+    eviction: PodReach | None = None
+    sends_secrets: bool = False
 
     @checked
     def identify(self, name: str, version: str) -> None:
@@ -184,6 +191,30 @@ class Descriptor:
         """Asks to push to the git hosts that it may reach."""
         self.git_push = True
 
+    @checked
+    def request_http_host(self, host: str) -> None:
+        """Asks to read from an HTTP server, named as a registry is."""
+        self.http_hosts.append(host)
+
+    @checked
+    def request_http_actions(self, host: str) -> None:
+        """Asks to send actions to an HTTP server, named as a registry is."""
+        self.http_actions.append(host)
+
+    @checked
+    def request_exec(self, reach: PodReach) -> None:
+        """Asks to run commands in Pods. The widest reach asked for counts."""
+        self.exec = _wider(self.exec, reach)
+
+    @checked
+    def request_eviction(self, reach: PodReach) -> None:
+        """Asks to evict Pods. The widest reach asked for counts."""
+        self.eviction = _wider(self.eviction, reach)
+
+    def request_sending_secrets(self) -> None:
+        """Asks to give Secrets' values to servers and commands, in the body or the input of an action."""
+        self.sends_secrets = True
+
     def request_any_login(self) -> None:
         """Asks to log in with any Secret that a parent names, even one that is not marked for the host.
 
@@ -194,3 +225,7 @@ class Descriptor:
     @checked
     def _serve(self, kind: ApiKind, finalize: bool, attach: bool, selector: str) -> None:
         self.parents.append(ParentKind(kind, finalize, attach, selector))
+
+
+def _wider(earlier: PodReach | None, reach: PodReach) -> PodReach:
+    return max(earlier or reach, reach, key=get_args(PodReach).index)

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal, Unpack, cast
 
+from ._actions import Action, ActionOptions, Evict, Exec, PodActionOptions, Send
 from ._checks import checked
 from ._errors import HookError
+from ._http import HttpRequest
 from ._json import JsonObject, dump
 from ._objects import ObjectRef
 from ._observed import Observed
-from ._options import ChildOptions, Condition, ContributionOptions, Disposal, Event, OrderOptions
+from ._options import AnyOptions, ChildOptions, Condition, ContributionOptions, Disposal, Event, OrderOptions, Piece
 from ._remotes import Authorship, Repository
 
 
@@ -21,7 +23,7 @@ class Child:
 
     action: Literal["apply", "keep", "contribute"]
     manifest: JsonObject
-    options: ChildOptions
+    options: AnyOptions
 
     @property
     def ref(self) -> ObjectRef:
@@ -86,6 +88,7 @@ class Desired:
     annotations: dict[str, str] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
     delay: timedelta | None = None
+    actions: list[Action] = field(default_factory=list)
 
     @checked
     def apply(self, manifest: object, **options: Unpack[ChildOptions]) -> None:
@@ -118,6 +121,38 @@ class Desired:
         """Starts a push, which the host makes first. Return it only while the refs show that it is still needed."""
         self.pushes.append(Push(target.url, target.secret))
         return self.pushes[-1]
+
+    @checked
+    def send(
+        self,
+        key: str,
+        method: str,
+        target: HttpRequest,
+        *,
+        body: str | list[Piece] = "",
+        **options: Unpack[ActionOptions],
+    ) -> None:
+        """Sends a request, once for this key. 2xx and 303 are successes, and no redirect is followed."""
+        self._act(key, Send(method, target, _pieces(body)), options)
+
+    @checked
+    def exec(
+        self,
+        key: str,
+        pod: str,
+        command: list[str],
+        *,
+        container: str = "",
+        input: str | list[Piece] = "",
+        **options: Unpack[PodActionOptions],
+    ) -> None:
+        """Runs a command in a Pod, once for this key, with no shell. Name the container if the Pod has several."""
+        self._act(key, Exec(pod, container, list(command), _pieces(input)), options)
+
+    @checked
+    def evict(self, key: str, pod: str, uid: str, **options: Unpack[PodActionOptions]) -> None:
+        """Evicts a Pod, once for this key, as its disruption budgets allow. One that has gone counts as evicted."""
+        self._act(key, Evict(pod, uid), options)
 
     @checked
     def wait(self, reason: str, message: str) -> None:
@@ -161,22 +196,26 @@ class Desired:
         """Runs the hook again after this long, in whole seconds, even if nothing changes. The shortest request wins."""
         self.delay = delay if self.delay is None else min(delay, self.delay)
 
+    def _act(self, key: str, task: Send | Exec | Evict, options: ActionOptions) -> None:
+        self.actions.append(Action(key, task, cast(PodActionOptions, deepcopy(options))))
+
     def _add(self, action: Literal["apply", "keep", "contribute"], manifest: object, options: OrderOptions) -> None:
         if len(options.keys() & {"ready_when_applied", "ready_when_condition", "readiness"}) > 1:
             raise TypeError("give only one of ready_when_applied, ready_when_condition and readiness")
-        self.children.append(Child(action, _dump_object(manifest, "a manifest"), cast(ChildOptions, deepcopy(options))))
+        self.children.append(Child(action, _dump_object(manifest, "a manifest"), cast(AnyOptions, deepcopy(options))))
 
 
 Hook = Callable[[Observed, Desired], None]
 
 
 def run_hook(hook: Hook, seen: Observed, wanted: Desired) -> HookError | None:
-    """What a hook reported outlives its failure; its children and pushes do not."""
+    """What a hook reported outlives its failure; its children, pushes and actions do not."""
     try:
         expect_no_result(hook, seen, wanted)
     except HookError as failure:
         wanted.children.clear()
         wanted.pushes.clear()
+        wanted.actions.clear()
         return failure
     return None
 
@@ -188,6 +227,10 @@ def expect_no_result(hook: Callable[..., object], *arguments: object) -> None:
         raise TypeError(
             f"{name} returned a {type(result).__name__}; a hook calls its arguments' methods, and returns None"
         )
+
+
+def _pieces(text: str | list[Piece]) -> list[Piece]:
+    return [text] if text and isinstance(text, str) else list(text)
 
 
 def _dump_object(value: object, what: str) -> JsonObject:

@@ -7,6 +7,9 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, TypeVar, overload
 
+from ._actions import ActionOutcome
+from ._checks import checked
+from ._http import HttpRequest, Login, Response
 from ._json import JsonObject, load_config
 from ._objects import Object, ObjectRef, Readiness, ServedKind, load_object
 from ._remotes import Artifact, FunctionOutput, Repository
@@ -101,9 +104,39 @@ class Observed(ABC):
     def repository(self, url: str, *, secret: str | None = None, refresh_every: timedelta | None = None) -> Repository:
         """An HTTPS or SSH address. Nothing is fetched yet. `secret` names the login, which the hook never sees."""
 
+    @checked
+    def http(
+        self,
+        url: str,
+        *,
+        headers: dict[str, str] | None = None,
+        secret: str | None = None,
+        login: Login | None = None,
+        refresh_every: timedelta | None = None,
+    ) -> HttpRequest:
+        """A request. Nothing is fetched yet. `login` says which keys of `secret` to use; the hook never sees them.
+
+        The host asks again every five minutes, or at `refresh_every`, and runs the hook when the answer has changed.
+        """
+        if (secret is None) != (login is None):
+            raise TypeError("http(): give both secret and login, or neither")
+
+        # Options are deep-copied, which would copy the owner of a bound method too.
+        def get(request: HttpRequest) -> Response:
+            return self._http_get(request)
+
+        return HttpRequest(url, dict(headers or {}), secret, login, refresh_every, get)
+
+    @abstractmethod
+    def outcome_of(self, key: str) -> ActionOutcome | None:
+        """How far the action with this key has got. None if none has been started. A change runs the hook again."""
+
     @abstractmethod
     def run_function(self, image: str, resource_list: str) -> FunctionOutput:
         """Runs a KRM function. The hook starts again when the answer is in, and must then give the same text."""
+
+    @abstractmethod
+    def _http_get(self, request: HttpRequest) -> Response: ...
 
     @abstractmethod
     def _parent(self) -> JsonObject: ...

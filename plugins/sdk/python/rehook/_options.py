@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
 from typing import Literal, TypedDict
 
+from ._http import HttpRequest
 from ._objects import ObjectRef, Readiness
 
 Disposal = Literal["delete", "retain"]
@@ -63,6 +64,28 @@ class Certificate:
     algorithm: KeyAlgorithm = "ecdsa-p256"
 
 
+@dataclass(frozen=True)
+class Fill:
+    """Fills a Secret's key with the body of a GET. No hook sees it. Unless the server gives it, nothing is written."""
+
+    key: str
+    source: HttpRequest
+    pointer: str | None = None
+    """Takes only the value at this JSON pointer."""
+
+
+@dataclass(frozen=True)
+class SecretValue:
+    """One value of a Secret, in a text that the host puts together. The hook need not see it."""
+
+    secret: str
+    key: str
+    encoding: Literal["plain", "url", "json-string", "base64"] = "plain"
+
+
+Piece = str | SecretValue
+
+
 class OrderOptions(TypedDict, total=False):
     stage: int
     """Stages go in rising order, each once all before it are ready, and are removed in reverse. The default is 0."""
@@ -73,12 +96,17 @@ class OrderOptions(TypedDict, total=False):
     """The hook's own verdict."""
 
 
-class ContributionOptions(OrderOptions, total=False):
+class WriteOptions(OrderOptions, total=False):
     emit_on: dict[WriteOutcome, Event]
     """Events for the ways in which a write can end."""
 
 
-class ChildOptions(ContributionOptions, total=False):
+class ContributionOptions(WriteOptions, total=False):
+    with_status: bool
+    """The manifest's `status` is applied too. That needs `patch` on the status subresource."""
+
+
+class ChildOptions(WriteOptions, total=False):
     """The keyword arguments of `Desired.apply`."""
 
     disposal: Disposal
@@ -93,6 +121,10 @@ class ChildOptions(ContributionOptions, total=False):
     """It may be taken over if it has no controller, or if its parent offers it."""
     recreate: bool
     """It is deleted and made again if an immutable field must change."""
+    recreate_keeping_dependents: bool
+    """As `recreate`, but what it owns stays, for the new one to adopt. A StatefulSet's Pods do."""
+    roll_with: tuple[str, int]
+    """A group and a number: its children change in order, only so many at a time, and each must then be ready."""
     keep_nulls: bool
     """The nulls in a custom resource are applied as values. Without this they are dropped."""
     initial_only: list[str]
@@ -101,5 +133,13 @@ class ChildOptions(ContributionOptions, total=False):
     """A pool and a limit: it is created only while fewer children in that pool are unfinished."""
     generate: list[Password | KeyPair | Certificate]
     """For a Secret: values that the host makes."""
+    fill: list[Fill]
+    """For a Secret: values that servers give."""
+    compose: dict[str, list[Piece]]
+    """For a Secret: keys built from text, and from values of this Secret or of earlier children in its namespace."""
     rotate_on: str
     """For a Secret: its values are generated again whenever this token changes."""
+
+
+class AnyOptions(ChildOptions, ContributionOptions):
+    """Those of a child, however it was returned."""

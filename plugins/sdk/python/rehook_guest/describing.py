@@ -6,6 +6,8 @@ from rehook import Access, ApiKind, Descriptor, Rule, Webhook
 from wit_world.imports import description as wit
 from wit_world.imports import review
 
+from .values import case
+
 
 def send_description(plugin: Descriptor, to: wit.Descriptor) -> None:
     if plugin.identity:
@@ -40,6 +42,20 @@ def send_description(plugin: Descriptor, to: wit.Descriptor) -> None:
         to.request_git_push()
     if plugin.any_login:
         to.request_any_login()
+    _send_outside_requests(plugin, to)
+
+
+def _send_outside_requests(plugin: Descriptor, to: wit.Descriptor) -> None:
+    for host in plugin.http_hosts:
+        to.request_http_host(host)
+    for host in plugin.http_actions:
+        to.request_http_actions(host)
+    if plugin.exec:
+        to.request_exec(case(wit.PodReach, plugin.exec))
+    if plugin.eviction:
+        to.request_eviction(case(wit.PodReach, plugin.eviction))
+    if plugin.sends_secrets:
+        to.request_sending_secrets()
 
 
 def _send_webhook(webhook: Webhook, to: wit.Webhook) -> None:

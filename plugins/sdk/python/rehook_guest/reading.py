@@ -3,14 +3,16 @@
 import json
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar, cast
 
 from componentize_py_types import Err
 from rehook import (
+    ActionOutcome,
     Artifact,
     Authorship,
     Commit,
     FunctionOutput,
+    HttpRequest,
     JsonObject,
     ObjectRef,
     Observed,
@@ -18,13 +20,16 @@ from rehook import (
     ReadError,
     Readiness,
     Repository,
+    Response,
     ServedKind,
     TreeEntry,
 )
+from rehook._actions import Progress
 from rehook._checks import checked
-from wit_world.imports import cluster, git, input, krm, oci, types
+from wit_world.imports import actions, cluster, git, input, krm, oci, types
 
-from .writing import host_ref, whole_seconds
+from .outside import host_request
+from .values import host_ref, whole_seconds
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -108,6 +113,18 @@ class HostObserved(Observed):
         output = _ask(krm.run_function, image, resource_list)
         return FunctionOutput(output.resource_list, output.log)
 
+    @checked
+    def outcome_of(self, key: str) -> ActionOutcome | None:
+        found = _ask(actions.outcome_of, self._seen, key)
+        if found is None:
+            return None
+        progress = cast(Progress, found.progress.name.lower())
+        return ActionOutcome(progress, found.code, found.output, found.message, _time(found.time))
+
+    def _http_get(self, request: HttpRequest) -> Response:
+        response = _ask(host_request(request).get)
+        return Response(response.status, dict(response.headers), response.body)
+
 
 class _HostArtifact(Artifact):
     def __init__(self, artifact: oci.Artifact) -> None:
@@ -169,9 +186,12 @@ def _child(child: input.ObservedChild) -> ObservedChild:
 
 def _commit(commit: git.CommitInfo) -> Commit:
     by = commit.authorship
-    # A commit may claim any time, and a datetime ends with the year 9999.
-    time = datetime.fromtimestamp(min(by.time, 253_402_300_799), UTC)
-    return Commit(commit.id, commit.parents, Authorship(by.name, by.email, time, by.message))
+    return Commit(commit.id, commit.parents, Authorship(by.name, by.email, _time(by.time), by.message))
+
+
+def _time(seconds: int) -> datetime:
+    """A commit or a record may claim any time, and a datetime ends with the year 9999."""
+    return datetime.fromtimestamp(min(seconds, 253_402_300_799), UTC)
 
 
 def _entry(entry: git.TreeEntry) -> TreeEntry:

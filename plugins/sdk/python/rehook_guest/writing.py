@@ -1,26 +1,15 @@
 """Hands a hook's result to the host."""
 
 import json
-from datetime import timedelta
-from enum import Enum
-from typing import TypeVar
 
-from rehook import Certificate, Child, ChildOptions, Desired, Event, KeyPair, ObjectRef, Password, Push, Readiness
-from rehook._checks import MAX_COUNT
+from rehook import Certificate, Child, ChildOptions, Desired, Event, KeyPair, Password, Push, Readiness
 from wit_world.imports import git, types
 from wit_world.imports import output as wit
 
-E = TypeVar("E", bound=Enum)
+from .outside import host_pieces, host_request, send_action
+from .values import case, host_ref, whole_seconds
 
 _TRUTHS = {True: wit.Truth.YES, False: wit.Truth.NO, None: wit.Truth.UNKNOWN}
-
-
-def host_ref(ref: ObjectRef) -> types.ObjectRef:
-    return types.ObjectRef(ref.api_version, ref.kind, ref.namespace, ref.name)
-
-
-def whole_seconds(span: timedelta) -> int:
-    return min(max(int(span.total_seconds()), 0), MAX_COUNT)
 
 
 def send_result(wanted: Desired, to: wit.Desired) -> None:
@@ -29,9 +18,11 @@ def send_result(wanted: Desired, to: wit.Desired) -> None:
     for target in wanted.offered:
         to.offer(host_ref(target))
     for target, how in wanted.disposals.items():
-        to.dispose(host_ref(target), _case(wit.Disposal, how))
+        to.dispose(host_ref(target), case(wit.Disposal, how))
     for push in wanted.pushes:
         _send_push(push, to)
+    for action in wanted.actions:
+        send_action(action, to)
     if wanted.waiting:
         to.wait(types.Problem(*wanted.waiting))
     if wanted.allows_empty:
@@ -61,6 +52,12 @@ def _send_child(child: Child, to: wit.Desired) -> None:
     _send_life_cycle(child.options, sent)
     for request in child.options.get("generate", []):
         _send_generated(request, sent)
+    for fill in child.options.get("fill", []):
+        host_request(fill.source).fill(sent, fill.key, fill.pointer)
+    for key, pieces in child.options.get("compose", {}).items():
+        sent.compose(key, host_pieces(pieces))
+    if child.options.get("with_status"):
+        sent.with_status()
     if "rotate_on" in child.options:
         sent.rotate_on(child.options["rotate_on"])
 
@@ -74,13 +71,15 @@ def _send_order(options: ChildOptions, to: wit.Child) -> None:
         to.ready_when_condition(options["ready_when_condition"])
     if "readiness" in options:
         to.set_readiness(_readiness(options["readiness"]))
+    if "roll_with" in options:
+        to.roll_with(*options["roll_with"])
     if "slot" in options:
         to.take_slot(*options["slot"])
 
 
 def _send_life_cycle(options: ChildOptions, to: wit.Child) -> None:
     if "disposal" in options:
-        to.set_disposal(_case(wit.Disposal, options["disposal"]))
+        to.set_disposal(case(wit.Disposal, options["disposal"]))
     if options.get("shared"):
         to.share()
     if "owned_by" in options:
@@ -91,23 +90,25 @@ def _send_life_cycle(options: ChildOptions, to: wit.Child) -> None:
         to.adopt()
     if options.get("recreate"):
         to.recreate()
+    if options.get("recreate_keeping_dependents"):
+        to.recreate_keeping_dependents()
     if options.get("keep_nulls"):
         to.keep_nulls()
     for pointer in options.get("initial_only", []):
         to.initial_only(pointer)
     for outcome, event in options.get("emit_on", {}).items():
-        to.emit_on(_case(wit.WriteOutcome, outcome), _event(event))
+        to.emit_on(case(wit.WriteOutcome, outcome), _event(event))
 
 
 def _send_generated(request: Password | KeyPair | Certificate, to: wit.Child) -> None:
     if isinstance(request, Password):
         to.generate_password(request.key, request.length)
         return
-    algorithm = _case(wit.KeyAlgorithm, request.algorithm)
+    algorithm = case(wit.KeyAlgorithm, request.algorithm)
     if isinstance(request, KeyPair):
         to.generate_key_pair(request.private_key, request.public_key, algorithm)
         return
-    usage, seconds = _case(wit.CertificateUsage, request.usage), max(int(request.valid_for.total_seconds()), 0)
+    usage, seconds = case(wit.CertificateUsage, request.usage), max(int(request.valid_for.total_seconds()), 0)
     to.generate_certificate(
         wit.Certificate(usage, request.common_name, request.dns_names, request.issuer, seconds, algorithm)
     )
@@ -138,10 +139,6 @@ def _readiness(readiness: Readiness) -> types.Readiness:
 
 def _event(event: Event) -> wit.Event:
     return wit.Event(event.warning, event.reason, event.message, host_ref(event.about) if event.about else None)
-
-
-def _case(cases: type[E], name: str) -> E:
-    return cases[name.upper().replace("-", "_")]
 
 
 def _text(value: object) -> str:

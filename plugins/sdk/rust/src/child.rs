@@ -1,6 +1,6 @@
 //! How the host treats one child.
 
-use crate::{Certificate, Event, Generated, KeyAlgorithm, ObjectRef, Readiness};
+use crate::{Certificate, Endpoint, Event, Generated, HttpRequest, KeyAlgorithm, ObjectRef, Piece, Readiness};
 
 /// What becomes of a child that is left out, or whose parent is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,18 @@ pub enum ReadyWhen {
     Judged(Readiness),
 }
 
+/// A key of a Secret that a server's answer fills.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fill {
+    /// The key to fill.
+    pub key: String,
+    /// What to GET.
+    pub from: Endpoint,
+    /// A JSON pointer into the body. If absent, the whole body.
+    pub pointer: Option<String>,
+}
+
 /// Options for one child. Hooks chain the methods, and tests read the fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -57,6 +69,12 @@ pub struct ChildOptions {
     pub adopt: bool,
     /// See [`Self::recreate`].
     pub recreate: bool,
+    /// See [`Self::recreate_keeping_dependents`].
+    pub recreate_keeping_dependents: bool,
+    /// See [`Self::roll_with`].
+    pub roll_with: Option<(String, u32)>,
+    /// See [`Self::with_status`].
+    pub with_status: bool,
     /// See [`Self::keep_nulls`].
     pub keep_nulls: bool,
     /// See [`Self::initial_only`].
@@ -67,6 +85,10 @@ pub struct ChildOptions {
     pub events: Vec<(WriteOutcome, Event)>,
     /// The values that the host is to generate.
     pub generated: Vec<Generated>,
+    /// See [`Self::fill`].
+    pub fills: Vec<Fill>,
+    /// See [`Self::compose`].
+    pub composed: Vec<(String, Vec<Piece>)>,
     /// See [`Self::rotate_on`].
     pub rotate_on: Option<String>,
 }
@@ -133,6 +155,31 @@ impl ChildOptions {
         self
     }
 
+    /// As [`Self::recreate`], but what the child owns stays, for the new one to adopt. A StatefulSet's Pods do.
+    pub fn recreate_keeping_dependents(&mut self) -> &mut Self {
+        #[cfg(target_arch = "wasm32")]
+        crate::wasm::on_demand::link_upkeep();
+        self.recreate_keeping_dependents = true;
+        self
+    }
+
+    /// The children of this group, all of one stage, change in the order given, and only `at_once` at a time. Each must
+    /// be ready before the next. One that goes before its turn comes back as it was. Not for Secrets.
+    pub fn roll_with(&mut self, group: impl Into<String>, at_once: u32) -> &mut Self {
+        #[cfg(target_arch = "wasm32")]
+        crate::wasm::on_demand::link_upkeep();
+        self.roll_with = Some((group.into(), at_once));
+        self
+    }
+
+    /// For a contribution: the manifest's `status` is applied too. That needs `patch` on the status subresource.
+    pub fn with_status(&mut self) -> &mut Self {
+        #[cfg(target_arch = "wasm32")]
+        crate::wasm::on_demand::link_upkeep();
+        self.with_status = true;
+        self
+    }
+
     /// The nulls in a custom resource are applied as values. Without this they are dropped.
     pub fn keep_nulls(&mut self) -> &mut Self {
         self.keep_nulls = true;
@@ -179,6 +226,23 @@ impl ChildOptions {
     /// names or the issuer change.
     pub fn generate_certificate(&mut self, certificate: Certificate) -> &mut Self {
         self.generated.push(Generated::Certificate(certificate));
+        self
+    }
+
+    /// For a Secret: fills `key` with the body of a GET, or only the value at a JSON pointer in it. No hook and no
+    /// recording sees it. Unless the server gives it, this child fails, and stays as it is.
+    pub fn fill(&mut self, key: impl Into<String>, from: &HttpRequest, pointer: Option<&str>) -> &mut Self {
+        #[cfg(target_arch = "wasm32")]
+        crate::wasm::on_demand::link_fills();
+        self.fills.push(Fill { key: key.into(), from: from.endpoint.clone(), pointer: pointer.map(Into::into) });
+        self
+    }
+
+    /// For a Secret: builds `key` from text, and from values of this Secret or of earlier children in its namespace.
+    pub fn compose(&mut self, key: impl Into<String>, pieces: impl IntoIterator<Item = Piece>) -> &mut Self {
+        #[cfg(target_arch = "wasm32")]
+        crate::wasm::on_demand::link_composed();
+        self.composed.push((key.into(), pieces.into_iter().collect()));
         self
     }
 

@@ -34,6 +34,16 @@ pub struct Descriptor {
     pub git_hosts: Vec<String>,
     /// See [`Self::request_git_push`].
     pub git_push: bool,
+    /// See [`Self::request_http_host`].
+    pub http_hosts: Vec<String>,
+    /// See [`Self::request_http_actions`].
+    pub http_actions: Vec<String>,
+    /// See [`Self::request_exec`].
+    pub exec: Option<PodReach>,
+    /// See [`Self::request_eviction`].
+    pub eviction: Option<PodReach>,
+    /// See [`Self::request_sending_secrets`].
+    pub sends_secrets: bool,
     /// See [`Self::request_any_login`].
     pub any_login: bool,
     config: String,
@@ -140,6 +150,41 @@ impl Descriptor {
         self.git_push = true;
     }
 
+    /// Asks to read from an HTTP server, named as a registry is.
+    pub fn request_http_host(&mut self, host: impl Into<String>) {
+        #[cfg(target_arch = "wasm32")]
+        crate::wasm::on_demand::link_outside_requests();
+        self.http_hosts.push(host.into());
+    }
+
+    /// Asks to send actions to an HTTP server, named as a registry is.
+    pub fn request_http_actions(&mut self, host: impl Into<String>) {
+        #[cfg(target_arch = "wasm32")]
+        crate::wasm::on_demand::link_outside_requests();
+        self.http_actions.push(host.into());
+    }
+
+    /// Asks to run commands in Pods. The widest reach asked for counts.
+    pub fn request_exec(&mut self, reach: PodReach) {
+        #[cfg(target_arch = "wasm32")]
+        crate::wasm::on_demand::link_outside_requests();
+        self.exec = self.exec.max(Some(reach));
+    }
+
+    /// Asks to evict Pods. The widest reach asked for counts.
+    pub fn request_eviction(&mut self, reach: PodReach) {
+        #[cfg(target_arch = "wasm32")]
+        crate::wasm::on_demand::link_outside_requests();
+        self.eviction = self.eviction.max(Some(reach));
+    }
+
+    /// Asks to give Secrets' values to servers and commands, in the body or the input of an action.
+    pub fn request_sending_secrets(&mut self) {
+        #[cfg(target_arch = "wasm32")]
+        crate::wasm::on_demand::link_outside_requests();
+        self.sends_secrets = true;
+    }
+
     /// Asks to log in with any Secret that a parent names, even one that is not marked for the host.
     /// Only for a kind whose author can read the Secrets of its namespace anyway.
     pub fn request_any_login(&mut self) {
@@ -164,6 +209,17 @@ pub enum SecretAccess {
     UseOnly,
     /// The hook sees the data too.
     Read,
+}
+
+/// Which Pods commands and evictions reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PodReach {
+    /// Those that are the parent's children, or that a built-in workload among them controls.
+    Children,
+    /// Also those under the children of the plugin's other parents, in the same namespace.
+    Plugin,
+    /// Any that the plugin's rights cover.
+    Any,
 }
 
 /// A kind of parent, and its options.
@@ -263,6 +319,6 @@ impl Access {
     }
 }
 
-fn owned(texts: impl IntoIterator<Item: AsRef<str>>) -> Vec<String> {
+pub(crate) fn owned(texts: impl IntoIterator<Item: AsRef<str>>) -> Vec<String> {
     texts.into_iter().map(|text| text.as_ref().to_owned()).collect()
 }

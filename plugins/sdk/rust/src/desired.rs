@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::Serialize;
 
 use crate::{
-    ChildOptions, Condition, Disposal, Event, Failure, ObjectRef, Problem, Push, Repository, Result,
-    host::whole_seconds,
+    Action, ChildOptions, Condition, Disposal, Event, Failure, HttpRequest, ObjectRef, Piece, Problem, Push,
+    Repository, Result, Task, descriptor::owned, host::whole_seconds,
 };
 
 /// The result under construction. Nothing happens until the hook has returned and the host has validated all of it.
@@ -16,6 +16,7 @@ pub struct Desired {
     pub(crate) offered: Vec<ObjectRef>,
     pub(crate) disposals: Vec<(ObjectRef, Disposal)>,
     pub(crate) pushes: Vec<Push>,
+    pub(crate) actions: Vec<Action>,
     pub(crate) wait: Option<Problem>,
     pub(crate) allow_empty: bool,
     pub(crate) prune_while_waiting: bool,
@@ -52,7 +53,7 @@ impl Desired {
     }
 
     /// Applies fields to an object that exists and is never created or deleted. They are released once they are left
-    /// out. Of its options, only the stage, readiness and events count.
+    /// out. Of its options, only the stage, readiness, events and `with_status` count.
     pub fn contribute(&mut self, manifest: impl Serialize) -> &mut ChildOptions {
         let manifest = self.encode("a contribution", manifest).unwrap_or_default();
         self.add(Write::Contribute(manifest))
@@ -64,6 +65,7 @@ impl Desired {
     }
 
     /// For a child that this result leaves out, overrides the disposal that it was applied with.
+    /// To delete a Pod that is no child is refused: use [`Self::evict`].
     pub fn dispose(&mut self, target: ObjectRef, how: Disposal) {
         self.disposals.push((target, how));
     }
@@ -73,6 +75,37 @@ impl Desired {
     pub fn push(&mut self, target: &Repository) -> &mut Push {
         let (url, secret) = (target.url.clone(), target.secret.borrow().clone());
         self.pushes.push_mut(Push { url, secret, commits: Vec::new(), updates: Vec::new() })
+    }
+
+    /// Sends a request, once for this key. 2xx and 303 are successes, and no redirect is followed.
+    pub fn send(
+        &mut self,
+        key: impl Into<String>,
+        method: impl Into<String>,
+        target: &HttpRequest,
+        body: impl IntoIterator<Item = Piece>,
+    ) -> &mut Action {
+        let (target, body) = (target.endpoint.clone(), body.into_iter().collect());
+        self.act(key.into(), Task::Send { method: method.into(), target, body })
+    }
+
+    /// Runs a command in a Pod, once for this key, with no shell. An empty `container` is the Pod's only one.
+    pub fn exec(
+        &mut self,
+        key: impl Into<String>,
+        pod: impl Into<String>,
+        container: impl Into<String>,
+        command: impl IntoIterator<Item: AsRef<str>>,
+        input: impl IntoIterator<Item = Piece>,
+    ) -> &mut Action {
+        let (command, input) = (owned(command), input.into_iter().collect());
+        self.act(key.into(), Task::Exec { pod: pod.into(), container: container.into(), command, input })
+    }
+
+    /// Evicts a Pod, once for this key, as its disruption budgets allow. One that has gone counts as evicted, and so
+    /// does one whose name has passed to another UID.
+    pub fn evict(&mut self, key: impl Into<String>, pod: impl Into<String>, uid: impl Into<String>) -> &mut Action {
+        self.act(key.into(), Task::Evict { pod: pod.into(), uid: uid.into() })
     }
 
     /// Marks the result as incomplete: its children are applied, nothing is pruned, and `Synced` says why.
@@ -131,12 +164,19 @@ impl Desired {
         if result.is_err() {
             wanted.children.clear();
             wanted.pushes.clear();
+            wanted.actions.clear();
         }
         (wanted, result)
     }
 
     fn add(&mut self, write: Write) -> &mut ChildOptions {
         &mut self.children.push_mut((write, ChildOptions::default())).1
+    }
+
+    fn act(&mut self, key: String, task: Task) -> &mut Action {
+        #[cfg(target_arch = "wasm32")]
+        crate::wasm::on_demand::link_actions();
+        self.actions.push_mut(Action::new(key, task))
     }
 
     fn encode(&mut self, what: &str, value: impl Serialize) -> Option<String> {

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::jiff::Timestamp;
+
 use crate::{
-    Artifact, Commit, FunctionOutput, ObjectRef, ObservedChild, Problem, Readiness, Repository, ServedKind, TreeEntry,
+    ActionOutcome, Artifact, Commit, Endpoint, FunctionOutput, ObjectRef, ObservedChild, Problem, Readiness,
+    Repository, Response, ServedKind, TreeEntry,
 };
 
 pub(crate) type Answer<T> = Result<T, Problem>;
@@ -32,6 +35,8 @@ pub(crate) trait Host {
     fn artifact(&self, reference: &str) -> Artifact;
     fn repository(&self, url: &str) -> Repository;
     fn run_function(&self, image: &str, resource_list: &str) -> Answer<FunctionOutput>;
+    fn http_get(&self, endpoint: &Endpoint) -> Answer<Response>;
+    fn outcome_of(&self, key: &str) -> Answer<Option<ActionOutcome>>;
 }
 
 pub(crate) trait HostChild {
@@ -64,4 +69,8 @@ pub(crate) trait HostRepository {
 /// The contract counts whole seconds. Rounding up means that a short wait never becomes none.
 pub(crate) fn whole_seconds(duration: std::time::Duration) -> u32 {
     duration.as_nanos().div_ceil(1_000_000_000).try_into().unwrap_or(u32::MAX)
+}
+
+pub(crate) fn timestamp(seconds: u64) -> Timestamp {
+    i64::try_from(seconds).ok().and_then(|seconds| Timestamp::from_second(seconds).ok()).unwrap_or(Timestamp::MAX)
 }

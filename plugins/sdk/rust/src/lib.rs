@@ -4,6 +4,7 @@
 
 #![warn(missing_docs)]
 
+mod action;
 mod admission;
 mod artifact;
 mod child;
@@ -15,11 +16,13 @@ mod failure;
 mod function;
 mod git;
 mod host;
+mod http;
 mod json;
 pub mod log;
 mod machine;
 mod object;
 mod observed;
+mod piece;
 mod print;
 mod push;
 mod report;
@@ -30,21 +33,24 @@ pub mod testing;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 
+pub use action::{Action, ActionOutcome, Progress, Task};
 pub use admission::{Operation, Review, User, Webhook};
 pub use artifact::Artifact;
-pub use child::{ChildOptions, Disposal, ReadyWhen, WriteOutcome};
+pub use child::{ChildOptions, Disposal, Fill, ReadyWhen, WriteOutcome};
 pub use conversion::Conversion;
 pub use crd::Crd;
-pub use descriptor::{Access, Descriptor, ParentKind, Right, SecretAccess};
+pub use descriptor::{Access, Descriptor, ParentKind, PodReach, Right, SecretAccess};
 pub use desired::Desired;
 pub use failure::{Failure, Problem, Result};
 pub use function::FunctionOutput;
 pub use git::{Authorship, Commit, Repository, TreeEntry};
+pub use http::{Endpoint, HttpRequest, Login, Response};
 pub use json::short_hash;
 pub use k8s_openapi;
 pub use machine::{Machine, Reported, Step, Verdict};
 pub use object::{ApiKind, Object, ObjectRef, Readiness, ServedKind};
 pub use observed::{Observed, ObservedChild};
+pub use piece::{Encoding, Piece};
 pub use push::{NewCommit, Push, RefUpdate};
 pub use report::{Condition, Event, Truth};
 pub use schemars;
@@ -58,8 +64,9 @@ pub mod prelude {
     pub use serde_json::{self, Value, json};
 
     pub use crate::{
-        ApiKind, Condition, Conversion, Crd, Descriptor, Desired, Disposal, Event, Failure, Object, ObjectRef,
-        Observed, Operation, Plugin, Problem, Readiness, Result, Review, Truth, k8s_openapi, log, short_hash,
+        ApiKind, Condition, Conversion, Crd, Descriptor, Desired, Disposal, Encoding, Event, Failure, Login, Object,
+        ObjectRef, Observed, Operation, Piece, Plugin, PodReach, Problem, Readiness, Result, Review, Truth,
+        k8s_openapi, log, short_hash,
     };
 }
 

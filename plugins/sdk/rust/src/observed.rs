@@ -8,8 +8,9 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 #[cfg(target_arch = "wasm32")]
 use crate::host::Host;
 use crate::{
-    Artifact, Failure, FunctionOutput, Object, ObjectRef, Problem, Readiness, Repository, Result, ServedKind,
-    host::{AnyHost, HostChild},
+    ActionOutcome, Artifact, Failure, FunctionOutput, HttpRequest, Object, ObjectRef, Problem, Readiness, Repository,
+    Result, ServedKind,
+    host::{AnyHost, HostChild, timestamp},
     json::{parse_config, parse_object},
 };
 
@@ -61,7 +62,7 @@ impl<'a> Observed<'a> {
 
     /// The time, fixed for the call.
     pub fn now(&self) -> Timestamp {
-        i64::try_from(self.host.now()).ok().and_then(|now| Timestamp::from_second(now).ok()).unwrap_or(Timestamp::MAX)
+        timestamp(self.host.now())
     }
 
     /// Looks up an object of a k8s-openapi type, in the parent's namespace.
@@ -104,6 +105,16 @@ impl<'a> Observed<'a> {
     /// A git repository, by its HTTPS or SSH address. Nothing is fetched yet.
     pub fn repository(&self, url: &str) -> Repository {
         self.host.repository(url)
+    }
+
+    /// A request for this URL. Nothing is fetched yet.
+    pub fn http(&self, url: impl Into<String>) -> HttpRequest<'a> {
+        HttpRequest::new(self.host, url.into())
+    }
+
+    /// How far the action with this key has got. Absent if none has been started. A change runs the hook again.
+    pub fn outcome_of(&self, key: &str) -> Result<Option<ActionOutcome>, Problem> {
+        self.host.outcome_of(key)
     }
 
     /// Runs a KRM function on a ResourceList, as YAML or JSON text. The Plugin's `spec.functions` says where it runs.

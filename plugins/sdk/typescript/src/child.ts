@@ -1,7 +1,9 @@
 /** How the host is to treat one child. */
 
+import type { Endpoint } from "./http.js";
 import { count } from "./numbers.js";
 import type { ObjectRef, Readiness } from "./objects.js";
+import { checkPieces, type Piece } from "./pieces.js";
 import type { Event } from "./reports.js";
 
 /** What becomes of a child that is left out, or whose parent is deleted. */
@@ -33,6 +35,14 @@ export interface Generated {
   rotateOn?: string;
 }
 
+/** A value of a Secret that a server gives. No hook sees it. Unless the server gives it, nothing is written. */
+export interface Fill {
+  /** What to GET. */
+  from: Endpoint;
+  /** Takes only the value at this JSON pointer, and not the whole body. */
+  pointer?: string;
+}
+
 export interface ChildOptions {
   /** Stages go in rising order, each once all before it are ready, and are removed in reverse. The default is 0. */
   stage?: number;
@@ -50,6 +60,12 @@ export interface ChildOptions {
   adopt?: boolean;
   /** It is deleted and made again if a change touches an immutable field. */
   recreate?: boolean;
+  /** As `recreate`, but what it owns stays, for the new one to adopt. A StatefulSet's Pods do. */
+  recreateKeepingDependents?: boolean;
+  /** The group's children change in the order given, only `atOnce` at a time, and each must then be ready. */
+  rollWith?: { group: string; atOnce: number };
+  /** Only for a contribution: its `status` is applied too. That needs `patch` on the status subresource. */
+  withStatus?: boolean;
   /** The nulls in a custom resource are applied as values. Without this they are dropped. */
   keepNulls?: boolean;
   /** JSON pointers, such as `/spec/replicas`, of fields that are only initial values. */
@@ -60,6 +76,10 @@ export interface ChildOptions {
   events?: Partial<Record<WriteOutcome, Event>>;
   /** Only for a Secret. */
   generate?: Generated;
+  /** Only for a Secret, by key. */
+  fill?: Record<string, Fill>;
+  /** Only for a Secret: keys built from text, and from values of this Secret or of earlier children in its namespace. */
+  compose?: Record<string, Piece[]>;
 }
 
 /** Checks while the hook's own line is still in the trace, and copies, since the hook may reuse the options. */
@@ -68,5 +88,7 @@ export function settled(options: ChildOptions): ChildOptions {
   count("slot.limit", options.slot?.limit ?? 0);
   count("validSeconds", options.generate?.certificate?.validSeconds ?? 0, Number.MAX_SAFE_INTEGER);
   for (const length of Object.values(options.generate?.passwords ?? {})) count("a password's length", length);
+  count("rollWith.atOnce", options.rollWith?.atOnce ?? 0);
+  Object.values(options.compose ?? {}).forEach(checkPieces);
   return JSON.parse(JSON.stringify(options)) as ChildOptions;
 }

@@ -49,6 +49,9 @@ export interface Rule {
 /** With `use-only`, the host generates Secrets and logs in with them. With `read`, the hook sees their data too. */
 export type SecretAccess = "use-only" | "read";
 
+/** The Pods under the parent's children; also those of the plugin's other parents in its namespace; or any. */
+export type PodReach = "children" | "plugin" | "any";
+
 /** All that `describe` said. */
 export interface Description {
   identity?: { name: string; version: string };
@@ -64,9 +67,17 @@ export interface Description {
   gitHosts: string[];
   gitPush: boolean;
   anyLogin: boolean;
+  httpHosts: string[];
+  httpActions: string[];
+  exec?: PodReach;
+  eviction?: PodReach;
+  sendsSecrets: boolean;
 }
 
 const bare = ({ apiVersion, kind, plural }: ApiKind): ApiKind => ({ apiVersion, kind, plural });
+
+const wider = (earlier: PodReach | undefined, reach: PodReach) =>
+  earlier === "any" || reach === "children" ? (earlier ?? reach) : reach;
 
 /** The description under construction. `rehook install` shows it, and makes the plugin's RBAC from it. */
 export class Descriptor {
@@ -82,6 +93,9 @@ export class Descriptor {
     gitHosts: [],
     gitPush: false,
     anyLogin: false,
+    httpHosts: [],
+    httpActions: [],
+    sendsSecrets: false,
   };
 
   private constructor(config: string) {
@@ -179,6 +193,31 @@ export class Descriptor {
   /** Asks to push to the git hosts that it may reach. */
   requestGitPush(): void {
     this.#said.gitPush = true;
+  }
+
+  /** Asks to read from an HTTP server, named as a registry is. */
+  requestHttpHost(host: string): void {
+    this.#said.httpHosts.push(host);
+  }
+
+  /** Asks to send actions to an HTTP server, named as a registry is. */
+  requestHttpActions(host: string): void {
+    this.#said.httpActions.push(host);
+  }
+
+  /** Asks to run commands in Pods. The wider request wins. */
+  requestExec(reach: PodReach): void {
+    this.#said.exec = wider(this.#said.exec, reach);
+  }
+
+  /** Asks to evict Pods. The wider request wins. */
+  requestEviction(reach: PodReach): void {
+    this.#said.eviction = wider(this.#said.eviction, reach);
+  }
+
+  /** Asks to give Secrets' values to servers and commands, in the body or the input of an action. */
+  requestSendingSecrets(): void {
+    this.#said.sendsSecrets = true;
   }
 
   /**

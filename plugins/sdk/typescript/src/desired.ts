@@ -1,5 +1,6 @@
 /** What a hook hands back. */
 
+import { type Action, type ActionOptions, type Evict, type Exec, type Send, settledAction } from "./actions.js";
 import { type ChildOptions, type Disposal, settled } from "./child.js";
 import { Failure, type Problem } from "./failure.js";
 import { encode } from "./json.js";
@@ -40,6 +41,7 @@ export interface Result {
   offered: ObjectRef[];
   disposals: { target: ObjectRef; how: Disposal }[];
   pushes: (Required<Push> & Pick<Repository, "url" | "secret">)[];
+  actions: Action[];
   wait?: Problem;
   allowEmpty: boolean;
   pruneWhileWaiting?: boolean;
@@ -60,6 +62,7 @@ export class Desired {
     offered: [],
     disposals: [],
     pushes: [],
+    actions: [],
     allowEmpty: false,
     conditions: [],
     labels: {},
@@ -67,15 +70,15 @@ export class Desired {
     events: [],
   };
 
-  /** @internal Runs a hook. What it reported outlives a failure; its children and pushes do not. */
-  static async collect(hook: (wanted: Desired) => void | Promise<void>): Promise<Result> {
+  /** @internal Runs a hook. What it reported outlives a failure; its children, pushes and actions do not. */
+  static async collect(hook: (wanted: Desired, said: Result) => void | Promise<void>): Promise<Result> {
     const wanted = new Desired();
     try {
-      await hook(wanted);
+      await hook(wanted, wanted.#said);
       return wanted.#said;
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
-      return { ...wanted.#said, writes: [], pushes: [], failure: error };
+      return { ...wanted.#said, writes: [], pushes: [], actions: [], failure: error };
     }
   }
 
@@ -90,7 +93,7 @@ export class Desired {
   }
 
   /** Applies fields to an object that exists and is never created or deleted. They are released once left out. */
-  contribute(manifest: Manifest, options: Pick<ChildOptions, "stage" | "ready" | "events"> = {}): void {
+  contribute(manifest: Manifest, options: Pick<ChildOptions, "stage" | "ready" | "events" | "withStatus"> = {}): void {
     this.#said.writes.push({ how: "contribute", json: encode(manifest), options: settled(options) });
   }
 
@@ -117,6 +120,21 @@ export class Desired {
     }
     for (const { target } of refs) checkIndex(target, commits.length);
     this.#said.pushes.push({ url, secret, commits: [...commits], refs: [...refs] });
+  }
+
+  /** Sends a request, once for this key. 2xx and 303 are successes, and no redirect is followed. */
+  send(key: string, send: Send, options: ActionOptions = {}): void {
+    this.#said.actions.push(settledAction({ key, send, options }));
+  }
+
+  /** Runs a command in a Pod, once for this key. */
+  exec(key: string, exec: Exec, options: ActionOptions = {}): void {
+    this.#said.actions.push(settledAction({ key, exec, options }));
+  }
+
+  /** Evicts a Pod, once for this key, as its disruption budgets allow. One that has gone counts as evicted. */
+  evict(key: string, evict: Evict, options: ActionOptions = {}): void {
+    this.#said.actions.push(settledAction({ key, evict, options }));
   }
 
   /** Marks the result as incomplete: its children are applied, nothing is pruned, and `Synced` gives the first cause. */

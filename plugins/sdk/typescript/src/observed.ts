@@ -1,5 +1,7 @@
 /** What a hook is given. The host implements it in `wasm/`, and a scenario in `testing/`. */
 
+import type { ActionOutcome } from "./actions.js";
+import type { HttpOptions, HttpRequest } from "./http.js";
 import type { Kind, KubeObject, ObjectRef, Readiness, ServedKind } from "./objects.js";
 import type { Artifact, ArtifactOptions, FunctionOutput, Repository, RepositoryOptions } from "./remotes.js";
 import type { Shape } from "./shape.js";
@@ -32,6 +34,10 @@ export interface Observed {
   artifact(reference: string, options?: ArtifactOptions): Artifact;
   /** By its HTTPS or SSH address. Nothing is fetched yet. */
   repository(url: string, options?: RepositoryOptions): Repository;
+  /** A request for this URL. Nothing is fetched yet. */
+  http(url: string, options?: HttpOptions): HttpRequest;
+  /** How far the action with this key has got. Undefined if none has been started. */
+  outcomeOf(key: string): ActionOutcome | undefined;
   /** Runs a KRM function on YAML or JSON text. The hook starts again once the answer is in, and must ask the same. */
   runFunction(image: string, resourceList: string): FunctionOutput;
 }

@@ -59,6 +59,16 @@ export function parseOldObject<T>(json: string, shape?: Shape<T>): T {
   return parse(json, shape, (cause, value) => Failure.permanent("InvalidObject", remedy(cause, value)));
 }
 
+export function parseResponse<T>(body: string, status: number, shape?: Shape<T>): T {
+  const unfit = (cause: string) =>
+    Failure.retryable("InvalidResponse", `the server's answer, with status ${status}, does not fit: ${cause}`);
+  try {
+    return parse(body, shape, unfit);
+  } catch (error) {
+    throw error instanceof SyntaxError ? unfit("it is no JSON") : error;
+  }
+}
+
 export function parseConfig<T>(json: string, shape?: Shape<T>): T {
   return parse(json, shape, (cause) => Failure.permanent("InvalidConfig", `correct the Plugin's config: ${cause}`));
 }

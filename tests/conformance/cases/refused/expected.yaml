@@ -1,3 +1,3 @@
 failure:
-  message: "looking up Pod (v1): the plugin was not granted get,list,watch on pods in default; declare the kind in `describe`, or use `rehook install --grant`"
+  message: "looking up Pod (v1): the plugin was not granted list,watch on pods in default; declare the kind in `describe`, or use `rehook install --grant`"
   reason: NotGranted

@@ -2,6 +2,7 @@
 
 import { definePlugin, Failure, type Hook, kinds, log, ref } from "@rehook/sdk";
 
+import * as outside from "./outside.js";
 import { artifacts, everywhere, functions, git, lookups, observed, refusals } from "./reading.js";
 import * as shelf from "./shelf.js";
 import { children, configMap, push, reports, secrets } from "./writing.js";
@@ -19,6 +20,8 @@ const cases: Record<string, Hook> = {
   secrets,
   reports,
   push,
+  http: outside.http,
+  actions: outside.actions,
   refused(seen) {
     seen.get(ref(kinds.Pod, "a"));
   },
@@ -80,6 +83,7 @@ export default definePlugin({
     plugin.requestGitHost("git.example");
     plugin.requestGitPush();
     plugin.requestAnyLogin();
+    outside.describe(plugin, "colour" in config ? "any" : "plugin");
   },
 
   reconcile(seen, wanted) {

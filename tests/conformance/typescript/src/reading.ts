@@ -3,9 +3,9 @@
 import { type Commit, Failure, type Hook, kinds, type ListOptions, ref, shortHash } from "@rehook/sdk";
 import type { ObjectRef, ObservedChild, TreeEntry } from "@rehook/sdk";
 
-import { gitUrl } from "./writing.js";
+import { specUrl } from "./writing.js";
 
-function reason(read: () => unknown): string | undefined {
+export function reason(read: () => unknown): string | undefined {
   try {
     read();
     return undefined;
@@ -78,7 +78,7 @@ export const artifacts: Hook = (seen, wanted) => {
 };
 
 export const git: Hook = (seen, wanted) => {
-  const repository = seen.repository(gitUrl(seen), { secret: "login", refreshSeconds: 30 });
+  const repository = seen.repository(specUrl(seen), { secret: "login", refreshSeconds: 30 });
   const commit = repository.resolve("main");
   const summary = ({ id, parents, authorship: by }: Commit) => [
     id,
@@ -127,7 +127,7 @@ export const refusals: Hook = (seen, wanted) => {
     otherPullSecret: reason(() => pull("third", "login")),
     badUrl: reason(() => seen.repository("app.git").refs()),
     otherGitHost: reason(() => seen.repository("https://127.0.0.1:1/app.git").refs()),
-    badCommit: reason(() => seen.repository(gitUrl(seen)).tree("main")),
+    badCommit: reason(() => seen.repository(specUrl(seen)).tree("main")),
     badFunction: reason(() => seen.runFunction("A B", "")),
   });
 };

@@ -65,8 +65,8 @@ export const reports: Hook = (seen, wanted) => {
   wanted.runAgainAfter({ seconds: 90 });
 };
 
-/** The repository that the parent names. */
-export const gitUrl = (seen: Parameters<Hook>[0]) => seen.parent<{ spec: { url: string } }>().spec.url;
+/** The repository or server that the parent names. */
+export const specUrl = (seen: Parameters<Hook>[0]) => seen.parent<{ spec: { url: string } }>().spec.url;
 
 export const push: Hook = (seen, wanted) => {
   const by = (message: string) => ({ name: "A", email: "a@example.com", time: new Date(1_700_000_000_000), message });
@@ -74,7 +74,7 @@ export const push: Hook = (seen, wanted) => {
     { path: "a.txt", content: "text" },
     { path: "a.bin", content: Uint8Array.of(0, 255) },
   ];
-  wanted.push(seen.repository(gitUrl(seen), { secret: "login" }), {
+  wanted.push(seen.repository(specUrl(seen), { secret: "login" }), {
     commits: [
       { authorship: by("first"), changes },
       { parent: 0, authorship: by("second"), changes: [{ path: "a.txt", content: null }] },

@@ -4,11 +4,12 @@
 #[macro_use]
 extern crate rehook_sdk;
 
+mod outside;
 mod reading;
 mod shelf;
 mod writing;
 
-use rehook_sdk::{SecretAccess, prelude::*};
+use rehook_sdk::{PodReach, SecretAccess, prelude::*};
 
 const API_VERSION: &str = "conformance.rehook.dev/v1";
 
@@ -45,6 +46,7 @@ impl Plugin for Conformance {
         plugin.request_git_host("git.example");
         plugin.request_git_push();
         plugin.request_any_login();
+        outside::describe(plugin, if config.contains_key("colour") { PodReach::Any } else { PodReach::Plugin });
         Ok(())
     }
 
@@ -69,6 +71,8 @@ impl Plugin for Conformance {
             "secrets" => writing::secrets(wanted),
             "reports" => writing::reports(seen, wanted),
             "push" => writing::push(seen, wanted),
+            "http" => outside::http(seen, wanted),
+            "actions" => outside::actions(seen, wanted),
             "waiting" => {
                 wanted.apply(writing::config_map("first"));
                 wanted.wait("NotYet", "the first cause counts");
@@ -120,8 +124,8 @@ impl Plugin for Conformance {
     }
 }
 
-/// The repository that the parent names.
-fn git_url(seen: &Observed) -> Result<String> {
+/// The repository or server that the parent names.
+fn spec_url(seen: &Observed) -> Result<String> {
     Ok(seen.parent::<Value>()?["spec"]["url"].as_str().unwrap_or_default().to_owned())
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rehook_sdk::{Commit, ObservedChild, TreeEntry, prelude::*};
 
-use crate::git_url;
+use crate::spec_url;
 
 fn reason<T>(answer: Result<T, Problem>) -> Option<String> {
     answer.err().map(|problem| problem.reason)
@@ -88,7 +88,7 @@ pub fn artifacts(seen: &Observed, wanted: &mut Desired) -> Result {
 }
 
 pub fn git(seen: &Observed, wanted: &mut Desired) -> Result {
-    let repository = seen.repository(&git_url(seen)?);
+    let repository = seen.repository(&spec_url(seen)?);
     repository.log_in_with("login").refresh_every(Duration::from_secs(30));
     let commit = repository.resolve("main")?;
     let summary = |Commit { id, parents, authorship: by }| json!([id, parents, by.name, by.email, by.time, by.message]);
@@ -139,7 +139,7 @@ pub fn refusals(seen: &Observed, wanted: &mut Desired) -> Result {
         "otherPullSecret": pull("third", "login"),
         "badUrl": reason(seen.repository("app.git").refs()),
         "otherGitHost": reason(seen.repository("https://127.0.0.1:1/app.git").refs()),
-        "badCommit": reason(seen.repository(&git_url(seen)?).tree("main", "")),
+        "badCommit": reason(seen.repository(&spec_url(seen)?).tree("main", "")),
         "badFunction": reason(seen.run_function("A B", "")),
     }));
     Ok(())

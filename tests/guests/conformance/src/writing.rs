@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rehook_sdk::{Authorship, Certificate, CertificateUsage, KeyAlgorithm, NewCommit, WriteOutcome, prelude::*};
 
-use crate::git_url;
+use crate::spec_url;
 
 pub fn config_map(name: &str) -> Value {
     json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name }, "data": { "name": name } })
@@ -86,7 +86,7 @@ pub fn reports(seen: &Observed, wanted: &mut Desired) -> Result {
 
 pub fn push(seen: &Observed, wanted: &mut Desired) -> Result {
     const OLD: &str = "fc0a33fe1dba39227fe1ac7a3675643be26957f5";
-    let repository = seen.repository(&git_url(seen)?);
+    let repository = seen.repository(&spec_url(seen)?);
     repository.log_in_with("login");
     let by = |message: &str| Authorship {
         name: "A".into(),

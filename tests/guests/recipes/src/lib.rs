@@ -6,6 +6,7 @@ mod greeter;
 mod lookups;
 mod order;
 mod secrets;
+mod vault;
 
 use rehook_sdk::prelude::*;
 
@@ -13,6 +14,9 @@ use rehook_sdk::prelude::*;
 struct Config {
     #[serde(default)]
     recipe: Recipe,
+    /// Read by the recipe `vault`.
+    #[serde(rename = "address")]
+    _address: Option<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -25,6 +29,7 @@ enum Recipe {
     #[default]
     Order,
     Secrets,
+    Vault,
 }
 
 macro_rules! choose {
@@ -36,13 +41,16 @@ macro_rules! choose {
             Recipe::Lookups => lookups::Mirror::$hook($($argument),+),
             Recipe::Order => order::Site::$hook($($argument),+),
             Recipe::Secrets => secrets::Login::$hook($($argument),+),
+            Recipe::Vault => vault::Keyring::$hook($($argument),+),
         }
     };
 }
 
 impl Plugin for Recipe {
     fn describe(plugin: &mut Descriptor) -> Result {
-        choose!(plugin, describe(plugin))
+        choose!(plugin, describe(plugin))?;
+        // The last call sets the schema, and a recipe's own has no `recipe`.
+        plugin.config::<Config>().map(drop)
     }
 
     fn reconcile(seen: &Observed, wanted: &mut Desired) -> Result {

@@ -1,11 +1,12 @@
 //! One entry of a script's `children`.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, mem::take, time::Duration};
 
 use rehook_sdk::{self as sdk, ChildOptions, prelude::*};
 use serde_json::value::RawValue;
 
 use crate::{
+    http::{Pieces, Request},
     invalid,
     read::Answers,
     terms::{self, CertificateUsage, KeyAlgorithm, Ref, WriteOutcome},
@@ -27,6 +28,9 @@ pub struct Child {
     also_owned_by: Vec<Ref>,
     adopt: bool,
     recreate: bool,
+    recreate_keeping_dependents: bool,
+    roll_with: Option<(String, u32)>,
+    with_status: bool,
     keep_nulls: bool,
     initial_only: Vec<String>,
     slot: Option<(String, u32)>,
@@ -35,7 +39,17 @@ pub struct Child {
     passwords: BTreeMap<String, u32>,
     key_pairs: Vec<KeyPair>,
     certificate: Option<Certificate>,
+    fill: Vec<Fill>,
+    compose: BTreeMap<String, Pieces>,
     rotate_on: Option<String>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fill {
+    key: String,
+    from: Request,
+    pointer: Option<String>,
 }
 
 /// The last three are the hook's own verdicts.
@@ -81,7 +95,7 @@ impl Child {
         copy
     }
 
-    pub fn add_to(mut self, wanted: &mut Desired, answers: &Answers) -> Result {
+    pub fn add_to(mut self, seen: &Observed, wanted: &mut Desired, answers: &Answers) -> Result {
         let text = |manifest| match answers.fill_in(manifest) {
             Value::String(text) => RawValue::from_string(text).map_err(invalid("InvalidScript")),
             manifest => serde_json::value::to_raw_value(&manifest).map_err(invalid("InvalidScript")),
@@ -92,6 +106,12 @@ impl Child {
             (None, None, Some(manifest)) => wanted.contribute(text(manifest)?),
             _ => return Err(Failure::permanent("InvalidScript", "a child needs one of apply, keep and contribute")),
         };
+        for Fill { key, from, pointer } in take(&mut self.fill) {
+            options.fill(key, &from.open(seen), pointer.as_deref());
+        }
+        for (key, pieces) in take(&mut self.compose) {
+            options.compose(key, pieces.filled_in(answers));
+        }
         self.set_options(options);
         Ok(())
     }
@@ -127,6 +147,15 @@ impl Child {
         }
         if self.recreate {
             child.recreate();
+        }
+        if self.recreate_keeping_dependents {
+            child.recreate_keeping_dependents();
+        }
+        if let Some((group, at_once)) = self.roll_with {
+            child.roll_with(group, at_once);
+        }
+        if self.with_status {
+            child.with_status();
         }
         for pointer in self.initial_only {
             child.initial_only(pointer);

@@ -2,6 +2,8 @@
 
 use rehook_sdk::{Access, SecretAccess, prelude::*};
 
+use crate::terms::PodReach;
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Config {
@@ -29,6 +31,11 @@ pub struct Config {
     registries: Vec<String>,
     git_hosts: Vec<String>,
     git_push: bool,
+    http_hosts: Vec<String>,
+    http_actions: Vec<String>,
+    exec: Option<PodReach>,
+    evict: Option<PodReach>,
+    sends_secrets: bool,
 }
 
 #[derive(Deserialize)]
@@ -119,6 +126,17 @@ impl Config {
             plugin.request_git_push();
         }
         self.git_hosts.into_iter().for_each(|host| plugin.request_git_host(host));
+        self.http_hosts.into_iter().for_each(|host| plugin.request_http_host(host));
+        self.http_actions.into_iter().for_each(|host| plugin.request_http_actions(host));
+        if let Some(reach) = self.exec {
+            plugin.request_exec(reach.into());
+        }
+        if let Some(reach) = self.evict {
+            plugin.request_eviction(reach.into());
+        }
+        if self.sends_secrets {
+            plugin.request_sending_secrets();
+        }
     }
 }
 

@@ -1,9 +1,11 @@
 //! The general fixture of the cluster tests. Its config says what it describes ([`config::Config`]), and each parent's
 //! `spec` says what its hooks do ([`script::Script`]). All field names are camelCase.
 
+mod action;
 mod child;
 mod config;
 mod git;
+mod http;
 mod misbehaviour;
 mod random;
 mod read;

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use rehook_sdk::{ObservedChild, prelude::*};
 
-use crate::terms::Ref;
+use crate::{http::Request, terms::Ref};
 
 /// Such as `{ from: { get: REF }, pick: /data/value }`, or `{ from: children }`.
 #[derive(Deserialize)]
@@ -51,6 +51,9 @@ enum Source {
         kind: String,
     },
     Artifact(Artifact),
+    Http(Request),
+    /// Of the action with this key.
+    Outcome(String),
     Function {
         image: String,
         input: String,
@@ -165,6 +168,14 @@ impl Source {
                 let output = seen.run_function(&image, &input)?;
                 json!({ "resourceList": output.resource_list, "log": output.log })
             }
+            Self::Http(request) => {
+                let response = request.open(seen).get()?;
+                json!({ "status": response.status, "headers": response.headers, "body": response.text() })
+            }
+            Self::Outcome(key) => seen.outcome_of(&key)?.map_or(Value::Null, |outcome| {
+                let progress = format!("{:?}", outcome.progress).to_lowercase();
+                json!({ "progress": progress, "code": outcome.code, "output": outcome.output, "message": outcome.message })
+            }),
             Self::Artifact(artifact) => artifact.read(seen)?,
         })
     }

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use rehook_sdk::{log::Level, prelude::*};
 
 use crate::{
+    action::Action,
     child::Child,
     misbehaviour::Misbehaviour,
     read::{Answers, Read},
@@ -25,6 +26,7 @@ pub struct Script {
     dispose: Vec<(Ref, terms::Disposal)>,
     /// Files that a repository's branches are to hold.
     git: Option<crate::git::Branches>,
+    actions: Vec<Action>,
     wait: Option<terms::Problem>,
     /// Names a read. The wait ends once that finds something.
     until: Option<String>,
@@ -65,13 +67,14 @@ enum Line {
 impl Script {
     pub fn run(mut self, seen: &Observed, wanted: &mut Desired) -> Result {
         let answers = Answers::to(self.reads, seen)?;
-        self.children.into_iter().try_for_each(|child| child.add_to(wanted, &answers))?;
+        self.children.into_iter().try_for_each(|child| child.add_to(seen, wanted, &answers))?;
         for (count, child) in self.copies {
-            (0..count).try_for_each(|number| child.numbered(number).add_to(wanted, &answers))?;
+            (0..count).try_for_each(|number| child.numbered(number).add_to(seen, wanted, &answers))?;
         }
         self.offer.into_iter().for_each(|target| wanted.offer(target.into()));
         self.dispose.into_iter().for_each(|(target, how)| wanted.dispose(target.into(), how.into()));
         self.git.map_or(Ok(()), |branches| branches.push(seen, wanted))?;
+        self.actions.into_iter().try_for_each(|action| action.add_to(seen, wanted, &answers))?;
         let is_over = self.until.is_some_and(|name| !answers.0[&name].is_null());
         if let Some(cause) = self.wait.filter(|_| !is_over) {
             wanted.wait(cause.reason, cause.message);

@@ -25,6 +25,8 @@ mirror!(Disposal: Delete, Retain);
 mirror!(WriteOutcome: Created, Updated, CreateFailed, UpdateFailed);
 mirror!(KeyAlgorithm: EcdsaP256, Ed25519, Rsa2048);
 mirror!(CertificateUsage: Authority, Server, Client);
+mirror!(Encoding: Plain, Url, JsonString, Base64);
+mirror!(PodReach: Children, Plugin, Any);
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

@@ -30,7 +30,6 @@ pub fn webapp(name: &str, spec: Value) -> String {
 
 fn expect_greeting(stage: &mut Stage, greeting: &str) -> Result<()> {
     let service = stage.get(SERVICE)?;
-    // By address, as the node has no DNS.
     let address = service["spec"]["clusterIP"].as_str().context("the Service has no address")?;
     let request = format!(r"printf 'GET / HTTP/1.0\r\n\r\n' | /busybox nc -w 5 {address} 8080");
     let mut pods = BTreeSet::new();

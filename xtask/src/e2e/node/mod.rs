@@ -1,13 +1,17 @@
 //! A one-node cluster that runs real containers, with no Docker and no virtual machine.
 
+pub mod names;
 mod namespaces;
 mod settings;
+mod volumes;
 
 use std::{
+    env,
     ffi::OsString,
     fs::{self, File, Permissions},
     os::unix::fs::{PermissionsExt, chown},
     path::Path,
+    process::Command,
 };
 
 use anyhow::{Context, Result};
@@ -53,7 +57,16 @@ impl Node {
             chown(path, Some(ROOT), Some(ROOT))?;
         }
         output(self.namespaces.command("openssl").args(["genrsa", "-out", "accounts.key", "2048"]))?;
-        self.start_servers(stage).inspect_err(|_| stage.print_logs(10))
+        self.start_servers(stage).inspect_err(|_| stage.print_logs(10))?;
+        volumes::provide(stage, &self.folder.path)
+    }
+
+    pub fn serve_names(&self, stage: &mut Stage, kubectl: &Path, kubeconfig: &Path) -> Result<()> {
+        let network = self.network();
+        let mut server = Command::new(&network[0]);
+        server.args(&network[1..]).arg(env::current_exe()?).arg(names::TASK);
+        server.args([kubectl, kubeconfig]).arg(stage.scratch("kubectl-cache"));
+        stage.start("name server", &mut server).map(drop)
     }
 
     pub fn import(&self, archive: &Path) -> Result<()> {

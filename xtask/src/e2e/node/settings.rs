@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::namespaces::ADDRESS;
+use super::{names::DOMAIN, namespaces::ADDRESS};
 use crate::e2e::NAMESPACE;
 
 const PODS: &str = "10.201.0.0/24";
@@ -95,8 +95,7 @@ fn kubelet() -> Value {
         // However full the machine's disk is, an image that went could not be pulled again.
         "localStorageCapacityIsolation": false, "imageGCHighThresholdPercent": 100,
         "evictionHard": { "nodefs.available": "0%", "imagefs.available": "0%" },
-        // Nothing answers there, but without an address each Pod gets warning Events.
-        "clusterDNS": ["10.96.0.10"],
+        "clusterDNS": [ADDRESS], "clusterDomain": DOMAIN,
         "resolvConf": "", "volumePluginDir": "/var/lib/kubelet/volume-plugins",
         // The API server has no certificate to show it for `logs` and `exec`.
         "authentication": { "anonymous": { "enabled": true }, "webhook": { "enabled": false } },

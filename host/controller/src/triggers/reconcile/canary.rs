@@ -127,7 +127,7 @@ impl Moved<'_> {
         let was_unmet =
             |type_| if is_silent { was_ready == Some(false) } else { canary::was_unmet(&object, type_, self.at) };
         let delay = |problem: &Problem| match &*problem.reason {
-            reason::CHILD_FAILED => Verdict::Failed(problem.message.clone()),
+            reason::CHILD_FAILED | reason::ACTION_HALTED => Verdict::Failed(problem.message.clone()),
             _ => Verdict::Waiting(problem.message.clone()),
         };
         let ready = || if choice.changes_workload() { Verdict::Soaking } else { Verdict::Passed };

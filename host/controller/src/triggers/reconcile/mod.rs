@@ -7,6 +7,7 @@ mod guard;
 mod handover;
 mod lost_fields;
 mod notes;
+mod outcomes;
 mod parent;
 mod seed;
 mod settle;
@@ -80,6 +81,7 @@ pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
             apply::stop_awaiting(&runtime, &id, kind, child).await;
         }
         runtime.standings.forget(&id);
+        runtime.attempts.forget(&id);
         return handover::let_go(&runtime, &id).await;
     };
     let routing = runtime.routing();
@@ -146,11 +148,12 @@ impl Pass<'_> {
             self.await_fields(module).await?;
         }
         if let Some(record) = &self.memory.finished_jobs {
-            let key = names::finished_jobs_annotation(self.parent.kind.attach.then_some(&self.runtime.plugin));
+            let key = names::finished_jobs_annotation(self.parent.attached());
             if self.parent.annotation(&key).is_none() {
                 self.parent.note(&key, Some(record)).await?;
             }
         }
+        self.record_outcomes().await?;
         let (choice, seen, progress, by_rounds) = loop {
             if self.parent.deleting && !self.parent.is_held() {
                 return Ok(Requeue::OnChange);
@@ -293,7 +296,7 @@ impl Pass<'_> {
         let applied = match &evaluation.outcome {
             Ok(changes) => {
                 Applier { runtime, settings: &module.settings, seen, parent, memory, events, notes }
-                    .apply(changes, &evaluation.reads)
+                    .apply(changes, evaluation)
                     .await
             }
             Err(failure) => Err(failure.problem().clone().into()),
@@ -358,7 +361,14 @@ impl Pass<'_> {
         if self.memory.failures > 0 {
             self.notes.run_again_in(backoff(self.memory.failures, LONGEST_BACKOFF));
         }
-        self.set_alarm(self.notes.run_again.map(|delay| Pending::on(tokio::time::sleep(delay.min(LONGEST_SLEEP)))));
+        let timer = self.notes.run_again.map(|delay| Pending::on(tokio::time::sleep(delay.min(LONGEST_SLEEP))));
+        let waits = Vec::from_iter(
+            timer
+                .into_iter()
+                .chain(self.notes.action.take().map(|it| Pending::on(it.ending)))
+                .map(|Pending(wait)| wait),
+        );
+        self.set_alarm((!waits.is_empty()).then(|| Pending::on(futures::future::select_all(waits))));
     }
 
     /// Queues the parent again once `wait` has ended.

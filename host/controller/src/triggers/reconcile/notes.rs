@@ -11,6 +11,8 @@ use rehook_core::{
 };
 use rehook_engine::capability::Pending;
 
+use crate::runtime::Running;
+
 /// Why a pass stops short.
 pub enum Halt {
     Problem(Problem),
@@ -45,6 +47,8 @@ pub struct Notes {
     /// To a child, or through an effect, in any round.
     pub wrote_anything: bool,
     pub run_again: Option<Duration>,
+    /// Its end runs the parent again.
+    pub action: Option<Running>,
     /// Of the children that were applied in the present round. One of them may be on record in another API group too.
     pub wanted_uids: HashSet<String>,
     /// Other parents' children that the present round waits to adopt.

@@ -104,16 +104,29 @@ impl<'a> Parent<'a> {
         !self.kind.attach && !self.runtime.status_shapes.known(&self.kind.kind).lacks_conditions()
     }
 
+    /// The plugin's name, if it is only attached to this parent. It then has notes of its own.
+    pub fn attached(&self) -> Option<&'a str> {
+        self.kind.attach.then_some(&self.runtime.plugin)
+    }
+
     /// Sets or removes one of the host's own annotations. Gives whether that took a write.
     pub async fn note(&mut self, key: &str, value: Option<&str>) -> Result<bool, Halt> {
         if self.live.annotation(key).as_deref() == value {
             return Ok(false);
         }
-        let (id, patch) =
-            (&self.live.id, json!({ "metadata": { "uid": self.live.uid, "annotations": { key: value } } }));
+        self.annotate(json!({ "uid": self.live.uid, "annotations": { key: value } })).await.map(|()| true)
+    }
+
+    /// As [`Self::note`], provided that nothing has been written to the parent since it was seen.
+    pub async fn note_if_unchanged(&mut self, key: &str, value: Option<&str>) -> Result<(), Halt> {
+        self.annotate(json!({ "resourceVersion": self.live.resource_version, "annotations": { key: value } })).await
+    }
+
+    pub async fn annotate(&mut self, metadata: Value) -> Result<(), Halt> {
+        let (id, patch) = (&self.live.id, json!({ "metadata": metadata }));
         let written = self.runtime.api.merge(&self.kind.kind, id, names::NOTES_MANAGER, &patch).await;
         let written = written.map_err(|error| halt(&error, "annotating the parent", reason::UNAVAILABLE))?;
-        self.wrote(self.runtime.cache.wrote(Purpose::Parents, written, id)).map(|()| true)
+        self.wrote(self.runtime.cache.wrote(Purpose::Parents, written, id))
     }
 
     pub async fn set_metadata(&mut self, result: &Valid) -> Result<(), Halt> {

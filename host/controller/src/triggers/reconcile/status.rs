@@ -46,7 +46,10 @@ impl Reporter<'_, '_> {
         {
             self.secrets.hide_in(&mut problem.message);
         }
-        if let (Progress::Failed { problem, .. }, true) = (&mut progress, self.parent.deleting) {
+        if self.parent.deleting
+            && failure(&progress).is_some()
+            && let Progress::Failed { problem, .. } | Progress::Waiting(problem) = &mut progress
+        {
             *problem =
                 crate::finalizers::with_way_out(problem.clone(), &self.parent.runtime.plugin, Some(&self.parent.id));
         }
@@ -68,7 +71,7 @@ impl Reporter<'_, '_> {
     }
 
     fn tell_of_failure(&mut self, progress: &Progress) {
-        if let Progress::Failed { problem: Problem { reason, message }, .. } = progress.clone() {
+        if let Some(Problem { reason, message }) = failure(progress).cloned() {
             self.events.add_states([Event { warning: true, reason, message, about: None }]);
         }
     }
@@ -162,6 +165,15 @@ impl Reporter<'_, '_> {
         }
         self.memory.last_status = Some((sent, self.parent.live.clone()));
         Ok(())
+    }
+}
+
+/// An action that has failed is waited for, since it has a backoff of its own.
+fn failure(progress: &Progress) -> Option<&Problem> {
+    match progress {
+        Progress::Failed { problem, .. } => Some(problem),
+        Progress::Waiting(it) if [reason::ACTION_FAILED, reason::ACTION_HALTED].contains(&&*it.reason) => Some(it),
+        _ => None,
     }
 }
 

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    remote::{RemoteGrants, check_host},
+    remote::{PodReach, RemoteGrants, check_host},
     rule::{Rule, Scope, Verbs},
 };
 use crate::{

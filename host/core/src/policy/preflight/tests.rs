@@ -63,12 +63,13 @@ fn manifests_that_would_give_power_are_refused() {
     let binding = with(role(json!({"name": "a"})), |role| role["kind"] = json!("ClusterRoleBinding"));
     let label = json!({"rbac.authorization.k8s.io/aggregate-to-view": "true"});
     let secrets = json!({"apiVersion": "v1", "kind": "Secret"});
+    let elsewhere = json!({"strategy": "Webhook", "webhook": {"clientConfig": {"url": "https://a.test"}}});
     for (manifest, cause) in [
         (json!([]), "number 2"),
         (binding, "only CRDs"),
         (crd("example.test"), "twice"),
         (crd("rehook.dev"), "the host's"),
-        (with(crd("b.test"), |crd| crd["spec"]["conversion"] = json!({"strategy": "Webhook"})), "webhook"),
+        (with(crd("b.test"), |crd| crd["spec"]["conversion"] = elsewhere), "clientConfig"),
         (json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "rehook-plugins"}}), "the host's"),
         (role(json!({"name": "system:discovery"})), "by convention"),
         (role(json!({"name": "rehook:plugin:app"})), "by convention"),
@@ -102,7 +103,7 @@ fn malformed_declarations_are_refused() {
         (|d| d.parents[0].kind.plural = "../secrets".into(), "plural"),
         (|d| d.requests[0].namespaces = vec!["rehook-system".into()], "host's own"),
         (|d| d.requests[0].names = vec!["a?b".into()], "name"),
-        (|d| d.remote.registries = vec!["https://a.test".into()], "registry"),
+        (|d| d.remote.registries = vec!["https://a.test".into()], "must be host, host:port"),
     ];
     for (spoil, cause) in cases {
         let mut bad = description();

@@ -137,7 +137,7 @@ impl Loss {
             let leaving = removal::leaving(&result, &seen.claimant, &seen.children, Occasion::Finalize);
             let deleted = leaving.into_iter().flatten().filter(|it| removal::loses(it, &seen.claimant));
             let children = deleted.map(|it| Self::new(uid, Some(&it.child), Harm::DeletedWithParent));
-            let destroyed = changes.effects.iter().flat_map(|effect| effect.destroys());
+            let destroyed = changes.destroyed();
             let outside =
                 destroyed.map(|what| Self::new(uid, None, Harm::Other(format!("{what} (once it is deleted)"))));
             Losses { found: children.chain(outside).collect(), ..Losses::default() }
@@ -151,6 +151,11 @@ impl Loss {
             candidate.deletions(seen).filter(|child| candidate.result.wait.is_some() && !due.contains(&child.id));
         more.extend(
             early.map(|child| Self::new(uid, None, Harm::Other(format!("{} (before finalize has ended)", child.id)))),
+        );
+        // A last action is often a backup, or the removal of something outside.
+        let dropped = serving.open_actions().filter(|old| candidate.actions.iter().all(|new| new.key != old.key));
+        more.extend(
+            dropped.map(|it| Self::new(uid, None, Harm::Other(format!("its finalize hook's action {}", it.key)))),
         );
         skipped.map(|harm| Self::new(uid, None, harm)).into_iter().chain(more).collect()
     }
@@ -288,7 +293,7 @@ impl ChangeSet {
             }
         }
         losses.found.extend(self.losses_of_seed(seen));
-        let destroyed = self.effects.iter().flat_map(|effect| effect.destroys());
+        let destroyed = self.destroyed();
         losses.found.extend(destroyed.map(|what| Loss::new(&seen.parent.uid, None, Harm::Other(what))));
         losses
     }

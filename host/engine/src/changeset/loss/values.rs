@@ -45,6 +45,7 @@ pub fn lost_values(child: &Wanted, live: &Live, claim: &Claim) -> Vec<String> {
 
 /// As [`lost_values`], for the values that the hook stated itself. Any of those may be random.
 pub fn lost_stated_values<'a>(child: &Wanted, live: &Live, claim: &'a Claim) -> impl Iterator<Item = String> + use<'a> {
-    let all = lost_values(child, live, &Claim { generated: None, ..claim.clone() });
+    let mut all = lost_values(child, live, &Claim { generated: None, ..claim.clone() });
+    all.retain(|key| child.options.compose.iter().all(|(composed, _)| composed != key));
     all.into_iter().filter(|key| !claim.generated.iter().flatten().any(|generated| generated == key))
 }

@@ -53,6 +53,21 @@ func RequestGitHost(self uint32, host string)
 //go:wasmimport rehook:plugin/description@0.1.0 [method]descriptor.request-git-push
 func RequestGitPush(self uint32)
 
+//go:wasmimport rehook:plugin/description@0.1.0 [method]descriptor.request-http-host
+func RequestHTTPHost(self uint32, host string)
+
+//go:wasmimport rehook:plugin/description@0.1.0 [method]descriptor.request-http-actions
+func RequestHTTPActions(self uint32, host string)
+
+//go:wasmimport rehook:plugin/description@0.1.0 [method]descriptor.request-exec
+func RequestExec(self, reach uint32)
+
+//go:wasmimport rehook:plugin/description@0.1.0 [method]descriptor.request-eviction
+func RequestEviction(self, reach uint32)
+
+//go:wasmimport rehook:plugin/description@0.1.0 [method]descriptor.request-sending-secrets
+func RequestSendingSecrets(self uint32)
+
 //go:wasmimport rehook:plugin/description@0.1.0 [method]descriptor.request-any-login
 func RequestAnyLogin(self uint32)
 
@@ -230,6 +245,66 @@ func Tree(self uint32, commit, path string, result unsafe.Pointer)
 //go:wasmimport rehook:plugin/git@0.1.0 [method]repository.files
 func Files(self uint32, commit, path string, result unsafe.Pointer)
 
+//go:wasmimport rehook:plugin/http@0.1.0 [constructor]request
+func NewRequest(url string) uint32
+
+//go:wasmimport rehook:plugin/http@0.1.0 [resource-drop]request
+func DropRequest(self uint32)
+
+//go:wasmimport rehook:plugin/http@0.1.0 [method]request.add-header
+func AddHeader(self uint32, name, value string)
+
+//go:wasmimport rehook:plugin/http@0.1.0 [method]request.log-in-with
+func RequestLogInWith(self uint32, secret string, how uint32, header string)
+
+//go:wasmimport rehook:plugin/http@0.1.0 [method]request.refresh-every
+func RequestRefreshEvery(self, seconds uint32)
+
+//go:wasmimport rehook:plugin/http@0.1.0 [method]request.get
+func Get(self uint32, result unsafe.Pointer)
+
+//go:wasmimport rehook:plugin/http@0.1.0 [method]request.fill
+func Fill(self, child uint32, key string, hasPointer bool, pointer string)
+
+//go:wasmimport rehook:plugin/actions@0.1.0 send
+func Send(wanted uint32, key, method string, target, body, count uint32) uint32
+
+//go:wasmimport rehook:plugin/actions@0.1.0 exec
+func Exec(wanted uint32, key, pod, container string, command, words, input, count uint32) uint32
+
+//go:wasmimport rehook:plugin/actions@0.1.0 evict
+func Evict(wanted uint32, key, pod, uid string) uint32
+
+//go:wasmimport rehook:plugin/actions@0.1.0 outcome-of
+func OutcomeOf(seen uint32, key string, result unsafe.Pointer)
+
+//go:wasmimport rehook:plugin/actions@0.1.0 [resource-drop]action
+func DropAction(self uint32)
+
+//go:wasmimport rehook:plugin/actions@0.1.0 [method]action.in-stage
+func ActionInStage(self, stage uint32)
+
+//go:wasmimport rehook:plugin/actions@0.1.0 [method]action.destructive
+func Destructive(self uint32)
+
+//go:wasmimport rehook:plugin/actions@0.1.0 [method]action.at-most-once
+func AtMostOnce(self uint32)
+
+//go:wasmimport rehook:plugin/actions@0.1.0 [method]action.repeat-every
+func RepeatEvery(self, seconds uint32)
+
+//go:wasmimport rehook:plugin/actions@0.1.0 [method]action.time-limit
+func TimeLimit(self, seconds uint32)
+
+//go:wasmimport rehook:plugin/actions@0.1.0 [method]action.hide-output
+func HideOutput(self uint32)
+
+//go:wasmimport rehook:plugin/actions@0.1.0 [method]action.accept-code
+func AcceptCode(self, code uint32)
+
+//go:wasmimport rehook:plugin/actions@0.1.0 [method]action.in-namespace
+func InNamespace(self uint32, namespace string)
+
 //go:wasmimport rehook:plugin/output@0.1.0 [resource-drop]desired
 func DropDesired(self uint32)
 
@@ -319,6 +394,15 @@ func Adopt(self uint32)
 //go:wasmimport rehook:plugin/output@0.1.0 [method]child.recreate
 func Recreate(self uint32)
 
+//go:wasmimport rehook:plugin/output@0.1.0 [method]child.recreate-keeping-dependents
+func RecreateKeepingDependents(self uint32)
+
+//go:wasmimport rehook:plugin/output@0.1.0 [method]child.roll-with
+func RollWith(self uint32, group string, atOnce uint32)
+
+//go:wasmimport rehook:plugin/output@0.1.0 [method]child.with-status
+func WithStatus(self uint32)
+
 //go:wasmimport rehook:plugin/output@0.1.0 [method]child.keep-nulls
 func KeepNulls(self uint32)
 
@@ -342,6 +426,9 @@ func GenerateKeyPair(self uint32, privateKey, publicKey string, algorithm uint32
 //go:wasmimport rehook:plugin/output@0.1.0 [method]child.generate-certificate
 func GenerateCertificate(self, usage uint32, commonName string, dnsNames, count uint32,
 	hasIssuer bool, issuer string, validSeconds uint64, algorithm uint32)
+
+//go:wasmimport rehook:plugin/output@0.1.0 [method]child.compose
+func Compose(self uint32, key string, pieces, count uint32)
 
 //go:wasmimport rehook:plugin/output@0.1.0 [method]child.rotate-on
 func RotateOn(self uint32, token string)

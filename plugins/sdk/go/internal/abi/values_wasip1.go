@@ -11,7 +11,7 @@ type Reader struct {
 	at unsafe.Pointer
 }
 
-func read[T uint8 | uint32 | uint64](r *Reader) T {
+func read[T uint8 | uint16 | uint32 | uint64](r *Reader) T {
 	var value T
 	r.at = unsafe.Add(r.at, -uintptr(r.at)&(unsafe.Sizeof(value)-1))
 	value = *(*T)(r.at)
@@ -19,12 +19,16 @@ func read[T uint8 | uint32 | uint64](r *Reader) T {
 	return value
 }
 
+func (r *Reader) U16() uint16 { return read[uint16](r) }
 func (r *Reader) U32() uint32 { return read[uint32](r) }
 func (r *Reader) U64() uint64 { return read[uint64](r) }
 func (r *Reader) Bool() bool  { return read[uint8](r) != 0 }
 
 // Case reads the tag of a variant, an option or a result, whose payload is aligned to four bytes.
 func (r *Reader) Case() uint8 { return uint8(r.U32()) }
+
+// WideCase is for a payload that is aligned to eight bytes.
+func (r *Reader) WideCase() uint8 { return uint8(r.U64()) }
 
 func (r *Reader) pointer() unsafe.Pointer {
 	address := uintptr(r.U32())
@@ -47,12 +51,17 @@ func (r *Reader) Text() string {
 
 // OptionalText gives "" for none.
 func (r *Reader) OptionalText() string {
+	text, _ := r.TextIfPresent()
+	return text
+}
+
+func (r *Reader) TextIfPresent() (string, bool) {
 	if r.Case() == 0 {
 		r.U32()
 		r.U32()
-		return ""
+		return "", false
 	}
-	return r.Text()
+	return r.Text(), true
 }
 
 // ReadList reads a list, given how to read one item.

@@ -1,18 +1,21 @@
 """Answers a hook's reads from what a test has set up."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
+from .._actions import ActionOutcome
 from .._admission import MutateHook, ValidateHook, run_mutate
 from .._checks import checked
 from .._conversion import Conversion, ConvertHook, run_convert
 from .._desired import Child, Desired, Hook, expect_no_result, run_hook
 from .._errors import HookError, ReadError
+from .._http import HttpRequest, Response
 from .._json import JsonObject, dump
 from .._objects import ApiKind, ObjectRef, Readiness, ServedKind, live_ref
 from .._observed import Observed, ObservedChild
 from .._remotes import Artifact, FunctionOutput, Repository
+from . import _canned
 from ._remotes import Image, OpenImage, OpenRemote, Remote
 from ._review import Admission, CannedReview, Request
 from ._selector import parse_selector
@@ -38,6 +41,8 @@ class Outcome(Desired):
     failure: HookError | None = None
     opened: dict[str, JsonObject] = field(default_factory=dict)
     """The options of each artifact and repository that the hook opened, by its address."""
+    requests: list[HttpRequest] = field(default_factory=list)
+    """The HTTP requests that the hook read, in order."""
 
     def child(self, kind: str, name: str) -> Child:
         """Fails the test if there is none."""
@@ -74,11 +79,31 @@ class Scenario:
     """KRM functions by image."""
     server_version: str = "v1.34.0"
     now: datetime = _EPOCH
+    _answers: Sequence[_canned.Canned] = ()
+
+    def answer(self, read: _canned.Read, of: JsonObject, answer: object) -> "Scenario":
+        """A copy with one more canned answer, as in a case's `reads.yaml`. A `ReadError` as the answer is raised.
+
+        It is for each question that has all the fields in `of`, and the first that fits counts.
+
+        | `read`                  | `of`                       | `answer`                                  |
+        | `http`                  | `url`, `secret`            | `{status, headers, body}`                 |
+        | `httpValue`, for `fill` | `url`, `secret`, `pointer` | Any text. None is needed                  |
+        | `outcome`               | `key`                      | `{progress, code, output, message, time}` |
+        """
+        return replace(self, _answers=[*self._answers, _canned.can(read, of, answer)])
 
     def run(self, hook: Hook) -> Outcome:
         """Runs `reconcile`, `finalize` or any function of their shape. Only a `HookError` is caught."""
+
+        def and_fill(seen: Observed, wanted: Desired) -> None:
+            expect_no_result(hook, seen, wanted)
+            for child in wanted.children:
+                for fill in child.options.get("fill", []):
+                    _canned.check_fill(self._answers, fill)
+
         outcome = Outcome()
-        outcome.failure = run_hook(hook, _Answers(self, outcome.opened), outcome)
+        outcome.failure = run_hook(and_fill, _Answers(self, outcome), outcome)
         return outcome
 
     def validate(self, hook: ValidateHook, request: Request = _CREATE) -> Admission:
@@ -87,7 +112,7 @@ class Scenario:
 
     def mutate(self, hook: MutateHook, request: Request = _CREATE) -> Admission:
         """Runs a `mutate` hook on the parent. Only a `HookError` is caught."""
-        seen, answer = _Answers(self, {}), Admission(_copy(self.parent))
+        seen, answer = _Answers(self, Outcome()), Admission(_copy(self.parent))
         try:
             answer.object = run_mutate(hook, seen, CannedReview(seen, request, answer))
         except HookError as failure:
@@ -98,14 +123,15 @@ class Scenario:
         """Runs a `convert` hook on the parent, towards a version such as `v1`. A failure raises its `HookError`."""
         wanted = f"{_group(self.parent['apiVersion'])}/{version}"
         # Keeping fields is the host's work, which `rehook test` covers.
-        conversion = Conversion(_Answers(self, {}), wanted, keep=lambda _: None)
+        conversion = Conversion(_Answers(self, Outcome()), wanted, keep=lambda _: None)
         return run_convert(hook, conversion) | {"apiVersion": wanted}
 
 
 class _Answers(Observed):
-    def __init__(self, scenario: Scenario, opened: dict[str, JsonObject]) -> None:
+    def __init__(self, scenario: Scenario, record: Outcome) -> None:
         self._scenario = scenario
-        self._opened = opened
+        self._opened = record.opened
+        self._requests = record.requests
         self._namespace = live_ref(scenario.parent).namespace
 
     def _parent(self) -> JsonObject:
@@ -183,6 +209,14 @@ class _Answers(Observed):
         if image not in self._scenario.functions:
             raise ReadError("UnknownImage", f"the scenario has no function {image}")
         return self._scenario.functions[image](resource_list)
+
+    @checked
+    def outcome_of(self, key: str) -> ActionOutcome | None:
+        return _canned.outcome(self._scenario._answers, key)
+
+    def _http_get(self, request: HttpRequest) -> Response:
+        self._requests.append(request)
+        return _canned.response(self._scenario._answers, request)
 
     def _is(self, found: ObjectRef, target: ObjectRef) -> bool:
         namespace = found.namespace and (target.namespace or self._namespace)

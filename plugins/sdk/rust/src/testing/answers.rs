@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::{Reads, Scenario, image::OpenImage, repository::OpenRemote, selector::Selector};
 use crate::{
-    Artifact, FunctionOutput, ObjectRef, ObservedChild, Problem, Readiness, Repository, ServedKind,
+    ActionOutcome, Artifact, Endpoint, FunctionOutput, ObjectRef, ObservedChild, Problem, Readiness, Repository,
+    Response, ServedKind,
     host::{Answer, Host, HostChild},
 };
 
@@ -125,6 +126,15 @@ impl Host for Answers<'_> {
         self.reads.borrow_mut().functions.push((image.to_owned(), resource_list.to_owned()));
         let unknown = || Problem::new("UnknownImage", format!("the scenario has no function {image}"));
         self.scenario.functions.get(image).ok_or_else(unknown)?.0(resource_list)
+    }
+
+    fn http_get(&self, endpoint: &Endpoint) -> Answer<Response> {
+        self.reads.borrow_mut().requests.push(endpoint.clone());
+        self.scenario.canned.response(endpoint)
+    }
+
+    fn outcome_of(&self, key: &str) -> Answer<Option<ActionOutcome>> {
+        self.scenario.canned.outcome(key)
     }
 
     fn repository(&self, url: &str) -> Repository {

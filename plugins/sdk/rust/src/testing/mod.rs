@@ -4,6 +4,7 @@
 //! validates manifests: that is the host's work.
 
 mod answers;
+mod canned;
 mod image;
 mod outcome;
 mod repository;
@@ -22,7 +23,7 @@ use serde_json::{Value, json};
 
 use self::answers::LiveChild;
 use crate::{
-    ApiKind, Descriptor, Desired, FunctionOutput, Observed, Plugin, Problem, Readiness, Result,
+    ApiKind, Descriptor, Desired, Endpoint, FunctionOutput, Observed, Plugin, Problem, Readiness, Result,
     k8s_openapi::jiff::Timestamp,
 };
 
@@ -45,6 +46,7 @@ pub struct Scenario {
     images: Vec<(String, Result<Image, Problem>)>,
     remotes: BTreeMap<String, Result<Remote, Problem>>,
     functions: BTreeMap<String, answers::Function>,
+    canned: canned::Canned,
     server_version: String,
     now: Timestamp,
 }
@@ -62,6 +64,7 @@ impl Scenario {
             images: Vec::new(),
             remotes: BTreeMap::new(),
             functions: BTreeMap::new(),
+            canned: canned::Canned::default(),
             server_version: "v1.34.0".into(),
             now: Timestamp::UNIX_EPOCH,
         }
@@ -130,6 +133,31 @@ impl Scenario {
         self
     }
 
+    /// A canned answer, as in a case's `reads.yaml`. It is for each question that has all the fields in `of`, and the
+    /// first that fits counts.
+    ///
+    /// | `read` | `of` | `answer` | With none |
+    /// |---|---|---|---|
+    /// | `http` | `url`, `secret` | `{status, headers, body}` | `Unavailable` |
+    /// | `httpValue`, for `fill` | `url`, `secret`, `pointer` | Any text | It is filled |
+    /// | `outcome` | `key` | `{progress, code, output, message, time}` | Not started |
+    ///
+    /// # Panics
+    ///
+    /// If `read`, or a field of `of`, is none of these.
+    #[track_caller]
+    pub fn answer(mut self, read: &str, of: impl Serialize, answer: impl Serialize) -> Self {
+        self.canned.add(read, json!(of), Ok(json!(answer)));
+        self
+    }
+
+    /// As [`Self::answer`], but the read ends in this problem.
+    #[track_caller]
+    pub fn failing_answer(mut self, read: &str, of: impl Serialize, problem: Problem) -> Self {
+        self.canned.add(read, json!(of), Err(problem));
+        self
+    }
+
     /// The API server's version.
     pub fn server_version(self, version: impl Into<String>) -> Self {
         Self { server_version: version.into(), ..self }
@@ -153,7 +181,11 @@ impl Scenario {
     /// Runs any function that has the shape of a hook, such as one step of a larger one.
     pub fn run(&self, hook: impl FnOnce(&Observed, &mut Desired) -> Result) -> Outcome {
         let answers = answers::Answers::new(self);
-        let (wanted, result) = Desired::collect(|wanted| hook(&Observed::new(&answers), wanted));
+        let (wanted, result) = Desired::collect(|wanted| {
+            hook(&Observed::new(&answers), wanted)?;
+            let mut fills = wanted.children.iter().flat_map(|(_, options)| &options.fills);
+            Ok(fills.try_for_each(|fill| self.canned.check_fill(fill))?)
+        });
         Outcome::new(wanted, result.err(), answers.reads.take())
     }
 }
@@ -170,6 +202,8 @@ pub struct Reads {
     pub repositories: Vec<RepositoryRead>,
     /// The image and the ResourceList of each KRM function that it ran, in order.
     pub functions: Vec<(String, String)>,
+    /// The HTTP requests that it read, in order.
+    pub requests: Vec<Endpoint>,
 }
 
 /// An artifact that a hook opened, and the options that it gave.

@@ -5,7 +5,9 @@ use std::{collections::BTreeMap, time::Duration};
 use serde_json::Value;
 
 use super::{Reads, answers::reference};
-use crate::{ChildOptions, Condition, Desired, Disposal, Event, Failure, ObjectRef, Problem, Push, desired::Write};
+use crate::{
+    Action, ChildOptions, Condition, Desired, Disposal, Event, Failure, ObjectRef, Problem, Push, desired::Write,
+};
 
 /// What the host would receive from a hook. The fields mirror the methods of [`Desired`].
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +27,8 @@ pub struct Outcome {
     pub disposals: Vec<(ObjectRef, Disposal)>,
     /// The git updates to make.
     pub pushes: Vec<Push>,
+    /// The things to do once, in the order given.
+    pub actions: Vec<Action>,
     /// Why the result is incomplete.
     pub wait: Option<Problem>,
     /// Whether it may prune though it has no children.
@@ -82,6 +86,7 @@ impl Outcome {
             offered: wanted.offered,
             disposals: wanted.disposals,
             pushes: wanted.pushes,
+            actions: wanted.actions,
             wait: wanted.wait,
             allow_empty: wanted.allow_empty,
             prune_while_waiting: wanted.prune_while_waiting,

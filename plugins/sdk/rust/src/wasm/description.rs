@@ -1,7 +1,7 @@
 //! Hands a description to the host.
 
-use super::wit::description as wit;
-use crate::{Access, Descriptor, Operation, Right, SecretAccess, Webhook};
+use super::{on_demand, wit::description as wit};
+use crate::{Access, Descriptor, Operation, PodReach, Right, SecretAccess, Webhook};
 
 pub(super) fn send(plugin: &Descriptor, to: &wit::Descriptor) {
     if let Some((name, version)) = &plugin.identity {
@@ -53,6 +53,32 @@ pub(super) fn send(plugin: &Descriptor, to: &wit::Descriptor) {
     }
     for host in &plugin.git_hosts {
         to.request_git_host(host);
+    }
+    let reaches_pods = plugin.exec.is_some() || plugin.eviction.is_some();
+    if reaches_pods || plugin.sends_secrets || !plugin.http_hosts.is_empty() || !plugin.http_actions.is_empty() {
+        on_demand::send(&on_demand::OUTSIDE_REQUESTS, plugin, to);
+    }
+}
+
+pub(super) fn send_outside_requests(plugin: &Descriptor, to: &wit::Descriptor) {
+    plugin.http_hosts.iter().for_each(|host| to.request_http_host(host));
+    plugin.http_actions.iter().for_each(|host| to.request_http_actions(host));
+    if let Some(reach) = plugin.exec {
+        to.request_exec(pod_reach(reach));
+    }
+    if let Some(reach) = plugin.eviction {
+        to.request_eviction(pod_reach(reach));
+    }
+    if plugin.sends_secrets {
+        to.request_sending_secrets();
+    }
+}
+
+fn pod_reach(reach: PodReach) -> wit::PodReach {
+    match reach {
+        PodReach::Children => wit::PodReach::Children,
+        PodReach::Plugin => wit::PodReach::Plugin,
+        PodReach::Any => wit::PodReach::Any,
     }
 }
 

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::wit::{cluster, git, input, krm, oci};
 use crate::{
-    Artifact, Commit, FunctionOutput, ObjectRef, ObservedChild, Readiness, Repository, ServedKind, TreeEntry,
+    ActionOutcome, Artifact, Commit, Endpoint, FunctionOutput, ObjectRef, ObservedChild, Readiness, Repository,
+    Response, ServedKind, TreeEntry,
     host::{Answer, Host, HostArtifact, HostChild, HostRepository},
 };
 
@@ -53,6 +54,14 @@ impl Host for RealHost<'_> {
 
     fn run_function(&self, image: &str, resource_list: &str) -> Answer<FunctionOutput> {
         krm::run_function(image, resource_list)
+    }
+
+    fn http_get(&self, endpoint: &Endpoint) -> Answer<Response> {
+        super::http::get(endpoint)
+    }
+
+    fn outcome_of(&self, key: &str) -> Answer<Option<ActionOutcome>> {
+        super::actions::outcome_of(self.0, key)
     }
 
     fn repository(&self, url: &str) -> Repository {

@@ -1,9 +1,12 @@
 //! The module's exports, on the generated bindings.
 
+mod actions;
 #[cfg(feature = "arena")]
 mod arena;
 mod description;
+mod http;
 mod input;
+pub(crate) mod on_demand;
 mod output;
 mod review;
 

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::wit::{git, output as wit};
+use super::{
+    on_demand,
+    wit::{git, output as wit},
+};
 use crate::{
-    CertificateUsage, ChildOptions, Condition, Desired, Disposal, Generated, KeyAlgorithm, Push, ReadyWhen, Truth,
-    WriteOutcome, desired::Write,
+    CertificateUsage, ChildOptions, Condition, Desired, Disposal, Encoding, Generated, KeyAlgorithm, Piece, Push,
+    ReadyWhen, Truth, WriteOutcome, desired::Write,
 };
 
 pub(super) fn send(wanted: Desired, to: &wit::Desired) {
@@ -20,6 +23,7 @@ pub(super) fn send(wanted: Desired, to: &wit::Desired) {
     wanted.offered.iter().for_each(|target| to.offer(target));
     wanted.disposals.iter().for_each(|(target, how)| to.dispose(target, disposal(*how)));
     wanted.pushes.into_iter().for_each(|push| send_push(push, to));
+    wanted.actions.iter().for_each(|action| on_demand::send(&on_demand::ACTION, action, to));
     if let Some(cause) = &wanted.wait {
         to.wait(cause);
     }
@@ -87,14 +91,50 @@ fn send_options(options: ChildOptions, to: &wit::Child) {
     if options.recreate {
         to.recreate();
     }
+    if options.recreate_keeping_dependents || options.roll_with.is_some() || options.with_status {
+        on_demand::send(&on_demand::UPKEEP, &options, to);
+    }
     options.initial_only.iter().for_each(|pointer| to.initial_only(pointer));
     if let Some((pool, limit)) = &options.slot {
         to.take_slot(pool, *limit);
     }
     options.events.iter().for_each(|(outcome, event)| to.emit_on(write_outcome(*outcome), event));
     options.generated.into_iter().for_each(|request| send_generated(request, to));
+    options.fills.iter().for_each(|fill| on_demand::send(&on_demand::FILL, fill, to));
+    options.composed.iter().for_each(|composed| on_demand::send(&on_demand::COMPOSED, composed, to));
     if let Some(token) = &options.rotate_on {
         to.rotate_on(token);
+    }
+}
+
+pub(super) fn send_upkeep(options: &ChildOptions, to: &wit::Child) {
+    if options.recreate_keeping_dependents {
+        to.recreate_keeping_dependents();
+    }
+    if let Some((group, at_once)) = &options.roll_with {
+        to.roll_with(group, *at_once);
+    }
+    if options.with_status {
+        to.with_status();
+    }
+}
+
+pub(super) fn pieces(pieces: &[Piece]) -> Vec<wit::Piece> {
+    let piece = |piece| match piece {
+        Piece::Text(text) => wit::Piece::Text(text),
+        Piece::Value { secret, key, encoding: how } => {
+            wit::Piece::Value(wit::SecretValue { secret, key, encoding: encoding(how) })
+        }
+    };
+    pieces.iter().cloned().map(piece).collect()
+}
+
+fn encoding(how: Encoding) -> wit::Encoding {
+    match how {
+        Encoding::Plain => wit::Encoding::Plain,
+        Encoding::Url => wit::Encoding::Url,
+        Encoding::JsonString => wit::Encoding::JsonString,
+        Encoding::Base64 => wit::Encoding::Base64,
     }
 }
 

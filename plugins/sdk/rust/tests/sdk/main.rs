@@ -4,6 +4,7 @@ mod crds;
 mod git;
 mod hooks;
 mod machine;
+mod outside;
 mod reads;
 mod schemas;
 

@@ -1,10 +1,12 @@
 /** Answers a hook's questions from a scenario. */
 
 import { Failure } from "../failure.js";
+import { openRequest } from "../http.js";
 import { byCodePoint, encode } from "../json.js";
 import { type Kind, type KubeObject, type Manifest, type ObjectRef, referenceTo } from "../objects.js";
 import type { Observed, ObservedChild } from "../observed.js";
 import { parseConfig, parseObject, parseParent } from "../shape.js";
+import { cannedOutcome, cannedResponse } from "./canned.js";
 import { openArtifact, openRepository } from "./remotes.js";
 import type { Reads, Scenario } from "./scenario.js";
 import { parseSelector } from "./selector.js";
@@ -74,6 +76,12 @@ export function observe(scenario: Scenario, reads: Reads): Observed {
       reads.repositories.push({ url, ...options });
       return openRepository(scenario.repositories?.[url], url, options?.secret);
     },
+    http: (url, options) =>
+      openRequest(url, options, (endpoint) => {
+        reads.requests.push(endpoint);
+        return cannedResponse(scenario, endpoint);
+      }),
+    outcomeOf: (key) => cannedOutcome(scenario, key),
     runFunction(image, resourceList) {
       reads.functions.push({ image, resourceList });
       const run = scenario.functions?.[image];

@@ -7,6 +7,7 @@ import { encode } from "../json.js";
 import type { KubeObject, ObjectRef } from "../objects.js";
 import type { Hook, Plugin } from "../plugin.js";
 import { observe } from "./answers.js";
+import { checkFill } from "./canned.js";
 import type { Reads, Scenario } from "./scenario.js";
 
 export type { Description };
@@ -44,8 +45,12 @@ export function finalize(plugin: Plugin, scenario: Scenario): Promise<Outcome> {
 
 /** Runs any function that has a hook's shape. A `Failure` is part of the outcome, and any other exception rejects. */
 export async function runHook(hook: Hook, scenario: Scenario): Promise<Outcome> {
-  const reads: Reads = { children: false, artifacts: [], repositories: [], functions: [] };
-  const { writes, statusJson, ...rest } = await Desired.collect((wanted) => hook(observe(scenario, reads), wanted));
+  const reads: Reads = { children: false, artifacts: [], repositories: [], functions: [], requests: [] };
+  const { writes, statusJson, ...rest } = await Desired.collect(async (wanted, said) => {
+    await hook(observe(scenario, reads), wanted);
+    for (const { options } of said.writes)
+      for (const fill of Object.values(options.fill ?? {})) checkFill(scenario, fill);
+  });
   const written = (how: "apply" | "contribute") =>
     writes.flatMap((write) =>
       write.how === how ? [{ manifest: JSON.parse(write.json) as KubeObject, options: write.options }] : [],

@@ -29,7 +29,7 @@ export interface Admission {
 }
 
 const observed = (scenario: Scenario) =>
-  observe(scenario, { children: false, artifacts: [], repositories: [], functions: [] });
+  observe(scenario, { children: false, artifacts: [], repositories: [], functions: [], requests: [] });
 
 export function validate(plugin: Plugin, scenario: Scenario, request: Request = {}): Promise<Admission> {
   return review(scenario, request, (seen, host, json) => runValidate(plugin, seen, host).then(() => json));

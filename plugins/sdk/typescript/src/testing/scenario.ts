@@ -1,4 +1,6 @@
-import type { Failure } from "../failure.js";
+import type { ActionOutcome } from "../actions.js";
+import type { Failure, Problem } from "../failure.js";
+import type { Endpoint } from "../http.js";
 import type { ApiKind, Manifest, Readiness } from "../objects.js";
 import type { ArtifactOptions, Commit, FunctionOutput, ImageManifest, RepositoryOptions } from "../remotes.js";
 
@@ -20,11 +22,36 @@ export interface Scenario {
   repositories?: Record<string, Remote | Failure>;
   /** By image. Any other is `UnknownImage`. */
   functions?: Record<string, (resourceList: string) => FunctionOutput>;
+  /** As in a case's `reads.yaml`. The first that fits counts. */
+  answers?: CannedAnswer[];
   /** `v1.34.0` unless told. */
   serverVersion?: string;
   /** The Unix epoch unless told. */
   now?: Date;
 }
+
+/** What each read is asked, and what it answers. */
+export interface CannedReads {
+  /** One with no answer is `Unavailable`. */
+  http: {
+    of: { url: string; secret: string };
+    answer: { status: number; headers?: Record<string, string>; body?: string };
+  };
+  /** For `fill`, which needs no answer. */
+  httpValue: { of: { url: string; secret: string; pointer: string }; answer: string };
+  /** An action with no answer has not been started. `time` is in seconds since the Unix epoch. */
+  outcome: {
+    of: { key: string };
+    answer: (Omit<ActionOutcome, "message" | "time"> & { message?: string; time?: number }) | null;
+  };
+}
+
+/** For each question that has all the fields in `of`. */
+export type CannedAnswer = {
+  [Read in keyof CannedReads]: { read: Read; of?: Partial<CannedReads[Read]["of"]> } & (
+    { answer: CannedReads[Read]["answer"] } | { problem: Problem }
+  );
+}[keyof CannedReads];
 
 /** Contents by path. */
 export type Files = Record<string, string | Uint8Array>;
@@ -51,4 +78,6 @@ export interface Reads {
   artifacts: (ArtifactOptions & { reference: string })[];
   repositories: (RepositoryOptions & { url: string })[];
   functions: { image: string; resourceList: string }[];
+  /** The HTTP requests that it read, in order. */
+  requests: Endpoint[];
 }

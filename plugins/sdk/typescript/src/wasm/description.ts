@@ -33,6 +33,11 @@ export function sendDescription(said: Description, to: wit.Descriptor): void {
   for (const host of said.gitHosts) to.requestGitHost(host);
   if (said.gitPush) to.requestGitPush();
   if (said.anyLogin) to.requestAnyLogin();
+  for (const host of said.httpHosts) to.requestHttpHost(host);
+  for (const host of said.httpActions) to.requestHttpActions(host);
+  if (said.exec) to.requestExec(said.exec);
+  if (said.eviction) to.requestEviction(said.eviction);
+  if (said.sendsSecrets) to.requestSendingSecrets();
 }
 
 function sendWebhook(options: WebhookOptions, to: wit.Webhook): void {

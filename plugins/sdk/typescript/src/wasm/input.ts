@@ -1,5 +1,6 @@
 /** Answers a hook's questions from the host. */
 
+import { outcomeOf } from "rehook:plugin/actions@0.1.0";
 import { findKind, getObject, listObjects } from "rehook:plugin/cluster@0.1.0";
 import * as git from "rehook:plugin/git@0.1.0";
 import type * as wit from "rehook:plugin/input@0.1.0";
@@ -7,11 +8,13 @@ import { runFunction } from "rehook:plugin/krm@0.1.0";
 import * as oci from "rehook:plugin/oci@0.1.0";
 
 import { Failure, type Problem } from "../failure.js";
+import { type Fetch, openRequest } from "../http.js";
 import { count, wholeSeconds } from "../numbers.js";
 import { ref } from "../objects.js";
 import type { Observed, ObservedChild } from "../observed.js";
 import type { Artifact, ArtifactOptions, ImageManifest, Repository, RepositoryOptions } from "../remotes.js";
 import { parseConfig, parseObject, parseParent } from "../shape.js";
+import { hostRequest } from "./outside.js";
 
 /** The bindings throw a problem as the `payload` of an Error. */
 function ask<T>(read: () => T): T {
@@ -49,9 +52,19 @@ export function observe(seen: wit.Observed): Observed {
     findKind: ({ apiVersion, kind }) => ask(() => findKind(apiVersion, kind)),
     artifact: openArtifact,
     repository: openRepository,
+    http: (url, options) => openRequest(url, options, fetchFromHost),
+    outcomeOf(key) {
+      const found = ask(() => outcomeOf(seen, key));
+      return found && { ...found, time: date(found.time) };
+    },
     runFunction: (image, resourceList) => ask(() => runFunction(image, resourceList)),
   };
 }
+
+const fetchFromHost: Fetch = (endpoint) => {
+  const { status, headers, body } = ask(() => hostRequest(endpoint).get());
+  return { status, headers: Object.fromEntries(headers), body: bytes(body) };
+};
 
 function observeChild(child: wit.ObservedChild): ObservedChild {
   const [target, state, generation] = [child.reference(), child.readiness(), child.createdAtGeneration()];

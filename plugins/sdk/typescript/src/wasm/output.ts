@@ -6,6 +6,7 @@ import type * as wit from "rehook:plugin/output@0.1.0";
 import type { ChildOptions, Generated } from "../child.js";
 import type { Result } from "../desired.js";
 import type { Event } from "../reports.js";
+import { hostPieces, hostRequest, sendAction } from "./outside.js";
 
 const YEAR_SECONDS = 365 * 24 * 3600;
 const OUTCOMES = [
@@ -22,6 +23,7 @@ export function sendResult(said: Result, to: wit.Desired): void {
   for (const target of said.offered) to.offer(target);
   for (const { target, how } of said.disposals) to.dispose(target, how);
   for (const push of said.pushes) sendPush(push, to);
+  for (const action of said.actions) sendAction(action, to);
   if (said.wait) to.wait(said.wait);
   if (said.allowEmpty) to.allowEmpty();
   if (said.pruneWhileWaiting) to.pruneWhileWaiting();
@@ -58,6 +60,9 @@ function sendOptions(options: ChildOptions, to: wit.Child): void {
   for (const owner of options.alsoOwnedBy ?? []) to.alsoOwnedBy(owner);
   if (options.adopt) to.adopt();
   if (options.recreate) to.recreate();
+  if (options.recreateKeepingDependents) to.recreateKeepingDependents();
+  if (options.rollWith) to.rollWith(options.rollWith.group, options.rollWith.atOnce);
+  if (options.withStatus) to.withStatus();
   if (options.keepNulls) to.keepNulls();
   for (const pointer of options.initialOnly ?? []) to.initialOnly(pointer);
   if (options.slot) to.takeSlot(options.slot.pool, options.slot.limit);
@@ -66,6 +71,8 @@ function sendOptions(options: ChildOptions, to: wit.Child): void {
     if (value) to.emitOn(outcome, event(value));
   }
   if (options.generate) sendGenerated(options.generate, to);
+  for (const [key, { from, pointer }] of Object.entries(options.fill ?? {})) hostRequest(from).fill(to, key, pointer);
+  for (const [key, pieces] of Object.entries(options.compose ?? {})) to.compose(key, hostPieces(pieces));
 }
 
 function sendGenerated({ passwords = {}, keyPairs = [], certificate, rotateOn }: Generated, to: wit.Child): void {

@@ -167,7 +167,7 @@ impl Applier<'_, '_> {
         }
     }
 
-    fn note_contest(&mut self, problem: Problem, look_again: Duration) {
+    pub(super) fn note_contest(&mut self, problem: Problem, look_again: Duration) {
         self.notes.contest.get_or_insert(problem);
         self.notes.run_again_in(look_again);
     }

@@ -51,7 +51,7 @@ impl Applier<'_, '_> {
     }
 
     /// Starts over unless the server gives the answers that the hook had from the cache. Watches lag, each by itself.
-    async fn confirm_reads(&self, reads: &ReadLog) -> Result<(), Halt> {
+    pub(super) async fn confirm_reads(&self, reads: &ReadLog) -> Result<(), Halt> {
         let (api, version) = (&self.runtime.api, |it: &Live| (it.id.clone(), it.resource_version.clone()));
         for (kind, query, found) in &reads.queries {
             let fresh = match query {
@@ -64,7 +64,8 @@ impl Applier<'_, '_> {
             let fresh = fresh.map_err(|error| error.problem(format_args!("looking up {kind}"), reason::UNAVAILABLE))?;
             let fresh: BTreeSet<_> = fresh.iter().filter(|it| query.matches(it)).map(version).collect();
             if fresh != reads.objects[found.clone()].iter().map(|it| version(it)).collect() {
-                let message = format!("a push waits until the look-ups of {kind} are up to date and stand still");
+                let message =
+                    format!("a change outside waits until the look-ups of {kind} are up to date and stand still");
                 let is_lasting = self.memory.failures >= QUIET_RETRIES;
                 return Err(if is_lasting { Problem::new(reason::WAITING, message).into() } else { Halt::Stale });
             }

@@ -1,19 +1,22 @@
 //! Applies one ChangeSet.
 
+mod actions;
 mod adopt;
 mod children;
 mod effects;
 mod fields;
 mod jobs;
 mod remove;
+mod rolling;
 mod stages;
+mod status;
 mod write;
 
 use std::sync::Arc;
 
-use rehook_core::{object::live::Live, ownership::removal::Occasion, result::status::Progress};
+use rehook_core::{Problem, object::live::Live, ownership::removal::Occasion, reason, result::status::Progress};
 use rehook_engine::{
-    capability::ReadLog,
+    call::Evaluation,
     changeset::{ChangeSet, Pruning},
     observation::Observation,
 };
@@ -47,11 +50,12 @@ pub struct Applier<'p, 'a> {
 }
 
 impl Applier<'_, '_> {
-    pub async fn apply(&mut self, changes: &ChangeSet, reads: &ReadLog) -> Result<Progress, Halt> {
+    pub async fn apply(&mut self, changes: &ChangeSet, call: &Evaluation) -> Result<Progress, Halt> {
+        self.check_disposals(changes).await?;
         if changes.needs_finalizer {
             self.parent.set_finalizer(Finalizer::Present).await?;
         }
-        self.perform(&changes.effects, reads).await?;
+        self.perform(&changes.effects, &call.reads).await?;
         self.drop_stale_marks(changes.removals()).await?;
         if changes.occasion == Occasion::Prune {
             self.pass_on(changes.removals()).await?;
@@ -62,7 +66,14 @@ impl Applier<'_, '_> {
         if changes.writes() {
             self.offer(&changes.offered).await?;
             self.parent.set_metadata(&changes.result).await?;
-            applied = self.apply_children(changes, &reads.objects).await?;
+            applied = self.apply_children(changes, call).await?;
+        } else if let Some(problem) = self.advance_actions((changes, call), |_| true, None).await? {
+            applied = Applied::UpTo(problem);
+        } else if changes.occasion == Occasion::Finalize
+            && let Some(running) = self.runtime.attempts.of(self.parent)
+        {
+            applied =
+                Applied::UpTo(Problem::new(reason::WAITING, format!("the action {} is still running", running.key)));
         }
         let (unready, in_rollout) = match applied {
             Applied::Whole { unready, in_rollout } => (unready, in_rollout),

@@ -7,7 +7,7 @@ use rehook_core::{
     object::{
         ApiKind, Name, ObjectId,
         claim::{Claimant, Disposal, Role},
-        live::Live,
+        live::{Live, Part},
         workload,
     },
     ownership::{
@@ -78,6 +78,17 @@ impl Applier<'_, '_> {
             }
         }
         Ok(lingering.as_deref().filter(|_| self.seen.occasion != Occasion::Prune).map(still_being_deleted))
+    }
+
+    /// A Pod that is no child may be one that has gone already, which only the server can tell.
+    pub(super) async fn check_disposals(&self, changes: &ChangeSet) -> Result<(), Problem> {
+        for id in removal::foreign_pods(&changes.result, &self.parent.id.namespace, &self.seen.children) {
+            let pod = self.runtime.reread(&ApiKind::new("v1", "Pod", "pods"), &id).await?;
+            if pod.is_some_and(|pod| !pod.deleting && pod.claim_of(&self.seen.claimant).is_none()) {
+                return Err(removal::not_a_child(&id));
+            }
+        }
+        Ok(())
     }
 
     /// Lets go first of what another parent waits for, which may itself hold what this one needs.
@@ -159,7 +170,7 @@ impl Applier<'_, '_> {
                 return Err(Halt::Stale);
             }
             let outcome = if deletes {
-                self.delete(&kind, &child).await
+                self.delete(&kind, &child, false).await
             } else {
                 self.release(&kind, &child, claimant).await.map(|()| None)
             };
@@ -185,8 +196,14 @@ impl Applier<'_, '_> {
         Err(Halt::Stale)
     }
 
-    pub(super) async fn delete(&mut self, kind: &ApiKind, child: &Live) -> Result<Option<Arc<Live>>, ApiError> {
-        let lingering = self.runtime.api.delete(kind, child).await?;
+    pub(super) async fn delete(
+        &mut self,
+        kind: &ApiKind,
+        child: &Live,
+        keeps_dependents: bool,
+    ) -> Result<Option<Arc<Live>>, ApiError> {
+        let lingering =
+            self.runtime.api.delete_with(kind, child, if keeps_dependents { "Orphan" } else { "Background" }).await?;
         tracing::info!(plugin = self.runtime.plugin, parent = %self.parent.id, child = %child.id, "deleted");
         if lingering.is_none() {
             self.notes.wrote_children = true;
@@ -198,6 +215,12 @@ impl Applier<'_, '_> {
     async fn release(&mut self, kind: &ApiKind, child: &Live, claimant: &Claimant) -> Result<(), ApiError> {
         let Some(claim) = child.claim_of(claimant) else { return Ok(()) };
         let (api, manager) = (&self.runtime.api, claim.manager());
+        if child.field_set(&manager, Part::Status).is_some() && claim.role == Role::Contributor {
+            match api.apply_status(kind, &manager, child.bare_manifest(), None).await {
+                Err(error) if error.is_invalid() => {}
+                withdrawn => drop(withdrawn?),
+            }
+        }
         let withdrawn = match claim.role {
             Role::Contributor => Some(api.apply(kind, &manager, &child.bare_manifest()).await),
             _ => None,

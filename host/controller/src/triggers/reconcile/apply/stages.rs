@@ -1,6 +1,6 @@
 //! Brings a result's children into line, stage by stage.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use rehook_core::{
     Problem,
@@ -9,9 +9,12 @@ use rehook_core::{
     reason,
     result::validate::Wanted,
 };
-use rehook_engine::changeset::{ChangeSet, Planner};
+use rehook_engine::{
+    call::Evaluation,
+    changeset::{ChangeSet, Planner},
+};
 
-use super::{Applier, children::Outcome};
+use super::{Applier, actions::waits_for, children::Outcome};
 use crate::triggers::reconcile::notes::Halt;
 
 /// How far the children got.
@@ -26,26 +29,36 @@ pub enum Applied {
 }
 
 impl Applier<'_, '_> {
-    pub(super) async fn apply_children(
-        &mut self,
-        changes: &ChangeSet,
-        looked_up: &[Arc<Live>],
-    ) -> Result<Applied, Halt> {
-        let mut planner = changes.planner(self.seen, looked_up);
+    pub(super) async fn apply_children(&mut self, changes: &ChangeSet, call: &Evaluation) -> Result<Applied, Halt> {
+        let mut planner = changes.planner(self.seen, &call.reads.objects);
         self.memory.replaced.retain(|id, _| changes.children().iter().any(|child| child.id == *id));
-        let applied = self.apply_stages(changes, &mut planner).await;
+        let mut later = changes.children();
+        let applied = self.apply_stages((changes, call), &mut planner, &mut later).await;
         if matches!(applied, Ok(_) | Err(Halt::Problem(_))) {
             self.record_jobs(changes, &planner).await?;
+            self.hold_members((changes, call), later, false).await?;
         }
         applied
     }
 
-    async fn apply_stages(&mut self, changes: &ChangeSet, planner: &mut Planner<'_>) -> Result<Applied, Halt> {
+    /// Leaves in `later` the children of the stages that it did not reach.
+    async fn apply_stages(
+        &mut self,
+        (changes, call): (&ChangeSet, &Evaluation),
+        planner: &mut Planner<'_>,
+        later: &mut &[Wanted],
+    ) -> Result<Applied, Halt> {
         let mut stages = changes.children().chunk_by(|a, b| a.options.stage == b.options.stage).peekable();
         let mut unready: Option<Problem> = None;
         while let Some(stage) = stages.next() {
-            let (mut refusals, mut blocked) = (Vec::new(), None);
-            for child in stage {
+            if let Some(problem) = self.advance_actions((changes, call), |it| it < stage[0].options.stage, None).await?
+            {
+                return Ok(Applied::UpTo(problem));
+            }
+            *later = &later[stage.len()..];
+            let held = self.hold_members((changes, call), stage, true).await?;
+            let (mut refusals, mut blocked) = (Vec::new(), held.why);
+            for child in stage.iter().filter(|child| !held.members.contains(&child.id)).collect::<Vec<_>>() {
                 // A large parent at rest would otherwise hold the thread, which other plugins share.
                 tokio::task::consume_budget().await;
                 let outcome = self.apply_child(child, planner).await;
@@ -54,7 +67,8 @@ impl Applier<'_, '_> {
                 }
                 match outcome {
                     Ok(Outcome::Present(live)) => {
-                        let live = self.runtime.judge(self.take_restored_fields(child, live).await?).await;
+                        let live = self.take_restored_fields(child, live).await?;
+                        let live = self.runtime.judge(self.contribute_status(child, live).await?).await;
                         unready = unready.or_else(|| why_unready(child, target::readiness_of(child, &live)));
                         self.note_adopted(child, &live);
                         planner.applied(&child.id, live);
@@ -78,14 +92,20 @@ impl Applier<'_, '_> {
                 return Err(first.into());
             }
             if let Some(problem) = blocked {
+                // The member that has changed may be ready at once, and then no event would follow.
+                if !held.members.is_empty() && self.notes.wrote_children {
+                    self.notes.run_again_in(Duration::ZERO);
+                }
                 return Ok(Applied::UpTo(problem));
             }
             if let Some((cause, next)) = unready.as_ref().zip(stages.peek()) {
                 self.relieve(changes, planner).await?;
                 let message = format!("stage {} waits for {}", next[0].options.stage, cause.message);
-                let reason = if cause.reason == reason::CHILD_FAILED { reason::CHILD_FAILED } else { reason::WAITING };
-                return Ok(Applied::UpTo(Problem::new(reason, message)));
+                return Ok(Applied::UpTo(Problem::new(waits_for(cause), message)));
             }
+        }
+        if let Some(problem) = self.advance_actions((changes, call), |_| true, unready.as_ref()).await? {
+            return Ok(Applied::UpTo(problem));
         }
         self.notes.wanted_uids = planner.applied_children().map(|live| live.uid.clone()).collect();
         let may_matter = changes.removals().iter().any(|removal| workload::is_needed_by_pods(&removal.child.id));

@@ -1,9 +1,8 @@
 //! Checks a hook's whole result before anything is written.
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    net::IpAddr,
-};
+mod secret_values;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -17,6 +16,7 @@ use crate::{
     reason,
     result::{
         desired::{Child, ChildOptions, Desired, Generator, Intent},
+        pieces::values_in,
         report,
     },
 };
@@ -101,8 +101,13 @@ pub fn validate(desired: &Desired, context: &Context<'_>) -> Result<Valid, Probl
 
     let namespace = &context.parent.namespace;
     let offered: HashSet<ObjectId> = desired.offers.iter().flat_map(|offer| offer.candidates(namespace)).collect();
-    let mut earlier = HashMap::new();
+    let (mut earlier, mut groups) = (HashMap::new(), HashMap::new());
     for child in &mut children {
+        if let Some((group, at_once)) = child.options.rolling.clone()
+            && *groups.entry(group).or_insert((at_once, child.options.stage)) != (at_once, child.options.stage)
+        {
+            return Err(invalid("its stage or its number at once is not that of its rolling group").about(&child.id));
+        }
         if earlier.contains_key(&child.id) || offered.contains(&child.id) {
             return Err(invalid(format!("{} was returned twice; return each child once", child.id)));
         }
@@ -149,14 +154,18 @@ fn check_child(index: usize, child: &Child, context: &Context<'_>) -> Result<Wan
     let action = match body {
         None => Action::Keep,
         Some(mut body) => {
+            let status = child.options.with_status.then(|| body["status"].clone()).filter(Value::is_object);
             manifest::normalise(&mut body, &id.namespace).map_err(|why| invalid(why).about(&id))?;
+            status.into_iter().for_each(|status| body["status"] = status);
             check_nothing_hidden(&body).map_err(|problem| problem.about(&id))?;
             if matches!(child.intent, Intent::Apply(_)) { Action::Apply(body) } else { Action::Contribute(body) }
         }
     };
     let wanted = Wanted { id, api_version: target.api_version, kind, action, options: child.options.clone() };
     check_rights(&wanted, context).map_err(|problem| problem.about(&wanted.id))?;
-    check_options(&wanted).and_then(|()| check_generators(&wanted)).map_err(|why| invalid(why).about(&wanted.id))?;
+    check_options(&wanted)
+        .and_then(|()| secret_values::check(&wanted, context.grants))
+        .map_err(|why| invalid(why).about(&wanted.id))?;
     for (_, event) in &wanted.options.events {
         report::check_event(event, context.parent, context.grants)?;
     }
@@ -188,6 +197,11 @@ fn check_rights(child: &Wanted, context: &Context<'_>) -> Result<(), Problem> {
     let known = child.kind.as_ref().map(|kind| &kind.api).or_else(|| context.declared.child_kinds().find(is_this));
     let scope = Scope::new(&id.namespace, &id.name);
     match known {
+        Some(kind) if child.options.with_status => {
+            let status = ApiKind { plural: format!("{}/status", kind.plural), ..kind.clone() };
+            context.grants.check(verbs, kind, &scope, &context.parent.namespace)?;
+            context.grants.check(&["patch"], &status, &scope, &context.parent.namespace)
+        }
         Some(kind) => context.grants.check(verbs, kind, &scope, &context.parent.namespace),
         None if context.grants.rules.iter().any(|rule| rule.names_resource(&id.group, "*")) => Ok(()),
         None => {
@@ -219,6 +233,12 @@ fn check_relations(
         }
         child.options.shared |= owner.options.shared;
     }
+    for value in child.options.compose.iter().flat_map(|(_, pieces)| values_in(pieces)) {
+        let source = ObjectId { name: value.secret.as_str().into(), ..child.id.clone() };
+        if source != child.id && earlier.get(&source).is_none_or(|it| matches!(it.action, Action::Contribute(_))) {
+            return Err(format!("it is composed from {source}, which is not an earlier child; return that first"));
+        }
+    }
     for generator in &child.options.generate {
         let Generator::Certificate(certificate) = generator else { continue };
         let Some(issuer) = &certificate.issuer else { continue };
@@ -236,6 +256,17 @@ fn check_options(child: &Wanted) -> Result<(), String> {
     if options.recreate && (!may_be_lost || matches!(child.action, Action::Contribute(_))) {
         return Err("it is retained, holds data or is someone else's, so it cannot be recreated".into());
     }
+    if options.with_status && !matches!(child.action, Action::Contribute(_)) {
+        return Err("only a contribution can have a status".into());
+    }
+    if let Some((group, at_once)) = &options.rolling {
+        if !labels::is_key(group) || *at_once == 0 {
+            return Err("its rolling group needs a name such as `members`, and at least 1 at once".into());
+        }
+        if child.id.is_secret() || options.shared || matches!(child.action, Action::Contribute(_)) {
+            return Err("a Secret, a shared child or a contribution cannot be in a rolling group".into());
+        }
+    }
     if options.slot.as_ref().is_some_and(|(pool, limit)| !labels::is_key(pool) || *limit == 0) {
         return Err("its pool needs a name such as `builds`, and a limit of at least 1".into());
     }
@@ -252,40 +283,6 @@ fn check_options(child: &Wanted) -> Result<(), String> {
             return Err(format!(
                 "the initial value {pointer:?} must point into a map of the manifest, outside any list"
             ));
-        }
-    }
-    Ok(())
-}
-
-fn check_generators(child: &Wanted) -> Result<(), String> {
-    const CENTURY: u64 = 100 * 366 * 86_400;
-    let generators = &child.options.generate;
-    let manifest = match &child.action {
-        _ if generators.is_empty() => return Ok(()),
-        Action::Apply(manifest) if child.id.is_secret() => manifest,
-        _ => return Err("values can be generated only for a Secret that is applied".into()),
-    };
-    let mut taken: HashSet<&str> = manifest["data"].as_object().into_iter().flatten().map(|(key, _)| &**key).collect();
-    for generator in generators {
-        match generator {
-            Generator::Password { length, .. } if !(1..=4096).contains(length) => {
-                return Err(format!("a password cannot have {length} characters; ask for 1 to 4096"));
-            }
-            Generator::Certificate(request) if !(10..=CENTURY).contains(&request.valid_seconds) => {
-                return Err("a certificate must be valid for between 10 seconds and 100 years".into());
-            }
-            Generator::Certificate(request) => {
-                let is_host = |name: &&String| {
-                    name.parse::<IpAddr>().is_ok() || labels::is_dns_name(name.strip_prefix("*.").unwrap_or(name))
-                };
-                if let Some(name) = request.dns_names.iter().find(|name| !is_host(name)) {
-                    return Err(format!("{name:?} is neither a DNS name in lower case nor an IP address"));
-                }
-            }
-            Generator::Password { .. } | Generator::KeyPair { .. } => {}
-        }
-        if let Some(key) = generator.keys().into_iter().find(|key| !taken.insert(key)) {
-            return Err(format!("data[{key:?}] is given or generated twice"));
         }
     }
     Ok(())

@@ -1,0 +1,3 @@
+apiVersion: plugins.rehook.dev/v1alpha1
+kind: Postgres
+metadata: {name: shop}

@@ -1,0 +1,5 @@
+- {read: outcome, of: {key: create}, answer: {progress: unknown, message: the host stopped, time: 1700000000}}
+- {read: outcome, of: {key: mutual}, answer: {progress: failed, code: 500, message: it answered 500, time: 1700000001}}
+- {read: outcome, of: {key: grant}, answer: {progress: succeeded, code: 0, output: GRANT, message: "", time: 5000000000}}
+- {read: outcome, of: {key: probe}, answer: {progress: running, message: "", time: 1700000003}}
+- {read: outcome, of: {key: restart}, answer: null}

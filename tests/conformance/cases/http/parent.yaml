@@ -1,0 +1,6 @@
+apiVersion: conformance.rehook.dev/v1
+kind: Trial
+metadata:
+  name: http
+spec:
+  url: https://http.example
