@@ -55,6 +55,26 @@ spec:
                   anyLogin:
                     description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
                     type: boolean
+                  apis:
+                    description: The kinds that the plugin serves through the aggregation layer.
+                    items:
+                      description: A kind in one version, with the plural that paths and RBAC use.
+                      properties:
+                        apiVersion:
+                          description: Such as `apps/v1`.
+                          type: string
+                        kind:
+                          description: Such as `Deployment`.
+                          type: string
+                        plural:
+                          description: Such as `deployments`.
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - plural
+                      type: object
+                    type: array
                   crossNamespace:
                     default: false
                     description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -255,6 +275,26 @@ spec:
                   anyLogin:
                     description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
                     type: boolean
+                  apis:
+                    description: The kinds that the plugin serves through the aggregation layer.
+                    items:
+                      description: A kind in one version, with the plural that paths and RBAC use.
+                      properties:
+                        apiVersion:
+                          description: Such as `apps/v1`.
+                          type: string
+                        kind:
+                          description: Such as `Deployment`.
+                          type: string
+                        plural:
+                          description: Such as `deployments`.
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - plural
+                      type: object
+                    type: array
                   crossNamespace:
                     default: false
                     description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -549,6 +589,26 @@ spec:
                       anyLogin:
                         description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
                         type: boolean
+                      apis:
+                        description: The kinds that the plugin serves through the aggregation layer.
+                        items:
+                          description: A kind in one version, with the plural that paths and RBAC use.
+                          properties:
+                            apiVersion:
+                              description: Such as `apps/v1`.
+                              type: string
+                            kind:
+                              description: Such as `Deployment`.
+                              type: string
+                            plural:
+                              description: Such as `deployments`.
+                              type: string
+                          required:
+                          - apiVersion
+                          - kind
+                          - plural
+                          type: object
+                        type: array
                       crossNamespace:
                         default: false
                         description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -747,6 +807,26 @@ spec:
                       anyLogin:
                         description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
                         type: boolean
+                      apis:
+                        description: The kinds that the plugin serves through the aggregation layer.
+                        items:
+                          description: A kind in one version, with the plural that paths and RBAC use.
+                          properties:
+                            apiVersion:
+                              description: Such as `apps/v1`.
+                              type: string
+                            kind:
+                              description: Such as `Deployment`.
+                              type: string
+                            plural:
+                              description: Such as `deployments`.
+                              type: string
+                          required:
+                          - apiVersion
+                          - kind
+                          - plural
+                          type: object
+                        type: array
                       crossNamespace:
                         default: false
                         description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -932,6 +1012,11 @@ spec:
                 description: The digest of the serving module.
                 nullable: true
                 type: string
+              apiServices:
+                description: The APIServices that the host may have made, which it then has to remove.
+                items:
+                  type: string
+                type: array
               approved:
                 description: The ids of the losses that were approved, run together.
                 type: string
@@ -1117,6 +1202,26 @@ spec:
                             anyLogin:
                               description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
                               type: boolean
+                            apis:
+                              description: The kinds that the plugin serves through the aggregation layer.
+                              items:
+                                description: A kind in one version, with the plural that paths and RBAC use.
+                                properties:
+                                  apiVersion:
+                                    description: Such as `apps/v1`.
+                                    type: string
+                                  kind:
+                                    description: Such as `Deployment`.
+                                    type: string
+                                  plural:
+                                    description: Such as `deployments`.
+                                    type: string
+                                required:
+                                - apiVersion
+                                - kind
+                                - plural
+                                type: object
+                              type: array
                             crossNamespace:
                               default: false
                               description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -1315,6 +1420,26 @@ spec:
                             anyLogin:
                               description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
                               type: boolean
+                            apis:
+                              description: The kinds that the plugin serves through the aggregation layer.
+                              items:
+                                description: A kind in one version, with the plural that paths and RBAC use.
+                                properties:
+                                  apiVersion:
+                                    description: Such as `apps/v1`.
+                                    type: string
+                                  kind:
+                                    description: Such as `Deployment`.
+                                    type: string
+                                  plural:
+                                    description: Such as `deployments`.
+                                    type: string
+                                required:
+                                - apiVersion
+                                - kind
+                                - plural
+                                type: object
+                              type: array
                             crossNamespace:
                               default: false
                               description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -1631,6 +1756,26 @@ spec:
                           anyLogin:
                             description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
                             type: boolean
+                          apis:
+                            description: The kinds that the plugin serves through the aggregation layer.
+                            items:
+                              description: A kind in one version, with the plural that paths and RBAC use.
+                              properties:
+                                apiVersion:
+                                  description: Such as `apps/v1`.
+                                  type: string
+                                kind:
+                                  description: Such as `Deployment`.
+                                  type: string
+                                plural:
+                                  description: Such as `deployments`.
+                                  type: string
+                              required:
+                              - apiVersion
+                              - kind
+                              - plural
+                              type: object
+                            type: array
                           crossNamespace:
                             default: false
                             description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -1829,6 +1974,26 @@ spec:
                           anyLogin:
                             description: Whether any Secret that a parent names is sent as a login, also one that is not marked for that host.
                             type: boolean
+                          apis:
+                            description: The kinds that the plugin serves through the aggregation layer.
+                            items:
+                              description: A kind in one version, with the plural that paths and RBAC use.
+                              properties:
+                                apiVersion:
+                                  description: Such as `apps/v1`.
+                                  type: string
+                                kind:
+                                  description: Such as `Deployment`.
+                                  type: string
+                                plural:
+                                  description: Such as `deployments`.
+                                  type: string
+                              required:
+                              - apiVersion
+                              - kind
+                              - plural
+                              type: object
+                            type: array
                           crossNamespace:
                             default: false
                             description: Whether a namespaced parent may reach other namespaces, and have cluster-scoped children.
@@ -2075,7 +2240,7 @@ spec:
                         minimum: 0.0
                         type: integer
                       objects:
-                        description: Stored objects that its webhooks would newly refuse, change, or not convert faithfully.
+                        description: Objects that its webhooks would newly refuse, change or not convert faithfully, or that it would not serve.
                         format: uint32
                         minimum: 0.0
                         type: integer

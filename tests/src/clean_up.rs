@@ -4,11 +4,12 @@
 
 use std::thread;
 
-use rehook_core::names::{SHARD_LABEL, webhook_configuration};
+use rehook_core::names::{INSTALLED_FOR_LABEL, SHARD_LABEL, webhook_configuration};
 use serde_json::{Value, json};
 
 use crate::{Test, cluster};
 
+const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
 const PLUGINS: &str = "/apis/rehook.dev/v1alpha1/plugins";
 
 impl Drop for Test {
@@ -21,6 +22,10 @@ impl Drop for Test {
         for sort in ["validating", "mutating"] {
             let name = webhook_configuration(&self.name);
             delete(&format!("/apis/admissionregistration.k8s.io/v1/{sort}webhookconfigurations/{name}"));
+        }
+        // While an APIService is down, no namespace can be deleted.
+        for service in list(&format!("{API_SERVICES}?labelSelector={INSTALLED_FOR_LABEL}%3D{}", self.name)) {
+            delete(&format!("{API_SERVICES}/{}", text(&service, "name")));
         }
         for plugin in list(&format!("{PLUGINS}?labelSelector={SHARD_LABEL}%3D{}", self.name)) {
             let path = format!("{PLUGINS}/{}", text(&plugin, "name"));

@@ -1,6 +1,7 @@
 //! Builds guests into components.
 
 use std::{
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
     process::{self, Command},
@@ -32,10 +33,17 @@ pub fn build(workspace: &Workspace, profile: Profile, rehook: &Path, guests: &[&
     announce(&format!("Building {} Wasm modules", guests.len()));
     // A folder of their own, because the guests' compiler may not be the host's.
     let target = workspace.target.join("guests");
-    run(without_package_variables(toolchain.cargo()?)
-        .env("CARGO_TARGET_DIR", &target)
-        .args(["build", "--profile", profile, "--target", GUEST_TARGET])
-        .args(guests.iter().map(|guest| format!("--package={}", guest.package))))?;
+    let mut by_folder = BTreeMap::<_, Vec<_>>::new();
+    for guest in guests {
+        by_folder.entry(guest.apart.as_ref().unwrap_or(&workspace.root)).or_default().push(&guest.package);
+    }
+    for (folder, packages) in by_folder {
+        run(without_package_variables(toolchain.cargo()?)
+            .current_dir(folder)
+            .env("CARGO_TARGET_DIR", &target)
+            .args(["build", "--profile", profile, "--target", GUEST_TARGET])
+            .args(packages.iter().map(|package| format!("--package={package}"))))?;
+    }
 
     fs::create_dir_all(&folder)?;
     for guest in guests {

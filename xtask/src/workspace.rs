@@ -22,6 +22,8 @@ pub struct Guest {
     pub library: String,
     /// Shipped in a release, as opposed to a test fixture.
     pub is_bundled: bool,
+    /// Its folder, if that has cargo settings of its own. It then shares no build, and no features, with the others.
+    pub apart: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy)]
@@ -72,7 +74,8 @@ impl Guest {
         let is_module =
             |target: &&Value| target["crate_types"].as_array().is_some_and(|all| all.contains(&"cdylib".into()));
         let library = package["targets"].as_array()?.iter().find(is_module)?["name"].as_str()?.replace('-', "_");
-        Some(Self { package: package["name"].as_str()?.to_owned(), library, is_bundled })
+        let apart = Some(root.join(manifest.parent()?)).filter(|folder| folder.join(".cargo").is_dir());
+        Some(Self { package: package["name"].as_str()?.to_owned(), library, is_bundled, apart })
     }
 
     pub fn file_name(&self) -> String {

@@ -54,6 +54,9 @@ pub struct PluginStatus {
     /// Whether the host may have put webhooks in force, which it then has to withdraw.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub webhooks: bool,
+    /// The APIServices that the host may have made, which it then has to remove.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub api_services: Vec<String>,
     /// The roles of earlier specs, which the host deletes once neither the spec nor the serving module needs them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub retiring: Vec<RoleSet>,
@@ -252,7 +255,7 @@ pub struct Rehearsal {
     pub newly_failing: u32,
     /// Parents that could not be checked, or that have a child which the server could not try yet.
     pub unchecked: u32,
-    /// Stored objects that its webhooks would newly refuse, change, or not convert faithfully.
+    /// Objects that its webhooks would newly refuse, change or not convert faithfully, or that it would not serve.
     #[serde(skip_serializing_if = "is_zero")]
     pub objects: u32,
     /// A few findings, the worst first.

@@ -59,11 +59,11 @@ impl Authority {
     }
 
     /// Gives the data of a TLS Secret, and when to renew it.
-    pub async fn issue(&self, server_name: &str, lifetime: Duration) -> Result<(Value, Timestamp), Problem> {
+    pub async fn issue(&self, server_names: &[String], lifetime: Duration) -> Result<(Value, Timestamp), Problem> {
         let request = Certificate {
             usage: CertificateUsage::Server,
             common_name: "rehook".into(),
-            dns_names: vec![server_name.into()],
+            dns_names: server_names.into(),
             issuer: Some(WEBHOOK_CA_SECRET.into()),
             ..request(lifetime)
         };
@@ -99,9 +99,14 @@ impl Trust {
     pub fn client_config(&self, endpoint: &Endpoint, hook: &str, plugin: &str) -> Value {
         let path = webhooks::path(hook, plugin);
         let mut config = endpoint.client_config(&format!("{path}/{}", self.issuing.token(&path)));
-        let certificates = self.all().filter_map(|authority| secret::decode(&authority.0["tls.crt"]));
-        config["caBundle"] = secret::encode(certificates.collect::<Vec<_>>().join(&b'\n'));
+        config["caBundle"] = self.bundle();
         config
+    }
+
+    /// The `caBundle`.
+    pub fn bundle(&self) -> Value {
+        let certificates = self.all().filter_map(|authority| secret::decode(&authority.0["tls.crt"]));
+        secret::encode(certificates.collect::<Vec<_>>().join(&b'\n'))
     }
 }
 

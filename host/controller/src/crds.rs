@@ -70,14 +70,14 @@ impl<'a> Crds<'a> {
 
     /// Adds what the module needs, and takes nothing away. Nothing is written unless all of them can be.
     pub async fn stage(&self) -> Result<(), Problem> {
-        let mut due = Vec::new();
+        let (mut due, mut refusals) = (Vec::new(), Vec::new());
         for wanted in self.wanted() {
             match self.find(wanted).await? {
                 Found::Own(live) => {
                     crd::compare_all(std::slice::from_ref(&live), std::slice::from_ref(wanted)).refuse_stranding()?;
                     due.push((crd::additive(&live, wanted), Some(live)));
                 }
-                Found::Foreign(live) => self.check_foreign(&live, wanted)?,
+                Found::Foreign(live) => refusals.extend(self.refusal_of_foreign(&live, wanted)),
                 Found::Absent => due.push((crd::initial(wanted), None)),
                 Found::Forbidden if crd::is_converted(wanted) => {
                     let message = format!(
@@ -89,6 +89,11 @@ impl<'a> Crds<'a> {
                 Found::Forbidden => {}
             }
         }
+        if !refusals.is_empty() {
+            let label = rehook_install::owned_by(self.plugin);
+            let message = format!("{}; update each, or hand it over with the label {label}", refusals.join("; "));
+            return Err(Problem::new(reason::MANIFEST_REFUSED, message));
+        }
         for (manifest, live) in &due {
             self.apply(manifest, live.as_ref()).await?;
         }
@@ -98,14 +103,9 @@ impl<'a> Crds<'a> {
         Ok(())
     }
 
-    fn check_foreign(&self, live: &Value, wanted: &Value) -> Result<(), Problem> {
-        let Some(shortfall) = foreign_crd::shortfall(live, wanted, self.module) else { return Ok(()) };
-        let message = format!(
-            "{} is not this plugin's, and does not serve: {shortfall}; update it, or hand it over with the label {}",
-            ObjectId::of(live),
-            rehook_install::owned_by(self.plugin),
-        );
-        Err(Problem::new(reason::MANIFEST_REFUSED, message))
+    fn refusal_of_foreign(&self, live: &Value, wanted: &Value) -> Option<String> {
+        let shortfall = foreign_crd::shortfall(live, wanted, self.module)?;
+        Some(format!("{} is not this plugin's, and does not serve: {shortfall}", ObjectId::of(live)))
     }
 
     /// Serves the versions that needed the module's `convert`. Their conversion must have been registered.

@@ -29,7 +29,14 @@ type InFlight = Shared<BoxFuture<'static, Answer>>;
 
 /// The answers that one parent has had or waited for. They hold until its pass ends, however long later reads take.
 #[derive(Clone, Default)]
-pub struct Pinned(Arc<Mutex<HashMap<PinKey, Pin>>>);
+pub struct Pinned(Arc<Mutex<HashMap<PinKey, Pin>>>, Option<Instant>);
+
+impl Pinned {
+    /// Takes no answer that can change and was asked for before this.
+    pub fn since(instant: Instant) -> Self {
+        Self(Arc::default(), Some(instant))
+    }
+}
 
 /// The address of a cache, a request to it, and the seconds between its polls.
 type PinKey = (usize, AnyFetch, Option<u32>);
@@ -104,7 +111,9 @@ impl FetchCache {
         let is_kept_fresh =
             entry.is_polled() && poll_seconds.is_some_and(|wanted| entry.polls.range(..=wanted).next().is_some());
         entry.polls.extend(poll_seconds);
-        if let Some(acted) = self.last_action(parent, request).filter(|acted| entry.asked_at < Some(*acted)) {
+        let since = pinned.1.filter(|_| request.lifetime() != Lifetime::Immutable);
+        if let Some(acted) = self.last_action(parent, request).max(since).filter(|acted| entry.asked_at < Some(*acted))
+        {
             entry.outdated_at = entry.outdated_at.max(Some(acted));
             return Err(Pending::on(self.fetch(request, entry)));
         }

@@ -3,10 +3,11 @@
 //! [`run`] is a `standby` until it holds the `lease`. The `leader` gives each Plugin a task (`plugin`) that drives its
 //! `rollout`, and a `runtime` that acts as its ServiceAccount: watches feed a `cache` and a `queue`, and one of the
 //! `triggers` gives each queued parent a pass. Every replica keeps its loaded modules in `revisions`, and answers the API
-//! server's calls in `webhooks`.
+//! server's calls in `webhooks`, and its requests for served kinds in `apis`.
 
 pub mod adopt;
 mod api;
+mod apis;
 mod authority;
 mod backends;
 mod backoff;

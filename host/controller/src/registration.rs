@@ -67,6 +67,13 @@ pub async fn withdraw(host_api: &Api, plugin: &str) -> Result<(), Problem> {
     Ok(())
 }
 
+/// Fails on a host that serves no webhooks.
+pub fn identity(identity: Option<&Identity>) -> Result<&Identity, Problem> {
+    let message = "the module has webhooks, and the host serves none; set the chart's webhooks.enabled, or give \
+                   `rehook run` or `dev` --webhook-address, with --webhook-url outside the cluster";
+    identity.ok_or_else(|| Problem::new(reason::WEBHOOKS_NOT_SERVED, message))
+}
+
 impl<'a> Registration<'a> {
     pub fn new(
         host_api: &Api,
@@ -74,11 +81,7 @@ impl<'a> Registration<'a> {
         module: &'a Description,
         identity: Option<&'a Identity>,
     ) -> Result<Self, Problem> {
-        let Some(Identity { endpoint, trust }) = identity else {
-            let message = "the module has webhooks, and the host serves none; set the chart's webhooks.enabled, or give \
-                           `rehook run` or `dev` --webhook-address, with --webhook-url outside the cluster";
-            return Err(Problem::new(reason::WEBHOOKS_NOT_SERVED, message));
-        };
+        let Identity { endpoint, trust } = self::identity(identity)?;
         Ok(Self { api: host_api.as_installer(plugin), plugin, module, endpoint, trust: trust.borrow().clone()? })
     }
 

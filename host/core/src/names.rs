@@ -55,6 +55,8 @@ pub const KEPT_PREFIX: &str = "rehook.dev/kept-";
 pub const WEBHOOK_URL_ANNOTATION: &str = "rehook.dev/webhook-url";
 /// On a parent or a Plugin: a new value asks for a reconcile now.
 pub const RECONCILE_ANNOTATION: &str = "rehook.dev/reconcile";
+/// On a parent. It changes with each push for a served object, which tells every replica to read again.
+pub const PUSHED_ANNOTATION: &str = "rehook.dev/pushed";
 
 /// On what `install` applies: the Plugin that it belongs to.
 pub const INSTALLED_FOR_LABEL: &str = "rehook.dev/installed-for";
@@ -156,6 +158,11 @@ pub fn webhook_service(shard: Option<&str>) -> String {
         Some((_, name)) if name.len() <= 63 && lease(shard).starts_with("rehook-") => name,
         Some((shard, _)) => format!("rehook-webhooks-{}", fingerprint(shard)),
     }
+}
+
+/// The ExternalName Service through which a plugin's APIService reaches a host outside the cluster.
+pub fn outside_service(plugin: &str) -> String {
+    format!("rehook-api-{}", fingerprint(plugin))
 }
 
 /// The name of a plugin's ValidatingWebhookConfiguration, and of its MutatingWebhookConfiguration.

@@ -44,6 +44,11 @@ pub enum Hook {
     Validate,
     Mutate,
     Convert,
+    Index,
+    ListPart,
+    Fill,
+    Write,
+    CarryOver,
 }
 
 impl From<AdmissionHook> for Hook {
@@ -76,6 +81,40 @@ pub struct Input {
 pub enum Question {
     Admission { operation: Operation, old_object: Option<Arc<str>>, user: Arc<str> },
     Conversion { api_version: String },
+    Api(ApiQuestion),
+}
+
+/// What the hooks of served kinds are given besides the parent. All JSON is text.
+#[derive(Clone, Debug, Default)]
+pub struct ApiQuestion {
+    pub part: Option<Arc<str>>,
+    pub object: Option<Arc<str>>,
+    pub write: Option<ApiWrite>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ApiWrite {
+    pub operation: Operation,
+    pub old_object: Option<Arc<str>>,
+    pub subresource: String,
+    pub user: Arc<str>,
+    pub served: Arc<dyn ServedObjects>,
+}
+
+pub trait ServedObjects: std::fmt::Debug + Send + Sync {
+    fn get(&self, namespace: &str, kind: &str, name: &str) -> Option<Arc<str>>;
+}
+
+/// What they answer.
+#[derive(Debug, Default)]
+pub struct ApiAnswer {
+    /// Each key and state.
+    pub parts: Vec<(String, String)>,
+    pub name_prefixes: Vec<String>,
+    pub shown: Vec<String>,
+    pub stored: Vec<String>,
+    pub removed: Vec<String>,
+    pub required_subresources: Vec<String>,
 }
 
 /// What a hook made of a [`Question`].
@@ -87,6 +126,7 @@ pub struct Answer {
     pub warnings: Vec<String>,
     /// The fields that are meant to have no place in the hub.
     pub kept: Vec<String>,
+    pub api: ApiAnswer,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

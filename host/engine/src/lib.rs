@@ -15,6 +15,7 @@ pub mod review;
 pub mod sealed;
 pub mod secrets;
 pub mod semaphore;
+pub mod serve;
 pub mod spans;
 #[cfg(test)]
 mod testing;

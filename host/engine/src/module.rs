@@ -48,6 +48,10 @@ impl Loaded {
             let message = format!("the module describes a webhook, but exports no {hook} hook; add one");
             return Err(Problem::new(reason::INVALID_DESCRIPTION, message));
         }
+        if let Some(api) = description.apis.first().filter(|_| !hooks.exports(Hook::Index)) {
+            let message = format!("the module serves {}, but does not export `serve`; add its hooks", api.kind);
+            return Err(Problem::new(reason::INVALID_DESCRIPTION, message));
+        }
         Ok(Self { hooks, config: text, description })
     }
 

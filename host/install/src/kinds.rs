@@ -29,6 +29,9 @@ pub const POLICY_BINDING: Kind =
 pub const MUTATING: Kind = Kind::new(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations");
 pub const VALIDATING: Kind = Kind::new(ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations");
 
+pub const API_SERVICE: Kind = Kind::new("apiregistration.k8s.io/v1", "APIService", "apiservices");
+pub const SERVICE: Kind = Kind::new("v1", "Service", "services");
+
 /// In the order in which they can be applied.
 const ALL: &[Kind] = &[
     NAMESPACE,
@@ -42,6 +45,8 @@ const ALL: &[Kind] = &[
     POLICY_BINDING,
     MUTATING,
     VALIDATING,
+    SERVICE,
+    API_SERVICE,
     Kind::new("v1", "ConfigMap", "configmaps"),
     LEASE,
     PLUGIN,

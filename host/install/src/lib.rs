@@ -17,4 +17,4 @@ pub mod webhooks;
 
 pub use driver::{Caller, Driver};
 pub use installation::{Installation, Shard, host_namespaces};
-pub use marks::{is_own, marked, owned_by};
+pub use marks::{is_own, mark_owner, marked, owned_by};

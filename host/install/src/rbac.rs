@@ -9,7 +9,10 @@ use rehook_core::{
     digest::fingerprint,
     names::{self, ACCOUNTS_NAMESPACE},
     object::{ObjectId, text_at},
-    policy::grants::{Grants, Rule},
+    policy::{
+        grants::{Grants, Rule},
+        served,
+    },
     schema::crd,
 };
 use serde_json::{Value, json};
@@ -41,12 +44,12 @@ fn policy_rule(rule: &Rule) -> Value {
 }
 
 /// An empty namespace stands for the cluster.
-fn rules_by_namespace(grants: &Grants) -> BTreeMap<&str, Vec<Value>> {
-    let mut by_namespace: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
-    for rule in &grants.rules {
+fn rules_by_namespace(grants: &Grants) -> BTreeMap<String, Vec<Value>> {
+    let mut by_namespace: BTreeMap<String, Vec<Value>> = BTreeMap::new();
+    for rule in grants.rules.iter().chain(&served::rules(&grants.apis)) {
         let cluster_wide = rule.namespaces.is_empty().then_some("");
         for namespace in rule.namespaces.iter().map(String::as_str).chain(cluster_wide) {
-            by_namespace.entry(namespace).or_default().push(policy_rule(rule));
+            by_namespace.entry(namespace.into()).or_default().push(policy_rule(rule));
         }
     }
     by_namespace
@@ -55,7 +58,7 @@ fn rules_by_namespace(grants: &Grants) -> BTreeMap<&str, Vec<Value>> {
 pub fn role_set(plugin: &str, grants: &Grants) -> RoleSet {
     let rules = rules_by_namespace(grants);
     let name = format!("{}:{}", role_prefix(plugin), &fingerprint(json!(rules).to_string())[..10]);
-    RoleSet { name, namespaces: rules.into_keys().map(str::to_owned).collect() }
+    RoleSet { name, namespaces: rules.into_keys().collect() }
 }
 
 fn kinds_in(namespace: &str) -> (Kind, Kind) {
@@ -86,10 +89,10 @@ pub fn objects(plugin: &str, grants: &Grants) -> Vec<Value> {
     let name = role_set(plugin, grants).name;
     for (namespace, mut rules) in rules_by_namespace(grants) {
         // So that the host can retire it. These are not among the grants, so no hook can use them.
-        let (role, binding) = kinds_in(namespace);
+        let (role, binding) = kinds_in(&namespace);
         rules.push(on_named(GROUP, &[role.plural], &name, &["patch", "delete"]));
         rules.push(on_named(GROUP, &[binding.plural], &name, &["get", "delete"]));
-        objects.extend(bound(plugin, plugin, namespace, &name, rules));
+        objects.extend(bound(plugin, plugin, &namespace, &name, rules));
     }
     objects
 }

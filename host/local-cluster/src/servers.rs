@@ -21,7 +21,10 @@ use serde_json::json;
 use tokio::time::{sleep, timeout};
 
 use crate::{
-    credentials::{Credentials, SERVING_CERTIFICATE, SERVING_KEY, SIGNING_KEY, TOKENS, VERIFYING_KEY},
+    credentials::{
+        Credentials, PROXY_AUTHORITY, PROXY_CERTIFICATE, PROXY_KEY, PROXY_NAME, SERVING_CERTIFICATE, SERVING_KEY,
+        SIGNING_KEY, TOKENS, VERIFYING_KEY,
+    },
     folder::Folder,
 };
 
@@ -231,6 +234,10 @@ fn api_server(program: &Path, port: u16, etcd_port: u16, audit_log: &Path) -> Co
         format!("--token-auth-file={TOKENS}"),
         format!("--service-account-key-file={VERIFYING_KEY}"),
         format!("--service-account-signing-key-file={SIGNING_KEY}"),
+        format!("--requestheader-client-ca-file={PROXY_AUTHORITY}"),
+        format!("--requestheader-allowed-names={PROXY_NAME}"),
+        format!("--proxy-client-cert-file={PROXY_CERTIFICATE}"),
+        format!("--proxy-client-key-file={PROXY_KEY}"),
         format!("--audit-policy-file={AUDIT_POLICY}"),
         format!("--audit-log-path={}", audit_log.display()),
     ]);
@@ -239,6 +246,9 @@ fn api_server(program: &Path, port: u16, etcd_port: u16, audit_log: &Path) -> Co
         "--advertise-address=127.0.0.1",
         "--endpoint-reconciler-type=none",
         "--authorization-mode=RBAC",
+        "--requestheader-username-headers=X-Remote-User",
+        "--requestheader-group-headers=X-Remote-Group",
+        "--requestheader-extra-headers-prefix=X-Remote-Extra-",
         "--service-account-issuer=https://kubernetes.default.svc",
         "--service-cluster-ip-range=10.96.0.0/12",
         "--allow-privileged=true",

@@ -11,7 +11,7 @@ use rehook_core::{
 
 wasmtime::component::bindgen!({
     path: "../../wit",
-    world: "plugin",
+    world: "api-plugin",
     imports: { default: trappable },
     with: {
         "rehook:plugin/actions.action": crate::positions::ActionPosition,
@@ -21,11 +21,12 @@ wasmtime::component::bindgen!({
         "rehook:plugin/input.observed-child": crate::positions::ObservedPosition,
         "rehook:plugin/output.child": crate::positions::ChildPosition,
         "rehook:plugin/output.push": crate::positions::EffectPosition,
+        "rehook:plugin/served.api-options": crate::positions::ApiPosition,
     },
 });
 
 pub use self::{
-    exports::rehook::plugin::{convert, describe, finalize, mutate, reconcile, validate},
+    exports::rehook::plugin::{convert, describe, finalize, mutate, reconcile, serve, validate},
     rehook::plugin::*,
 };
 

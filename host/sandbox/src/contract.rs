@@ -7,7 +7,7 @@ use wasmtime::{
 };
 
 use crate::{
-    abi::{convert, describe, finalize, mutate, reconcile, validate},
+    abi::{convert, describe, finalize, mutate, reconcile, serve, validate},
     host::State,
     wasm::{invalid, quote},
 };
@@ -26,6 +26,7 @@ pub struct Linked {
     pub validate: Option<validate::GuestIndices>,
     pub mutate: Option<mutate::GuestIndices>,
     pub convert: Option<convert::GuestIndices>,
+    pub serve: Option<serve::GuestIndices>,
 }
 
 pub fn link(linker: &Linker<State>, component: &Component) -> Result<Linked, Problem> {
@@ -73,6 +74,7 @@ pub fn link(linker: &Linker<State>, component: &Component) -> Result<Linked, Pro
         validate: version_of("validate").map(|_| validate::GuestIndices::new(&pre)).transpose().map_err(mismatch)?,
         mutate: version_of("mutate").map(|_| mutate::GuestIndices::new(&pre)).transpose().map_err(mismatch)?,
         convert: version_of("convert").map(|_| convert::GuestIndices::new(&pre)).transpose().map_err(mismatch)?,
+        serve: version_of("serve").map(|_| serve::GuestIndices::new(&pre)).transpose().map_err(mismatch)?,
         pre,
     })
 }

@@ -143,6 +143,16 @@ fn export(
             let guest = linked.validate.as_ref().ok_or_else(missing)?.load(&mut *store, instance)?;
             return guest.call_validate(store, borrowed(), borrowed());
         }
+        Hook::Index | Hook::ListPart | Hook::Fill | Hook::Write | Hook::CarryOver => {
+            let guest = linked.serve.as_ref().ok_or_else(missing)?.load(&mut *store, instance)?;
+            return match hook {
+                Hook::Index => guest.call_index(store, borrowed(), borrowed()),
+                Hook::ListPart => guest.call_list_part(store, borrowed(), borrowed()),
+                Hook::Fill => guest.call_fill(store, borrowed(), borrowed()),
+                Hook::Write => guest.call_write(store, borrowed(), borrowed(), borrowed()),
+                _ => guest.call_carry_over(store, borrowed(), borrowed()),
+            };
+        }
         Hook::Mutate => {
             let guest = linked.mutate.as_ref().ok_or_else(missing)?.load(&mut *store, instance)?;
             guest.call_mutate(&mut *store, borrowed(), borrowed())?
@@ -174,6 +184,7 @@ impl Hooks for Module {
             Hook::Validate => self.usual.validate.is_some(),
             Hook::Mutate => self.usual.mutate.is_some(),
             Hook::Convert => self.usual.convert.is_some(),
+            Hook::Index | Hook::ListPart | Hook::Fill | Hook::Write | Hook::CarryOver => self.usual.serve.is_some(),
         }
     }
 

@@ -20,3 +20,6 @@ pub struct WebhookPosition(pub usize);
 
 /// Of an action among those of the result.
 pub struct ActionPosition(pub(crate) usize);
+
+/// In the description's served kinds.
+pub struct ApiPosition(pub(crate) usize);

@@ -86,7 +86,7 @@ impl Images<'_> {
         bytes
     }
 
-    fn online(&self) -> Result<&Registry<'_>, Problem> {
+    pub fn online(&self) -> Result<&Registry<'_>, Problem> {
         if self.cached_only {
             let message = "it is not in the host's cache, and the hook asked for nothing else; let it be pulled once";
             return Err(Problem::new(reason::NOT_FOUND, message));

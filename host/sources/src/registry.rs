@@ -3,9 +3,9 @@
 use rehook_core::{Digest, Problem, reason};
 use reqwest::{
     Method, Request, Response, StatusCode,
-    header::{ACCEPT, AUTHORIZATION, HeaderValue},
+    header::{ACCEPT, AUTHORIZATION, HeaderValue, LINK},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use url::Url;
 
 use crate::{
@@ -20,6 +20,8 @@ use crate::{
 };
 
 const MAX_MANIFEST_BYTES: u64 = 4 << 20;
+const MAX_PAGES: usize = 100;
+const CATALOG: &str = "/v2/_catalog";
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
 
@@ -98,14 +100,15 @@ impl<'a> Registry<'a> {
         if request.url().origin() != self.base.origin() {
             return self.fetch.send(request).await;
         }
-        let key = hash(json!([self.base.as_str(), self.scope, self.login]));
+        let scope = if request.url().path() == CATALOG { "registry:catalog:*" } else { &self.scope };
+        let key = hash(json!([self.base.as_str(), scope, self.login]));
         let (again, elsewhere) = (request.try_clone(), request.try_clone());
         request.headers_mut().extend(self.authorizations.get(&key).map(|known| (AUTHORIZATION, known.header)));
         let mut response = self.fetch.send(request).await?;
         // A host that a redirect led to may not say where the login goes.
         let is_own = |response: &Response| response.url().origin() == self.base.origin();
         if let (Some(challenge), Some(mut again)) = (challenge(&response).filter(|_| is_own(&response)), again)
-            && let Some(authorization) = challenge.answer(&self.fetch, &self.login, &self.scope).await?
+            && let Some(authorization) = challenge.answer(&self.fetch, &self.login, scope).await?
         {
             again.headers_mut().insert(AUTHORIZATION, authorization.header.clone());
             self.authorizations.remember(key, authorization);
@@ -144,6 +147,47 @@ impl<'a> Registry<'a> {
             return self.manifest(&Version::Tag(format!("sha256-{}", digest.hex()))).await;
         }
         self.document(response).await
+    }
+
+    pub async fn tags(&self) -> Result<Vec<String>, Problem> {
+        self.names(self.request(Method::GET, "tags/list").url().clone(), "tags").await
+    }
+
+    /// The repositories below this one, each by its path from here.
+    pub async fn repositories(&self) -> Result<Vec<String>, Problem> {
+        // Google's registries name them with the tags, and keep their catalog private.
+        let children = self.names(self.request(Method::GET, "tags/list").url().clone(), "child").await;
+        if let Some(children) = children.ok().filter(|children| !children.is_empty()) {
+            return Ok(children);
+        }
+        let (mut catalog, prefix) = (self.base.clone(), self.base.path().trim_start_matches("/v2/"));
+        catalog.set_path(CATALOG);
+        let all = self.names(catalog, "repositories").await?;
+        Ok(all.iter().filter_map(|name| name.strip_prefix(prefix)).map(str::to_owned).collect())
+    }
+
+    /// A list in a field of each page, sorted.
+    async fn names(&self, mut url: Url, field: &str) -> Result<Vec<String>, Problem> {
+        let mut names = Vec::new();
+        for _ in 0..MAX_PAGES {
+            let response = self.send(Request::new(Method::GET, url.clone())).await?;
+            let link =
+                response.headers().get(LINK).and_then(|link| link.to_str().ok()?.strip_prefix('<')?.split_once('>'));
+            let next =
+                link.and_then(|(target, _)| url.join(target).ok()).and_then(|next| next.query().map(str::to_owned));
+            let page: Value = serde_json::from_slice(&self.document(response).await?)
+                .map_err(|_| Problem::new(reason::INVALID_ARTIFACT, "the registry sent no list; check its address"))?;
+            names.extend(page[field].as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned));
+            if next.is_none() {
+                names.sort();
+                return Ok(names);
+            }
+            url.set_query(next.as_deref());
+        }
+        Err(Problem::new(
+            reason::LIMIT_EXCEEDED,
+            format!("the list has over {MAX_PAGES} pages; name a smaller repository"),
+        ))
     }
 
     async fn ask_for(&self, path: &str) -> Result<Response, Problem> {

@@ -1,4 +1,4 @@
-//! The labels that a Bundle writes, and the one that it reads.
+//! The labels and annotations that a Bundle writes, and the label that it reads.
 
 use rehook_sdk::prelude::*;
 
@@ -52,6 +52,9 @@ pub fn add(resource: &mut Resource, bundle: &Bundle) -> Result {
     }
     if resource.reference.namespace.is_none() {
         fill(model_key, &spec.namespace);
+    }
+    for (key, value) in &spec.annotations {
+        resource.manifest["metadata"]["annotations"][key] = json!(value);
     }
     Ok(())
 }

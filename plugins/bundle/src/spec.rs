@@ -2,6 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition as StoredCondition;
 use rehook_sdk::prelude::*;
+use std::collections::BTreeMap;
 
 pub type Bundle = Object<Spec, StoredStatus>;
 
@@ -18,6 +19,9 @@ pub struct Spec {
     /// The application's name, for labels. Defaults to the Bundle's name.
     #[schemars(length(max = 63), pattern(r"^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$"))]
     pub application: Option<String>,
+    /// The application's annotations, such as model.juju.is/id. Each resource gets them, in place of its own.
+    #[serde(default)]
+    pub annotations: BTreeMap<String, String>,
     /// Use the labels juju-app and juju-model in place of the current ones.
     #[serde(default)]
     pub legacy_labels: bool,

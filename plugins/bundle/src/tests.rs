@@ -52,6 +52,16 @@ fn legacy_labels_replace_the_current_ones() {
 }
 
 #[test]
+fn each_resource_gets_the_applications_annotations() {
+    let mut annotated = core("ConfigMap", "a");
+    annotated["metadata"]["annotations"] = json!({ "own": "kept", "model.juju.is/id": "stale" });
+    let bundle = parent(json!({ "annotations": { "model.juju.is/id": "7" }, "resources": [crd(), annotated] }));
+    let outcome = scenario(bundle).child(crd(), Readiness::Ready).reconcile::<Spec>();
+    let annotations: Vec<_> = outcome.children.iter().map(|child| &child.manifest["metadata"]["annotations"]).collect();
+    assert_eq!(annotations, [&json!({ "model.juju.is/id": "7" }), &json!({ "own": "kept", "model.juju.is/id": "7" })]);
+}
+
+#[test]
 fn typed_lists_lend_their_kind_and_named_objects_are_no_lists() {
     let typed = json!({ "apiVersion": "v1", "kind": "ConfigMapList", "items": [{ "metadata": { "name": "a" } }] });
     let named = json!({ "apiVersion": "a.example/v1", "kind": "AllowList", "metadata": { "name": "b" }, "items": [1] });

@@ -178,6 +178,9 @@ pub struct Status {
     /// The base image of the latest source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runtime_image: Option<String>,
+    /// The same, if the spec has overridden it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runtime_image_override: Option<String>,
     /// The commit that `reference` was last found at.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,

@@ -71,7 +71,7 @@ impl Plugin for Functions {
         let mut machine = Machine::new(seen, wanted)?;
         let (source_before, build_before) = (machine.reported(&source::STEP), machine.reported(&build::STEP));
         let found = machine.step(&source::STEP, Some(()), |(), wanted| source::run(&call, source_before, wanted))?;
-        found.iter().for_each(|found| record(&mut status, found));
+        found.iter().for_each(|found| record(&mut status, &function, found));
         let built =
             machine.step(&build::STEP, found, |found, wanted| build::run(&call, found, build_before, wanted))?;
         // Until a new image is built, the last one is scaled, relabelled and repaired.
@@ -106,9 +106,10 @@ impl Plugin for Functions {
     }
 }
 
-fn record(status: &mut Status, found: &Found) {
+fn record(status: &mut Status, function: &Function, found: &Found) {
     status.runtime = Some(found.spec.runtime.name.into());
     status.runtime_image = Some(found.spec.base_image.clone());
+    status.runtime_image_override = function.spec.image_override().map(Into::into);
     (status.commit, status.reference, status.base_dir) = match found.spec.code {
         Code::Git(git) => (Some(found.commit.clone()), git.reference.clone(), git.base_dir.clone()),
         Code::Inline(_) => (None, None, None),

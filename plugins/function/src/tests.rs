@@ -86,6 +86,16 @@ fn the_build_waits_for_its_source() {
 }
 
 #[test]
+fn the_status_follows_an_overridden_image() {
+    let mut function = from_git();
+    function["spec"]["runtimeImageOverride"] = json!("base:1");
+    function["status"] = scenario(&function).reconcile::<Functions>().status;
+    assert_eq!(function["status"]["runtimeImageOverride"], "base:1");
+    function["spec"]["runtimeImageOverride"] = json!("");
+    assert_eq!(scenario(&function).reconcile::<Functions>().status["runtimeImageOverride"], Value::Null);
+}
+
+#[test]
 fn registry_settings_are_tried_in_order() {
     let internal = [
         ("registryAddress", "in:5000"),

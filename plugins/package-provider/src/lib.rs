@@ -1,5 +1,9 @@
 //! Provider: a controller, with its CRDs and webhooks.
 
+mod permissions;
+mod rbac;
+
+use permissions::Rule;
 use rehook_sdk::prelude::*;
 use rehook_sdk_packages::{
     Content, PackageKind, Packages, Retirement, Revision, Runtime, RuntimeSpec, Settings, Step, Workload,
@@ -17,14 +21,16 @@ struct Meta {
 #[serde(default, rename_all = "camelCase")]
 struct Controller {
     image: Option<String>,
-    permission_requests: Vec<Value>,
+    permission_requests: Vec<Rule>,
 }
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Status {
-    /// The RBAC rules that the provider asks for. They are not granted.
-    permission_requests: Vec<Value>,
+    /// The RBAC rules that the provider asks for.
+    permission_requests: Vec<Rule>,
+    /// Those that are not granted, as the ClusterRole crossplane:allowed-provider-permissions does not cover them.
+    rejected_permission_requests: Vec<Rule>,
 }
 
 impl PackageKind for Provider {
@@ -38,15 +44,19 @@ impl PackageKind for Provider {
 
     fn describe(plugin: &mut Descriptor, settings: &Settings) {
         Runtime::describe(plugin, settings);
+        rbac::describe(plugin);
     }
 
     fn pre(revision: &Revision<Self>, step: &mut Step) -> Result<Status> {
         runtime(revision)?.prepare(step);
-        Ok(Status { permission_requests: revision.meta.controller.permission_requests.clone() })
+        let requests = &revision.meta.controller.permission_requests;
+        let (_, rejected_permission_requests) = permissions::judge(revision.seen, requests)?;
+        Ok(Status { permission_requests: requests.clone(), rejected_permission_requests })
     }
 
     fn post(revision: &Revision<Self>, step: &mut Step) -> Result {
         let runtime = runtime(revision)?;
+        rbac::apply(revision, &runtime.pod_account(), step)?;
         let mut deployment = runtime.deployment();
         deployment
             .env(json!({ "name": "POD_NAMESPACE", "valueFrom": { "fieldRef": { "fieldPath": "metadata.namespace" } } }))
@@ -59,7 +69,7 @@ impl PackageKind for Provider {
     }
 
     fn deactivate(retirement: &mut Retirement) {
-        retirement.remove(|child| child.kind == "Deployment");
+        retirement.remove(|child| ["Deployment", rbac::ROLE, rbac::BINDING].contains(&&*child.kind));
     }
 }
 

@@ -3,6 +3,7 @@ kind: Repository
 metadata:
   name: blueprints
 spec:
+  type: git
   git:
     repo: https://git.example.com/platform/blueprints.git
     createBranch: true

@@ -1,17 +1,17 @@
 //! kpt's Porch: package revisions that live in git, and are drafted, rendered and published through the cluster.
 
 mod api;
+mod carry_over;
 mod content;
-mod deletion;
 mod functions;
-mod guard;
-mod lifecycle;
+mod listing;
 mod note;
+mod oci;
 mod plugin;
+mod record;
 mod repository;
-mod resources;
-mod revision;
+mod roles;
 mod store;
-mod tasks;
+mod write;
 
 rehook_sdk::export!(plugin::Porch);

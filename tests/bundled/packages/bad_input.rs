@@ -29,6 +29,9 @@ pub fn a_bad_package_leaves_the_active_revision_running(s: &Setting) {
     let of = |objects: &[Value]| vec![base_layer(&stream(objects))];
     let demanding = meta("Provider", "steady", json!({ "crossplane": { "version": ">=v9" } }));
     let taken = format!("claims.acme.example is controlled by ProviderRevision {}", rival_revision.name);
+    let mut rescoped = crd("Steady");
+    rescoped["spec"]["scope"] = json!("Namespaced");
+    let needy = meta("Provider", "steady", json!({ "dependsOn": [{ "provider": "acme/absent" }] }));
     for (tag, layers, reason, cause) in [
         ("kind", of(&[meta("Function", "f", json!({}))]), "InvalidPackage", "a Function package, not a Provider"),
         ("bases", [of(&[crd("A")]), of(&[crd("B")])].concat(), "InvalidPackage", "2 base layers"),
@@ -36,6 +39,8 @@ pub fn a_bad_package_leaves_the_active_revision_running(s: &Setting) {
         ("empty", Vec::new(), "InvalidPackage", "no package.yaml"),
         ("foreign", of(&[good.clone(), config_map("a", "1")]), "InvalidPackage", "v1 ConfigMap a"),
         ("future", of(&[demanding]), "IncompatiblePackage", "needs Crossplane >=v9"),
+        ("refused", of(&[good.clone(), rescoped]), "ChildRejected", "spec.scope"),
+        ("needy", of(&[needy]), "UnmetDependency", "acme/absent cannot be installed: xpkg.upbound.io/acme/absent: "),
         ("taken", of(&[good, crd("Claim")]), "OwnedByOther", &taken),
     ] {
         s.public.push_image("acme/steady", tag, &layers, &[]).unwrap();

@@ -7,6 +7,7 @@ mod dependencies;
 mod fixtures;
 mod pulling;
 mod revisions;
+mod rights;
 mod runtimes;
 mod setting;
 mod tls;
@@ -54,12 +55,20 @@ fn the_package_plugins_serve_alone_and_together() {
     side_by_side!(
         s,
         bad_input::a_bad_package_leaves_the_active_revision_running,
-        dependencies::a_missing_dependency_is_named_until_it_is_installed,
+        dependencies::a_dependency_that_cannot_be_installed_is_named_until_it_fits,
+        dependencies::a_chain_is_installed_and_cycles_and_conflicts_are_named,
+        dependencies::a_shared_dependency_suits_all_that_need_it,
+        rights::a_provider_reaches_its_own_kinds_and_no_others,
         pulling::a_pull_secret_logs_in,
         pulling::each_pull_policy_holds,
     );
     swapping_one_plugin_writes_nothing_to_packages(s);
     bad_input::an_outage_and_an_oversize_package_leave_the_active_revision_running(s);
+
+    // The plugin may reach Deployments in one namespace only, and must still let go of them.
+    let revision = s.current_revision(&s.t.object(API, "Provider", "bystander"));
+    s.t.rehook(&["uninstall", &s.plugin_name("Provider"), "--yes"]).ok();
+    assert_eq!(runtime("Deployment", &revision.name).at("/metadata/ownerReferences").as_array().unwrap().len(), 1);
 }
 
 fn swapping_one_plugin_writes_nothing_to_packages(s: &Setting) {

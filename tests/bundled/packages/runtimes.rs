@@ -97,7 +97,8 @@ pub fn a_runtime_config_shapes_every_object(s: &Setting) {
     config.set("/spec/deploymentTemplate/spec/template/spec/containers/1/image", json!("acme/verbatim:1"));
     deployment.wait_for(image, "acme/verbatim:1");
     function.delete();
-    account.wait_gone();
+    deployment.wait_gone();
+    account.wait("is left to its user", |it| owners(it).is_empty());
 }
 
 pub fn an_external_account_is_not_made_and_an_unavailable_deployment_is_unhealthy(s: &Setting) {

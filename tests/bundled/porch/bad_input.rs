@@ -2,50 +2,63 @@
 
 use super::*;
 
-pub fn is_a_condition_that_names_the_cause(p: &Porch) {
+pub fn is_refused_with_the_cause(p: &Porch) {
     let empty = p.shelf(&p.t, "empty", json!({}), |_| {});
     assert_mentions(&empty.object.wait_problem("BranchNotFound"), &["createBranch"]);
     assert_eq!(empty.object.condition("Ready")["reason"], "Error");
+    assert_mentions(&empty.create(&empty.manifest("app", "one", json!([]))).fails(), &["createBranch"]);
 
     let shelf = p.shelf(&p.t, "faults", json!({}), |git| {
-        let (big, data) = (kptfile("big", ""), "x".repeat(2 << 20));
-        let broken = kptfile("broken", "pipeline: 3\n");
-        git.commit("main", &[("big/Kptfile", &big), ("big/data.txt", &data), ("broken/Kptfile", &broken)]).unwrap();
+        git.commit("main", &[("broken/Kptfile", &kptfile("broken", "pipeline: 3\n"))]).unwrap();
     });
-    assert_eq!(shelf.discovered("big", "main").condition("ResourcesAvailable")["reason"], "PackageTooLarge");
-
-    let broken = shelf.found("broken", "main");
-    broken.wait("names the fault", |it| it["status"]["conditions"].to_string().contains("InvalidKptfile"));
+    assert_eq!(shelf.found("broken", "main").condition("Ready")["reason"], "InvalidKptfile");
 
     let source = json!({ "git": { "repo": p.server.url(&shelf.git), "ref": "main", "directory": "broken" } });
     let validate = json!({ "type": "eval", "eval": { "image": "kubeval:v0.3" } });
-    for (workspace, tasks, reason, cause) in [
-        ("update", json!([{ "type": "update" }]), "UnsupportedTask", "\"update\""),
-        ("escape", json!([creating("../x", "")]), "TaskFailed", "leaves the package"),
-        ("kptfile", json!([{ "type": "clone", "clone": { "upstreamRef": source } }]), "InvalidKptfile", "pipeline"),
-        ("invalid", json!([creating("a.yaml", &settings("forbidden")), validate]), "RenderFailed", "is forbidden"),
-        ("image", json!([{ "type": "eval", "eval": { "image": "nothing:v1" } }]), "RenderFailed", "nothing:v1"),
-        ("main", json!([]), "WorkspaceTaken", "branch"),
+    for (pointer, value, cause) in [
+        ("tasks", json!([{ "type": "bake" }]), "\"bake\" is not supported"),
+        ("tasks", json!([{ "type": "update", "update": { "upstreamRef": source } }]), "no upstreamLock"),
+        ("tasks", json!([creating("../x", "")]), "leaves the package"),
+        ("tasks", json!([{ "type": "clone", "clone": { "upstreamRef": source } }]), "pipeline"),
+        ("tasks", json!([creating("a.yaml", &settings("forbidden")), validate]), "is forbidden"),
+        ("tasks", json!([{ "type": "eval", "eval": { "image": "nothing:v1" } }]), "nothing:v1"),
+        ("workspaceName", json!("main"), "branch"),
+        ("workspaceName", json!("-hello"), "63 lowercase"),
+        ("workspaceName", json!("hElLo"), "63 lowercase"),
+        ("workspaceName", json!("a".repeat(64)), "63 lowercase"),
+        ("packageName", json!("../out"), "inside the repository"),
+        ("packageName", json!("broken/inner"), "overlaps"),
+        ("lifecycle", json!("Published"), "created as a Draft"),
+        ("repository", json!("missing"), "Repository"),
     ] {
-        assert_mentions(&shelf.draft("app", workspace, tasks).wait_problem(reason), &[cause]);
+        let mut manifest = shelf.manifest("app", "one", json!([]));
+        manifest["spec"][pointer] = value;
+        assert_mentions(&shelf.create(&manifest).fails(), &[cause]);
     }
     assert_eq!(shelf.refs(), ["main"]);
 
     let revision = shelf.proposed("app", "one");
     let mut twin = shelf.manifest("app", "one", json!([]));
     twin["metadata"]["name"] = "twin".into();
-    let twin = p.t.apply(twin);
-    assert_mentions(&twin.wait_problem("WorkspaceTaken"), &["faults.app.one"]);
-    twin.delete();
-    twin.wait_gone();
+    assert_mentions(&shelf.create(&twin).fails(), &["AlreadyExists", &revision.name]);
 
     let hook = shelf.hook("pre-receive", "echo closed for the night >&2; exit 1");
-    revision.set("/spec/lifecycle", "Published".into());
-    assert_mentions(&revision.wait_problem("PushRejected"), &["hook"]);
+    assert_mentions(&deciding(&revision, "Published").fails(), &["hook"]);
     assert_eq!(shelf.refs(), ["main", "proposed/app/one"]);
     let moved = shelf.git.commit("main", &[("notes.txt", "kept")]).unwrap();
     fs::remove_file(hook).unwrap();
-    revision.wait_for("/status/revision", "v1");
+    assert_eq!(move_to(&revision, "Published")["spec"]["revision"], "v1");
     assert_eq!(shelf.run(&["rev-parse", "app/v1^"]), moved);
-    assert_eq!(shelf.refs(), ["main", "app/v1"]);
+
+    // What git cannot show is not taken for deleted, or all that it owns would be collected.
+    fs::rename(shelf.git.path(), shelf.git.path().with_extension("away")).unwrap();
+    p.t.host.restart();
+    eventually("the revision is unavailable", || {
+        let reply = cluster().admin.get(&revision.path());
+        assert_ne!(reply.code, 404, "{}", reply.text);
+        ensure(reply.code == 503 && reply.text.contains("faults"), reply.text)
+    });
+    assert_mentions(&p.t.kubectl(&["get", "packagerevisions"]).output().stderr, &["faults cannot be read"]);
+    shelf.object.delete();
+    assert!(!revision.exists());
 }

@@ -9,33 +9,35 @@ fn filled<'a>(p: &Porch, t: &'a Test, name: &'a str) -> (Shelf<'a>, [Object; 3])
         git.tag("app/v1", &first).unwrap();
         git.commit("drafts/app/found", &[("app/a.txt", "")]).unwrap();
     });
-    let [doomed, found] = ["v1", "found"].map(|workspace| shelf.discovered("app", workspace));
+    let [doomed, found] = ["v1", "found"].map(|workspace| shelf.found("app", workspace));
     move_to(&doomed, "DeletionProposed");
     let created = shelf.proposed("app", "one");
     (shelf, [doomed, found, created])
 }
 
 pub fn leaves_git_alone(p: &Porch) {
-    let (shelf, [doomed, found, created]) = filled(p, &p.t, "dropped");
-    let before = shelf.git.refs().unwrap();
-    shelf.object.delete();
-    [&shelf.object, &doomed, &found].into_iter().for_each(Object::wait_gone);
-    created.wait_problem("RepositoryNotFound");
-    created.delete();
-    created.wait_gone();
+    let (shelf, revisions) = filled(p, &p.t, "dropped");
+    let owner = json!({ "apiVersion": shelf.object.at("/apiVersion"), "kind": "Repository", "name": "dropped", "uid": shelf.object.uid() });
+    revisions[1].patch(json!({ "metadata": { "labels": { "team": "shop" }, "ownerReferences": [owner] } }));
+    revisions[2].patch(json!({ "metadata": { "labels": { "team": "shop" } } }));
+    let (before, spec) = (shelf.git.refs().unwrap(), shelf.object.at("/spec"));
+    p.t.kubectl(&["delete", "repository", "dropped", "--cascade=foreground"]).ok();
+    assert!(!revisions.iter().any(Object::exists));
     assert_eq!(shelf.git.refs().unwrap(), before);
+    register(&p.t, "dropped", spec);
+    assert_eq!(revisions[2].at("/metadata/labels/team"), "shop");
+    assert_eq!(revisions[1].at("/metadata/ownerReferences"), Value::Null);
 
     let other = Test::without_host();
-    let (shelf, _) = filled(p, &other, "doomed");
-    move_to(&shelf.proposed("app", "two"), "Published");
-    let (before, namespace) = (shelf.git.refs().unwrap(), other.object("v1", "Namespace", &other.name));
+    let (doomed, revisions) = filled(p, &other, "doomed");
+    revisions[1].set("/metadata/finalizers", json!(["example.com/hold"]));
+    let (kept, namespace) = (doomed.git.refs().unwrap(), other.object("v1", "Namespace", &other.name));
     namespace.delete();
     namespace.wait_gone();
-    assert_eq!(shelf.git.refs().unwrap(), before);
+    assert_eq!(doomed.git.refs().unwrap(), kept);
 
-    let (shelf, _) = filled(p, &p.t, "left");
-    let before = shelf.git.refs().unwrap();
     p.t.uninstall().args(["--delete-crds"]).ok();
-    p.t.kubectl(&["wait", "--for=delete", "crd/packagerevisions.porch.kpt.dev", "--timeout=5m"]).ok();
+    assert!(!p.t.object("apiregistration.k8s.io/v1", "APIService", "v1alpha1.porch.kpt.dev").exists());
+    p.t.kubectl(&["wait", "--for=delete", "crd/repositories.config.porch.kpt.dev", "--timeout=5m"]).ok();
     assert_eq!(shelf.git.refs().unwrap(), before);
 }

@@ -1,4 +1,4 @@
-//! Branches, tags and numbers, and what admission refuses on the way.
+//! Branches, tags and numbers, and what is refused on the way.
 
 use super::*;
 
@@ -13,102 +13,108 @@ pub fn from_draft_to_deletion(p: &Porch) {
         git.commit("drafts/basens/found", &[("basens/new.txt", "")]).unwrap();
     });
     let before = shelf.git.refs().unwrap();
-    let [old, found, _, _] = ["v3.1.1", "found", "v1", "main"].map(|workspace| shelf.discovered("basens", workspace));
-    old.wait_for(LATEST, "true");
+    let [old, found, _, on_main] = ["v3.1.1", "found", "v1", "main"].map(|workspace| shelf.found("basens", workspace));
+    assert_eq!(old.at(LATEST), "true");
     assert_eq!(shelf.git.refs().unwrap(), before);
-
-    let eval = json!({ "image": "set-namespace:v0.4.1", "configMap": { "namespace": "test-ns" } });
-    let tasks = json!([creating("a.yaml", &settings("a")), { "type": "eval", "eval": eval }]);
-    let revision = shelf.draft("basens", "ws1", tasks);
-    assert_eq!(revision.wait_ready()["status"]["derivedName"], "blueprints-5ef9f68d0f55ab1eebdb03efa284c5ce44d54872");
-    assert_mentions(&shelf.run(&["show", "drafts/basens/ws1:basens/a.yaml"]), &["namespace: test-ns", "# Read at"]);
-    assert_eq!(shelf.run(&["rev-list", "--count", "--grep=^kpt:", "main..drafts/basens/ws1"]), "4");
-
-    let create = |field: &str, value: &str| {
-        let mut manifest = shelf.manifest("basens", "refused", json!([]));
-        manifest["spec"][field] = value.into();
-        t.kubectl(&["create", "-f", "-"]).stdin(&manifest.to_string()).fails()
-    };
-    for workspace in ["-hello", "hElLo", &"a".repeat(64)] {
-        assert_mentions(&create("workspaceName", workspace), &["63 lowercase"]);
-    }
-    assert_mentions(&create("packageName", "../out"), &["inside the repository"]);
-    assert_mentions(&create("lifecycle", "Published"), &["created as a Draft"]);
-    let approve = || patching(t, &revision, json!({ "lifecycle": "Published" }));
-    assert_mentions(&approve().fails(), &["can only become Proposed"]);
-    assert_mentions(&patching(t, &revision, json!({ "tasks": [] })).fails(), &["tasks have run"]);
-
-    move_to(&revision, "Proposed");
-    assert_eq!(shelf.refs()[..3], ["drafts/basens/found", "main", "proposed/basens/ws1"]);
-    let edit = patching(t, &shelf.files(&revision), json!({ "resources": { "b.txt": "" } }));
-    assert_mentions(&edit.fails(), &["only be edited in a Draft"]);
 
     // In this order, so that the approver is bound by the time that the editor is.
     for role in ["approver", "editor"] {
         let flags = [format!("--clusterrole=porch-{role}"), format!("--user={role}")];
         t.kubectl(&["create", "rolebinding", role]).args(flags).ok();
     }
-    eventually("the editor is refused the approval", || {
-        let refusal = approve().args(["--as=editor"]).fails();
-        ensure(refusal.contains("packagerevisions/approval"), refusal)
+    eventually("the editor is bound", || {
+        ensure(
+            t.kubectl(&["auth", "can-i", "create", "packagerevisions", "--as=editor"]).output().stdout.contains("yes"),
+            "no",
+        )
     });
-    approve().args(["--as=approver"]).ok();
-    assert_eq!(revision.wait_for(LATEST, "true")["spec"]["lifecycle"], "Published");
-    revision.wait_for("/status/revision", "v4");
-    old.wait("is no longer the latest", |it| it.pointer(LATEST).is_none());
+    let eval = json!({ "image": "set-namespace:v0.4.1", "configMap": { "namespace": "test-ns" }, "config": null, "match": {} });
+    let manifest =
+        shelf.manifest("basens", "ws1", json!([creating("a.yaml", &settings("a")), { "type": "eval", "eval": eval }]));
+    let revision = t.object(API, "PackageRevision", &shelf.create(&manifest).args(["--as=editor"]).ok());
+    assert_eq!(revision.name, "blueprints-5ef9f68d0f55ab1eebdb03efa284c5ce44d54872");
+    assert_eq!(revision.version(), shelf.run(&["rev-parse", "drafts/basens/ws1"]));
+    assert_mentions(&shelf.run(&["show", "drafts/basens/ws1:basens/a.yaml"]), &["namespace: test-ns", "# Read at"]);
+    assert_eq!(
+        shelf.run(&["log", "--format=%an", "--grep=^kpt:", "main..drafts/basens/ws1"]),
+        ["editor"; 4].join("\n")
+    );
+
+    assert_mentions(&deciding(&revision, "Published").fails(), &["can only become Proposed"]);
+    assert_mentions(&patching(t, &revision, json!({ "tasks": [] })).fails(), &["tasks that have run"]);
+    move_to(&revision, "Proposed");
+    assert_eq!(shelf.refs()[..3], ["drafts/basens/found", "main", "proposed/basens/ws1"]);
+    let edit = patching(t, &shelf.files(&revision), json!({ "resources": { "b.txt": "" } }));
+    assert_mentions(&edit.fails(), &["only be edited in a Draft"]);
+    deciding(&revision, "Draft").args(["--as=approver"]).ok();
+    assert_eq!(shelf.refs()[..3], ["drafts/basens/found", "drafts/basens/ws1", "main"]);
+
+    // An approval is for the commit that the approver saw.
+    move_to(&revision, "Proposed");
+    let stale = deciding(&revision, "Published");
+    move_to(&revision, "Draft");
+    shelf.edit(&revision, "late.txt", "slipped in");
+    move_to(&revision, "Proposed");
+    assert_mentions(&stale.fails(), &["Conflict"]);
+    for approval in [deciding(&revision, "Published"), patching(t, &revision, json!({ "lifecycle": "Published" }))] {
+        assert_mentions(&approval.args(["--as=editor"]).fails(), &["packagerevisions/approval"]);
+    }
+    deciding(&revision, "Published").args(["--as=approver"]).ok();
+    assert_eq!(
+        [revision.at("/spec/revision"), revision.at("/status/publishedBy"), revision.at(LATEST)],
+        ["v4", "approver", "true"]
+    );
+    assert_eq!(old.at(LATEST), Value::Null);
     assert_eq!(shelf.run(&["rev-parse", "basens/v4^{commit}"]), shelf.run(&["rev-parse", "main"]));
     let files = shelf.run(&["ls-tree", "--name-only", "main:basens"]);
     assert!(files.contains("a.yaml") && !files.contains("old.txt"), "{files}");
+    let packages = t
+        .kubectl(&["get", "packages.porch.kpt.dev", "--field-selector=spec.repository=blueprints", "--no-headers"])
+        .ok();
+    assert_eq!(packages.split_whitespace().skip(1).take(3).collect::<Vec<_>>(), ["basens", "blueprints", "v4"]);
 
-    let copy = shelf.draft(
-        "basens",
-        "ws2",
-        json!([{ "type": "edit", "edit": { "sourceRef": { "name": name_of(&revision) } } }]),
-    );
-    copy.wait_ready();
-    assert_eq!(shelf.run(&["diff", "basens/v4", "drafts/basens/ws2"]), "");
-    assert_mentions(&t.kubectl(&["delete", "packagerevision", &name_of(&revision)]).fails(), &["DeletionProposed"]);
+    // Running its tasks again must not lose the edit that no task made.
+    let copies =
+        [("ws2", json!([copying(&revision)])), ("ws3", revision.at("/spec/tasks"))].map(|(workspace, tasks)| {
+            let copy = shelf.draft("basens", workspace, tasks);
+            assert_eq!(shelf.run(&["diff", "basens/v4", &format!("drafts/basens/{workspace}")]), "");
+            copy
+        });
+    assert_mentions(&t.kubectl(&["delete", "packagerevision", &revision.name]).fails(), &["DeletionProposed"]);
     move_to(&revision, "DeletionProposed");
     assert_eq!(shelf.refs()[0], "deletionProposed/basens/v4");
     move_to(&found, "Proposed");
-    for doomed in [revision, copy, found] {
-        doomed.delete();
-        doomed.wait_gone();
+    for doomed in copies.iter().chain([&revision, &found]) {
+        t.kubectl(&["delete", "packagerevision", &doomed.name]).ok();
     }
     assert_eq!(shelf.refs(), ["main", "basens/v1", "basens/v3.1.1"]);
-    old.wait_for(LATEST, "true");
+    assert_eq!(old.at(LATEST), "true");
 
-    let on_main = shelf.discovered("basens", "main");
     move_to(&on_main, "DeletionProposed");
     on_main.delete();
-    on_main.wait_gone();
     assert_eq!(shelf.run(&["ls-tree", "main"]), "");
     assert_eq!(shelf.refs(), ["main", "basens/v1", "basens/v3.1.1"]);
 }
 
 pub fn races_and_crashes_publish_once(p: &Porch) {
-    let shelf = p.shelf(&p.t, "races", json!({ "createBranch": true, "directory": "/apps" }), |_| {});
-    shelf.object.wait_ready();
+    let shelf = p.shelf(&p.t, "races", json!({ "git": { "createBranch": true, "directory": "/apps" } }), |_| {});
     let [a, b, c] = ["a", "b", "c"].map(|workspace| shelf.proposed("app", workspace));
-
-    // Both are approved by the time that the host sees either.
-    p.t.host.stop();
-    for revision in [&a, &b] {
-        revision.set("/spec/lifecycle", "Published".into());
-    }
-    p.t.host.start();
-    let mut numbers = [a, b].map(|it| it.wait_for("/status/lifecycle", "Published")["status"]["revision"].to_string());
+    let mut numbers = thread::scope(|scope| {
+        [&a, &b]
+            .map(|it| scope.spawn(|| move_to(it, "Published")["spec"]["revision"].to_string()))
+            .map(|it| it.join().unwrap())
+    });
     numbers.sort();
     assert_eq!(numbers, [r#""v1""#, r#""v2""#]);
 
     // The server ends the host after it has taken the push, and before it has answered.
     let hook = shelf.hook("post-receive", &format!("kill -9 {}; rm \"$0\"", p.t.host.pid()));
-    c.set("/spec/lifecycle", "Published".into());
-    eventually("the push has arrived", || ensure(!hook.exists(), c.at("/status")));
+    deciding(&c, "Published").fails();
+    eventually("the push has ended", || ensure(!hook.exists(), "its hook is still there"));
     p.t.host.kill();
-    assert_eq!(c.at("/status/lifecycle"), "Proposed");
     p.t.host.start();
-    c.wait_for("/status/revision", "v3");
+    wait_served(&c);
+    assert_eq!(move_to(&c, "Published")["spec"]["revision"], "v3");
     assert_eq!(shelf.refs(), ["main", "apps/app/v1", "apps/app/v2", "apps/app/v3"]);
     assert_eq!(shelf.run(&["rev-list", "--count", "main"]), "4");
 }

@@ -7,7 +7,7 @@ use rehook_sandbox::{
 };
 use wasmtime::{Result, component::Linker};
 
-use super::{Get, List};
+use super::{Get, List, dry_run::DryRun};
 use crate::binding::{HasImports, Imports};
 
 pub fn link(linker: &mut Linker<State>) -> Result<()> {
@@ -33,6 +33,11 @@ impl abi::Host for Imports<'_> {
         let is_secret = api_version == "v1" && kind == "Secret";
         let found = self.0.read(&List { api_version, kind, namespace, selector })?;
         Ok(found.map(|objects| objects.into_iter().map(|object| self.0.hand_over(object.0, is_secret)).collect()))
+    }
+
+    fn dry_run(&mut self, manifests: Vec<String>) -> Answer<()> {
+        let manifests = self.0.accept(manifests)?;
+        self.0.read(&DryRun(manifests))
     }
 
     fn find_kind(&mut self, api_version: String, kind: String) -> Answer<Option<abi::ServedKind>> {

@@ -1,6 +1,7 @@
 //! Look-ups in the cluster. `docs/lookups.md` gives the rules.
 
 mod binding;
+mod dry_run;
 mod reads;
 
 pub use self::reads::{Get, List};

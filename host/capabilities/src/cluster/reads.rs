@@ -12,7 +12,7 @@ use rehook_engine::capability::{FindKind, Query, Read, Reader, Unanswered};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error, ser};
 use serde_json::{Value, json};
 
-pub const READS: &[&str] = &[GET, LIST, FindKind::NAME];
+pub const READS: &[&str] = &[GET, LIST, FindKind::NAME, super::dry_run::DRY_RUN];
 const GET: &str = "object";
 const LIST: &str = "list";
 

@@ -10,7 +10,8 @@ use wasmtime::{
 };
 
 use super::{
-    Authorship, Commit, Detail, History, ListRefs, NewCommit, Push, RefUpdate, Repository, Resolve, Tree, TreeEntry,
+    Authorship, Commit, Detail, Directories, History, ListRefs, NewCommit, Push, RefUpdate, Repository, Resolve, Tree,
+    TreeEntry,
 };
 use crate::binding::{HasImports, Imports};
 
@@ -135,6 +136,22 @@ impl abi::HostRepository for Imports<'_> {
 
     fn files(&mut self, this: This, commit: String, path: String) -> Answer<Vec<(abi::TreeEntry, Vec<u8>)>> {
         self.read_tree(&this, commit, path, Detail::WithContent)
+    }
+
+    fn directories_with(
+        &mut self,
+        this: This,
+        commit: String,
+        path: String,
+        file: String,
+    ) -> Answer<Vec<abi::TreeEntry>> {
+        let ((commit, (path, file)), repository) =
+            (self.0.accept((commit, (path, file)))?, self.repository(&this)?.clone());
+        let entry = |TreeEntry { path, id, size, mode, .. }| abi::TreeEntry { path, id, size, mode };
+        Ok(self
+            .0
+            .read(&Directories { repository, commit, path, file })?
+            .map(|all| all.iter().cloned().map(entry).collect()))
     }
 
     fn drop(&mut self, this: This) -> Result<()> {

@@ -24,6 +24,14 @@ pub struct TreeOf {
     pub detail: Detail,
 }
 
+#[derive(PartialEq, Eq, Hash)]
+pub struct DirectoriesOf {
+    pub access: Access,
+    pub commit: String,
+    pub path: String,
+    pub file: String,
+}
+
 impl Fetch for RefsOf {
     type Output = Refs;
 
@@ -67,5 +75,22 @@ impl Fetch for TreeOf {
     async fn fetch(&self, plugin: &PluginContext) -> Result<Self::Output, Problem> {
         let remote = self.access.remote(plugin).await?;
         plugin.client::<Git>()?.tree(&remote, &self.commit, &self.path, self.detail).await
+    }
+}
+
+impl Fetch for DirectoriesOf {
+    type Output = Vec<TreeEntry>;
+
+    fn lifetime(&self) -> Lifetime<'_> {
+        Lifetime::Immutable
+    }
+
+    fn is_quick(&self) -> bool {
+        true
+    }
+
+    async fn fetch(&self, plugin: &PluginContext) -> Result<Self::Output, Problem> {
+        let remote = self.access.remote(plugin).await?;
+        plugin.client::<Git>()?.directories_with(&remote, &self.commit, &self.path, &self.file).await
     }
 }

@@ -14,6 +14,6 @@ pub use self::{
     client::{Git, GitOptions, GitRemote, Login, TokenExchange},
     objects::{Authorship, Commit, Detail, Refs, TreeEntry},
     push::{NewCommit, Push, RefUpdate},
-    reads::{History, ListRefs, Resolve, Tree},
+    reads::{Directories, History, ListRefs, Resolve, Tree},
     repository::Repository,
 };

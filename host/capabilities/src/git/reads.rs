@@ -8,16 +8,17 @@ use serde_json::{Value, json};
 
 use super::{
     Commit, Detail, Refs, Repository, TreeEntry,
-    fetches::{HistoryOf, RefsOf, TreeOf},
+    fetches::{DirectoriesOf, HistoryOf, RefsOf, TreeOf},
     objects::{check_path, is_commit_id, resolve},
 };
 
-pub const READS: &[&str] = &[COMMIT, REFS, HISTORY, TREE, FILES];
+pub const READS: &[&str] = &[COMMIT, REFS, HISTORY, TREE, FILES, DIRECTORIES];
 const COMMIT: &str = "gitCommit";
 const REFS: &str = "gitRefs";
 const HISTORY: &str = "gitHistory";
 const TREE: &str = "gitTree";
 const FILES: &str = "gitFiles";
+const DIRECTORIES: &str = "gitDirectories";
 const OPTIONS: &[&str] = &["secret", "refreshSeconds"];
 
 pub struct Resolve {
@@ -41,6 +42,13 @@ pub struct Tree {
     pub commit: String,
     pub path: String,
     pub detail: Detail,
+}
+
+pub struct Directories {
+    pub repository: Repository,
+    pub commit: String,
+    pub path: String,
+    pub file: String,
 }
 
 impl Read for Resolve {
@@ -184,6 +192,39 @@ impl Read for Tree {
     fn ask(&self, (): (), reader: &Reader) -> Result<Self::Answer, Unanswered> {
         let access = self.repository.access(reader)?;
         reader.fetch(TreeOf { access, commit: self.commit.clone(), path: self.path.clone(), detail: self.detail }, None)
+    }
+}
+
+impl Read for Directories {
+    type Answer = Arc<Vec<TreeEntry>>;
+    type Checked = ();
+    const OPTIONS: &[&str] = OPTIONS;
+
+    fn name(&self) -> &'static str {
+        DIRECTORIES
+    }
+
+    fn arguments(&self, _: &ObjectId) -> Value {
+        self.repository.arguments(json!({ "commit": self.commit, "path": self.path, "file": self.file }))
+    }
+
+    fn describe(&self) -> String {
+        format!("each {} below {}:{} in {}", self.file, self.commit, self.path, self.repository.without_login())
+    }
+
+    fn summarize(&self, answer: &Self::Answer) -> String {
+        format!("{} found", answer.len())
+    }
+
+    fn check(&self, reader: &Reader) -> Result<(), Unanswered> {
+        check_place(&self.commit, &self.path)?;
+        Ok(self.repository.check(&reader.grants, &reader.parent)?)
+    }
+
+    fn ask(&self, (): (), reader: &Reader) -> Result<Self::Answer, Unanswered> {
+        let (access, [commit, path, file]) =
+            (self.repository.access(reader)?, [&self.commit, &self.path, &self.file].map(String::clone));
+        reader.fetch(DirectoriesOf { access, commit, path, file }, None)
     }
 }
 

@@ -32,6 +32,11 @@ impl Imports<'_> {
         Ok(self.read_part(this, part)?.and_then(|bytes| bytes.ok_or_else(absent)))
     }
 
+    fn read_names(&mut self, this: &This, part: ArtifactPart) -> Answer<Vec<String>> {
+        let not_names = |_| Problem::new(reason::INVALID_ARTIFACT, "the answer is no JSON list of names").into();
+        Ok(self.read_bytes(this, part)?.and_then(|bytes| serde_json::from_slice(&bytes).map_err(not_names)))
+    }
+
     fn read_text(&mut self, this: &This, part: ArtifactPart) -> Answer<String> {
         let not_text = |_| Problem::new(reason::INVALID_ARTIFACT, "the registry's answer is not UTF-8").into();
         Ok(self.read_bytes(this, part)?.and_then(|bytes| String::from_utf8(bytes).map_err(not_text)))
@@ -75,6 +80,14 @@ impl abi::HostArtifact for Imports<'_> {
     fn file(&mut self, this: This, layer_digest: Option<String>, path: String) -> Answer<Option<Vec<u8>>> {
         let (layer, path) = self.0.accept((layer_digest, path))?;
         self.read_part(&this, ArtifactPart::File { layer, path })
+    }
+
+    fn tags(&mut self, this: This) -> Answer<Vec<String>> {
+        self.read_names(&this, ArtifactPart::Tags)
+    }
+
+    fn repositories(&mut self, this: This) -> Answer<Vec<String>> {
+        self.read_names(&this, ArtifactPart::Repositories)
     }
 
     fn drop(&mut self, this: This) -> Result<()> {

@@ -12,7 +12,7 @@ use rehook_formats::{
 use rehook_sources::{
     Remote, blocking, cache::Cache, images::Images, keyed_semaphore::KeyedSemaphore, registry::Registry,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const ARTIFACT_CACHE_BYTES: u64 = 1 << 30;
 /// For one plugin and one registry. Each may hold a layer in memory, and a thread to unpack it.
@@ -28,6 +28,9 @@ pub enum ArtifactPart {
         layer: Option<String>,
         path: String,
     },
+    /// Of the repository, as a JSON list. So are the repositories below it.
+    Tags,
+    Repositories,
 }
 
 #[derive(Clone)]
@@ -65,12 +68,13 @@ impl Oci {
     pub async fn read(&self, request: ArtifactRequest) -> Result<Option<Vec<u8>>, Problem> {
         let reference = Reference::image(&request.reference)?;
         let _slot = self.slots.acquire(format!("{} {}", request.plugin, reference.repository.registry)).await;
+        let is_list = matches!(request.part, ArtifactPart::Tags | ArtifactPart::Repositories);
         self.read_part(&reference, request).await.map_err(|mut problem| {
             // The contract has one reason for all that is wrong with an artifact.
             if problem.reason == reason::DIGEST_MISMATCH {
                 problem.reason = reason::INVALID_ARTIFACT.to_owned();
             }
-            problem.about(&reference)
+            if is_list { problem.about(&reference.repository) } else { problem.about(&reference) }
         })
     }
 
@@ -78,16 +82,20 @@ impl Oci {
         let ArtifactRequest { part, cached_only, docker_configs, registries, limit_mib, .. } = request;
         let registry = Registry::reader(&self.remote, &reference.repository, &docker_configs, Some(registries))?;
         let images = Images { registry, cache: &self.cache, cached_only };
-        let (digest, top) = images.resolve(&reference.version).await?;
+        let manifest = async || images.select(images.resolve(&reference.version).await?.1).await;
         match part {
-            ArtifactPart::Digest => Ok(Some(digest.to_string().into_bytes())),
-            ArtifactPart::Manifest => Ok(Some(images.select(top).await?.1)),
+            ArtifactPart::Tags => Ok(Some(json!(images.online()?.tags().await?).to_string().into_bytes())),
+            ArtifactPart::Repositories => {
+                Ok(Some(json!(images.online()?.repositories().await?).to_string().into_bytes()))
+            }
+            ArtifactPart::Digest => Ok(Some(images.resolve(&reference.version).await?.0.to_string().into_bytes())),
+            ArtifactPart::Manifest => Ok(Some(manifest().await?.1)),
             ArtifactPart::Layer(digest) => {
-                let (manifest, _) = images.select(top).await?;
+                let (manifest, _) = manifest().await?;
                 Ok(Some(layer_within(&images, listed(&manifest, &digest)?, limit_mib).await?))
             }
             ArtifactPart::File { layer, path } => {
-                let (manifest, _) = images.select(top).await?;
+                let (manifest, _) = manifest().await?;
                 let layers = match layer {
                     Some(digest) => vec![listed(&manifest, &digest)?],
                     None => manifest

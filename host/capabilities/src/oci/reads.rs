@@ -15,11 +15,13 @@ use serde_json::{Value, json};
 
 use super::{ArtifactPart, ArtifactRequest, Oci};
 
-pub const READS: &[&str] = &[DIGEST, MANIFEST, LAYER, FILE];
+pub const READS: &[&str] = &[DIGEST, MANIFEST, LAYER, FILE, TAGS, REPOSITORIES];
 const DIGEST: &str = "artifactDigest";
 const MANIFEST: &str = "artifactManifest";
 const LAYER: &str = "artifactLayer";
 const FILE: &str = "artifactFile";
+const TAGS: &str = "artifactTags";
+const REPOSITORIES: &str = "artifactRepositories";
 
 #[derive(Clone, Debug, Default)]
 pub struct ArtifactQuery {
@@ -62,6 +64,8 @@ impl Read for ArtifactQuery {
             ArtifactPart::Manifest => MANIFEST,
             ArtifactPart::Layer(_) => LAYER,
             ArtifactPart::File { .. } => FILE,
+            ArtifactPart::Tags => TAGS,
+            ArtifactPart::Repositories => REPOSITORIES,
         }
     }
 
@@ -74,7 +78,7 @@ impl Read for ArtifactQuery {
             "cachedOnly": self.cached_only,
         });
         match &self.part {
-            ArtifactPart::Digest | ArtifactPart::Manifest => {}
+            ArtifactPart::Digest | ArtifactPart::Manifest | ArtifactPart::Tags | ArtifactPart::Repositories => {}
             ArtifactPart::Layer(layer) => arguments["layer"] = json!(layer),
             ArtifactPart::File { layer, path } => (arguments["layer"], arguments["path"]) = (json!(layer), json!(path)),
         }
@@ -87,6 +91,8 @@ impl Read for ArtifactQuery {
             ArtifactPart::Manifest => "the manifest",
             ArtifactPart::Layer(_) => "a layer",
             ArtifactPart::File { path, .. } => path,
+            ArtifactPart::Tags => "the tags",
+            ArtifactPart::Repositories => "the repositories",
         };
         format!("{part} of the artifact {}", self.reference)
     }
@@ -128,7 +134,11 @@ impl Fetch for Pull {
     type Output = Option<Bytes>;
 
     fn lifetime(&self) -> Lifetime<'_> {
-        if self.reference.contains('@') { Lifetime::Immutable } else { Lifetime::Changing { subject: &self.reference } }
+        if self.reference.contains('@') && !matches!(self.part, ArtifactPart::Tags | ArtifactPart::Repositories) {
+            Lifetime::Immutable
+        } else {
+            Lifetime::Changing { subject: &self.reference }
+        }
     }
 
     async fn fetch(&self, plugin: &PluginContext) -> Result<Self::Output, Problem> {

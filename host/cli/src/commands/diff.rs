@@ -75,7 +75,7 @@ pub async fn rehearse(
     let serving = active.as_ref().map(|active| &*active.description().manifests);
     let crd_losses = crd::losses(serving, &own_crds, &new.description.manifests);
     let (api, backends) = (Api::new(cluster.client()), loader.backends()?);
-    let stored = preview_webhooks(&api, &new.name, &new.spec, active.as_deref(), &candidate).await;
+    let stored = preview_webhooks(&api, &backends, &new.name, &new.spec, active.as_ref(), &candidate).await;
     let stored = stored.map_err(console::failure).context("cannot try the webhooks on the stored objects")?;
     let findings = preview(&api, &backends, &plugin, active, &candidate).await.map_err(console::failure);
     let findings = findings.context("cannot rehearse as the plugin, whose account you must be able to impersonate")?;

@@ -32,7 +32,12 @@ impl Inspect {
             AdmissionHook::ALL.into_iter().filter(|hook| description.webhooks.iter().any(|it| it.hook == *hook));
         let asked_for =
             admission.map(AdmissionHook::name).chain(description.converted_crds().next().map(|_| "convert"));
-        let hooks: Vec<&str> = ["describe"].into_iter().chain(exported).chain(asked_for).collect();
+        let hooks: Vec<&str> = ["describe"]
+            .into_iter()
+            .chain(exported)
+            .chain(asked_for)
+            .chain(description.apis.first().map(|_| "serve"))
+            .collect();
         let manifests: Vec<String> = description.manifests.iter().map(|it| ObjectId::of(it).to_string()).collect();
 
         let mut lines = vec![

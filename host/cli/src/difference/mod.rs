@@ -33,6 +33,8 @@ pub struct Difference {
     /// What its webhooks would do to stored objects.
     objections: Vec<String>,
     unconvertible: Vec<String>,
+    /// The served objects that would be new or different.
+    served: Vec<String>,
     parents: Parents,
     /// The new selection in words, if it is another.
     selection: Option<String>,
@@ -77,6 +79,7 @@ impl Difference {
             manifests: plan.static_manifests.iter().filter_map(edit).chain(deletions).collect(),
             objections: Vec::new(),
             unconvertible: Vec::new(),
+            served: Vec::new(),
             parents: Parents::default(),
             selection: live.filter(|it| it.spec.parents != new.spec.parents).map(|_| new.spec.parents.in_words()),
             serving: live.and_then(|live| live.status.as_ref()).map_or(0, PluginStatus::serving_rollout),
@@ -85,7 +88,7 @@ impl Difference {
     }
 
     pub fn add(&mut self, Rehearsed { findings, crd_losses, stored }: Rehearsed) {
-        self.unconvertible = stored.unconvertible;
+        (self.unconvertible, self.served) = (stored.unconvertible, stored.changes);
         for (loss, line) in stored.objections {
             self.losses.insert(loss.id);
             self.objections.push(line);
@@ -119,6 +122,7 @@ impl Difference {
             || !self.manifests.is_empty()
             || self.parents.differ()
             || !self.unconvertible.is_empty()
+            || !self.served.is_empty()
             || !self.losses.is_empty()
     }
 
@@ -149,6 +153,7 @@ impl Difference {
                 "Stored objects",
                 [marked("! cannot be converted:", &self.unconvertible), marked("!", &self.objections)].concat(),
             ),
+            ("Served objects", marked("~", &self.served)),
         ] {
             if !parts.is_empty() {
                 lines.push(format!("\n== {title}"));
@@ -179,7 +184,7 @@ impl Difference {
             "rights": {"added": self.added_rights, "removed": self.removed_rights},
             "crds": {"additive": self.crds.additive, "destructive": self.crds.destructive},
             "manifests": self.manifests.iter().map(Edit::to_json).collect::<Value>(),
-            "objects": {"affected": self.objections, "unconvertible": self.unconvertible},
+            "objects": {"affected": self.objections, "unconvertible": self.unconvertible, "served": self.served},
             "parents": self.parents.counts(),
             "approve": self.token(),
             "groups": self.parents.groups(),

@@ -73,7 +73,8 @@ pub fn webhooks(module: &Description) -> Vec<String> {
             versions.filter(|it| *it != hub.api_version).collect::<Vec<_>>().join(", ")
         )
     };
-    module.webhooks.iter().map(admission).chain(module.converted_crds().map(conversion)).collect()
+    let served = module.apis.iter().map(|api| format!("{} on {}", api.verbs().join(","), api.kind));
+    module.webhooks.iter().map(admission).chain(module.converted_crds().map(conversion)).chain(served).collect()
 }
 
 /// The spec may name a candidate.
@@ -97,6 +98,7 @@ pub fn in_words(grants: &Grants) -> Vec<String> {
         lines.push("reach beyond a parent's own namespace".into());
     }
     lines.extend(grants.webhooks.iter().map(|webhook| one_line(&webhook.to_string())));
+    lines.extend(grants.apis.iter().map(|kind| format!("serve {kind}")));
     lines.extend(grants.remote.in_words());
     lines
 }

@@ -83,6 +83,10 @@ impl<'a> Caller<'a> {
                     || kind.is_some_and(|kind| check(kind).is_ok())
             });
         }
+        // The stored objects of a kind that it serves are carried over, and no longer anyone's children.
+        if seen.occasion == Occasion::Prune && !revision.description().apis.is_empty() {
+            changes.prune_only(|child| revision.description().api(&child.id).is_none());
+        }
         changes.set_tenure(tenure, seen);
         evaluation
     }

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use super::{Plugin, publish::whole_second};
 use crate::{
     crds::Crds,
-    rehearsal::{Rehearsal, StoredRehearsal, rehearse_all},
+    rehearsal::{Rehearsal, ServedRehearsal, StoredRehearsal, rehearse_all},
     revisions::{CanaryRoute, Routing},
     rollout::{self, Inspection, News, Now, Observed, Survey, Tally, Task, Transition},
     runtime::Verdict,
@@ -114,7 +114,19 @@ impl Plugin {
                 active: routing.active.as_deref(),
                 candidate,
             };
-            tally.add_stored(stored.run().await?);
+            let mut found = stored.run().await?;
+            let served = ServedRehearsal {
+                api: &self.services.api,
+                backends: &self.services.backends,
+                plugin: &self.name,
+                limits: routing.limits,
+                selected: stored.selected,
+                active: routing.active.as_ref(),
+                grants: (*candidate.grants).clone(),
+                candidate,
+            };
+            served.add_to(&mut found).await?;
+            tally.add_stored(found);
             let rehearsal =
                 Rehearsal { runtime, routing: &routing, finalized: &self.state.status.finalized_kinds, candidate };
             rehearse_all(&rehearsal, |finding| tally.add(&finding, &candidate.key)).await.map(|()| tally)

@@ -107,6 +107,7 @@ impl Plugin {
         let (api, status) = (self.services.api.as_plugin(&self.name), self.status_with_child_kinds());
         let children = Children { api: &api, plugin: &self.name, status: &status };
         let registered = self.registered.as_ref().map_or(Ok(()), |registered| registered.outcome.clone());
+        let registered = registered.and(self.api_outcome());
         let finished = async {
             registered?;
             crds.finish(|change| is_immediate || approved.contains(&Loss::of_crd(change).id), &children).await

@@ -1,6 +1,7 @@
 //! The task behind one Plugin. Its state is the Plugin's status, which is stored before it is acted on, so a
 //! restart takes up where the last process stopped.
 
+mod apis;
 mod driver;
 mod finish;
 mod key;
@@ -72,6 +73,7 @@ struct Plugin {
     candidate: Option<Arc<LoadedRevision>>,
     finish: finish::Finish,
     registered: Option<webhooks::Registered>,
+    aggregated: Option<apis::Aggregated>,
     /// Stored modules that may no longer be needed.
     released: Vec<Digest>,
 }
@@ -108,6 +110,7 @@ pub async fn serve(services: Arc<Services>, updates: watch::Receiver<Arc<Live>>,
         candidate: None,
         finish: finish::Finish::new(),
         registered: None,
+        aggregated: None,
         released: Vec::new(),
     };
     stop.run_until_cancelled(plugin.run()).await;
@@ -202,6 +205,9 @@ impl Plugin {
         if self.state.status.webhooks {
             self.restore_active().await;
             self.register_webhooks().await?;
+            if !self.state.status.finishing {
+                self.register_apis().await?;
+            }
         }
         let message = format!("it is suspended; run `rehook resume {}`", self.name);
         self.publish(Err(Problem::new(reason::SUSPENDED, message))).await
@@ -266,6 +272,9 @@ impl Plugin {
             self.settle_parents(&module).await?;
             health = self.hold_parents(&module, &health).await?.map_or(health, Err);
         }
+        self.register_apis().await?;
+        health =
+            health.and(self.api_outcome().or_else(|problem| if problem.is_outage() { Ok(()) } else { Err(problem) }));
         self.migrate_claims().await;
         self.publish(health).await?;
 
@@ -320,6 +329,8 @@ impl Plugin {
     async fn retire(&mut self) -> Result<(), Problem> {
         self.stop_runtime().await;
         if self.live.finalizers.iter().any(|name| name == names::PLUGIN_FINALIZER) {
+            self.aggregated = None;
+            self.withdraw_apis(&[]).await?;
             self.withdraw_webhooks().await?;
             self.release_all_parents().await?;
             if let Err(problem) = stored::delete_copies(&self.services.api, &self.name).await {

@@ -9,11 +9,13 @@ use rehook_core::{
     object::{ApiKind, ObjectId, live::Live},
     policy::{
         description::{Description, ParentKind},
+        grants::Verbs,
         selection::Selected,
     },
     reason,
 };
 use serde::Deserialize;
+use std::collections::BTreeSet;
 use tokio::time::Instant;
 
 use super::Plugin;
@@ -127,9 +129,19 @@ impl Plugin {
     /// A kind that cannot be listed must not keep a Plugin from going. Its children then outlast their parent.
     async fn release_children(&self, place: &str, is_left: impl Fn(&ObjectId) -> bool) {
         let api = self.services.api.as_plugin(&self.name);
+        let grants = self.spec.grants.union(&self.spec.extra_grants);
         for kind in self.child_kinds.all() {
-            if let Err(problem) = release_anchors(&api, &self.name, &[kind], place, &is_left).await {
-                tracing::warn!(plugin = self.name, %problem, "children may keep their second owner");
+            // A plugin with parents everywhere may have its right to a kind in some namespaces only.
+            let granted: Option<BTreeSet<String>> =
+                grants.watch_scopes(&kind, Verbs::CONTRIBUTE).into_iter().map(|scope| scope.namespace).collect();
+            for place in
+                granted.filter(|granted| place.is_empty() && !granted.is_empty()).unwrap_or([place.into()].into())
+            {
+                if let Err(problem) =
+                    release_anchors(&api, &self.name, std::slice::from_ref(&kind), &place, &is_left).await
+                {
+                    tracing::warn!(plugin = self.name, %problem, "children may keep their second owner");
+                }
             }
         }
     }

@@ -50,6 +50,7 @@ impl Plugin {
                     Crds::new(&self.services.api, &self.name, description).stage().await?;
                     if description.needs_webhooks() {
                         self.check_webhooks(&loaded).await?;
+                        self.check_apis(&loaded).await?;
                     }
                 }
                 match (rights, check_kinds(&Discovery::new(api), description, &selected, &granted).await) {

@@ -4,6 +4,7 @@ mod dry_run;
 mod finding;
 mod losses;
 mod parent;
+mod served;
 mod stored;
 
 use std::{sync::Arc, time::Duration};
@@ -24,6 +25,7 @@ pub(crate) use self::{
     dry_run::ServerDryRun,
     losses::{LossCheck, Subject, unproven},
     parent::{Rehearsal, has_past, keeps},
+    served::ServedRehearsal,
     stored::StoredRehearsal,
 };
 pub use self::{
@@ -110,25 +112,25 @@ pub async fn preview(
     Ok(findings)
 }
 
-/// As [`preview`], for the candidate's webhooks. It reads as `api` itself, since the rights for this are not granted yet.
+/// As [`preview`], for the candidate's webhooks and served kinds. It reads as `api` itself, since the rights for this are
+/// not granted yet. Outside the cluster it reaches only what the serving module may.
 pub async fn preview_webhooks(
     api: &Api,
+    backends: &Backends,
     plugin: &str,
     spec: &PluginSpec,
-    active: Option<&LoadedRevision>,
-    candidate: &LoadedRevision,
+    active: Option<&Arc<LoadedRevision>>,
+    candidate: &Arc<LoadedRevision>,
 ) -> Result<StoredFindings, Problem> {
-    if !candidate.description().needs_webhooks() {
-        return Ok(StoredFindings::default());
+    let (api, limits, selected) =
+        (&api.without_impersonation(), spec.limits.unwrap_or_default(), &spec.parents.check()?);
+    let mut found = StoredFindings::default();
+    if candidate.description().needs_webhooks() {
+        let (key, active) = (host_key::read(api).await?, active.map(|active| &**active));
+        found = StoredRehearsal { api, plugin, key, limits, selected, active, candidate }.run().await?;
     }
-    let rehearsal = StoredRehearsal {
-        api: &api.without_impersonation(),
-        plugin,
-        key: host_key::read(api).await?,
-        limits: spec.limits.unwrap_or_default(),
-        selected: &spec.parents.check()?,
-        active,
-        candidate,
-    };
-    rehearsal.run().await
+    let remote = active.map(|active| candidate.grants.within(&active.grants).remote).unwrap_or_default();
+    let grants = Grants { remote, ..(*candidate.grants).clone() };
+    ServedRehearsal { api, backends, plugin, limits, selected, active, candidate, grants }.add_to(&mut found).await?;
+    Ok(found)
 }

@@ -59,6 +59,8 @@ impl Rehearsal<'_> {
         let mut finding = Finding::new(&parent, Impact::Unchanged);
         let kind = self.candidate.module.parent_kind(&parent.id);
         let finalized = self.finalized.iter().find(|kind| parent.id.is(kind.group(), &kind.kind));
+        // If the candidate serves the kind, its `write` hook takes over from `finalize`.
+        let finalized = finalized.filter(|_| self.candidate.description().api(&parent.id).is_none());
         let mut lost = Vec::from_iter(Loss::of_finalize(
             finalized,
             kind.filter(|kind| keeps(kind, &parent, &self.runtime.plugin)),

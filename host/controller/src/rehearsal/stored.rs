@@ -55,6 +55,8 @@ pub struct StoredFindings {
     /// How many objects those are about.
     pub objects: u32,
     pub unconvertible: Vec<String>,
+    /// The served objects that would be new or different, which is no loss.
+    pub changes: Vec<String>,
 }
 
 /// By what they are about, so that a reworded refusal is no new one.

@@ -147,6 +147,7 @@ impl Tally {
         self.summary.objects = found.objects;
         self.objections = found.objections.iter().take(EXAMPLES).map(|(_, line)| line.clone()).collect();
         self.unconvertible = found.unconvertible.into_iter().take(EXAMPLES).collect();
+        self.changed.extend(found.changes.into_iter().take(EXAMPLES));
         self.at_risk.0.extend(found.objections.into_iter().map(|(loss, line)| (loss.id, line)));
     }
 

@@ -225,7 +225,7 @@ impl<'a> Machine<'a> {
         } else if !self.permits(&at_risk) {
             self.hold(&match (destructive.first(), objections.first()) {
                 (Some(first), _) => format!("{losses} of the parents would lose something: {first}"),
-                (None, Some(first)) => format!("its webhooks would affect {objects} of the stored objects: {first}"),
+                (None, Some(first)) => format!("it would affect {objects} of the stored objects: {first}"),
                 (None, None) => format!(
                     "{} of the changes to CRDs would alter stored objects: {}",
                     crd_losses.len(),

@@ -254,23 +254,28 @@ impl Runtime {
                 });
             }
         }));
+        self.keep_caches(&self.stop);
+        if let Some(period) = self.api.timing.resync {
+            self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(self.clone().resync(period)));
+        }
+    }
+
+    /// Polls what hooks want polled, and lets go of what none reads any more, until `stop`.
+    pub fn keep_caches(self: &Arc<Self>, stop: &CancellationToken) {
         let runtime = self.clone();
-        self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(async move {
+        self.tasks.spawn(stop.clone().run_until_cancelled_owned(async move {
             loop {
                 tokio::time::sleep(HOUSEKEEPING).await;
                 runtime.fetch_caches().iter().for_each(FetchCache::tend);
             }
         }));
         let runtime = self.clone();
-        self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(async move {
+        self.tasks.spawn(stop.clone().run_until_cancelled_owned(async move {
             loop {
                 tokio::time::sleep(runtime.api.timing.watch / 2).await;
                 runtime.cache.sweep_lookups();
             }
         }));
-        if let Some(period) = self.api.timing.resync {
-            self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(self.clone().resync(period)));
-        }
     }
 
     /// Runs each parent once in every period, spread over it so that real changes do not queue behind them all.

@@ -15,7 +15,10 @@ use rustls::{
 };
 use tokio_rustls::TlsAcceptor;
 
-use crate::authority::{Authority, Identity};
+use crate::{
+    apis::AnyClient,
+    authority::{Authority, Identity},
+};
 
 /// The longest sleep. The wall clock goes on while a machine is suspended, and timers do not.
 const CHECK: Duration = Duration::from_secs(60);
@@ -31,7 +34,7 @@ impl ServingCertificate {
     pub fn tls(self: Arc<Self>) -> Result<TlsAcceptor> {
         let builder =
             ServerConfig::builder_with_provider(default_provider().into()).with_safe_default_protocol_versions()?;
-        Ok(Arc::new(builder.with_no_client_auth().with_cert_resolver(self)).into())
+        Ok(Arc::new(builder.with_client_cert_verifier(Arc::new(AnyClient::default())).with_cert_resolver(self)).into())
     }
 
     /// Issues it again when a third of its time is left, and when the authority changes.
@@ -40,7 +43,7 @@ impl ServingCertificate {
         loop {
             let issuing = trust.borrow_and_update().as_ref().ok().map(|trust| trust.issuing.clone());
             if let Some(authority) = issuing.filter(|it| issuer.as_ref() != Some(it) || Timestamp::now() >= renew_at) {
-                match self.issue(&authority, &endpoint.server_name(), lifetime).await {
+                match self.issue(&authority, &endpoint.server_names(), lifetime).await {
                     Ok(due) => {
                         issuer.replace(authority).inspect(|_| tracing::info!("renewed the webhook certificate"));
                         renew_at = due;
@@ -55,8 +58,8 @@ impl ServingCertificate {
         }
     }
 
-    async fn issue(&self, authority: &Authority, server_name: &str, lifetime: Duration) -> Result<Timestamp> {
-        let (data, renew_at) = authority.issue(server_name, lifetime).await?;
+    async fn issue(&self, authority: &Authority, server_names: &[String], lifetime: Duration) -> Result<Timestamp> {
+        let (data, renew_at) = authority.issue(server_names, lifetime).await?;
         let pem = |key: &str| secret::decode(&data[key]).with_context(|| format!("it has no {key}"));
         let chain = vec![CertificateDer::from_pem_slice(&pem("tls.crt")?)?];
         let key = CertifiedKey::from_der(chain, PrivateKeyDer::from_pem_slice(&pem("tls.key")?)?, &default_provider())?;

@@ -19,6 +19,7 @@ use tokio_util::{
 use self::{certificate::ServingCertificate, modules::Modules, requests::Handler};
 use crate::{
     api::Api,
+    apis::ApiHandler,
     authority::{self, Identity},
     services::Services,
 };
@@ -86,8 +87,9 @@ impl Webhooks {
         .map(AbortOnDropHandle::new);
 
         let handler = Handler::new(modules.clone(), identity.clone(), services.monitor.clone());
+        let apis = ApiHandler::new(modules.clone(), services.monitor.clone(), shutdown.clone());
         let (stop, (done, stopped)) = (CancellationToken::new(), oneshot::channel());
-        let serve = server::serve(listener, certificate.tls()?, handler, shutdown.clone(), stop.clone());
+        let serve = server::serve(listener, certificate.tls()?, (handler, apis), shutdown.clone(), stop.clone());
         let serve = move || {
             runtime.block_on(serve);
             // A hook that still runs is not waited for.

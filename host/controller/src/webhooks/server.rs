@@ -2,8 +2,8 @@
 
 use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
-use http::{HeaderValue, header::CONNECTION};
-use hyper::{server::conn::http1, service::service_fn};
+use http::{HeaderValue, Request, header::CONNECTION};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
     net::{TcpListener, TcpStream},
@@ -14,6 +14,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::requests::Handler;
+use crate::apis::{ApiHandler, whole};
 
 /// An API server opens one for each request in flight.
 const MOST_CONNECTIONS: usize = 2048;
@@ -26,6 +27,7 @@ const AFTER_FAILURE: Duration = Duration::from_millis(100);
 struct Server {
     tls: TlsAcceptor,
     handler: Handler,
+    apis: Arc<ApiHandler>,
     leaving: CancellationToken,
     stop: CancellationToken,
 }
@@ -34,11 +36,11 @@ struct Server {
 pub async fn serve(
     listener: TcpListener,
     tls: TlsAcceptor,
-    handler: Handler,
+    (handler, apis): (Handler, Arc<ApiHandler>),
     leaving: CancellationToken,
     stop: CancellationToken,
 ) {
-    let server = Arc::new(Server { tls, handler, leaving, stop });
+    let server = Arc::new(Server { tls, handler, apis, leaving, stop });
     let (connections, room) = (TaskTracker::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
     let accept = async || (room.clone().acquire_owned().await, listener.accept().await);
     while let Some((permit, accepted)) = server.stop.run_until_cancelled(accept()).await {
@@ -61,8 +63,12 @@ impl Server {
     async fn converse(&self, stream: TcpStream) {
         let _ = stream.set_nodelay(true);
         let Ok(Ok(stream)) = timeout(HANDSHAKE, self.tls.accept(stream)).await else { return };
-        let service = service_fn(|request| async {
-            let mut response = self.handler.answer(request).await;
+        let chain: Arc<[_]> = stream.get_ref().1.peer_certificates().unwrap_or_default().into();
+        let service = service_fn(|request: Request<Incoming>| async {
+            let mut response = match ApiHandler::takes(request.uri().path()) {
+                true => self.apis.answer(request, chain.clone()).await,
+                false => self.handler.answer(request).await.map(whole),
+            };
             if self.leaving.is_cancelled() {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }

@@ -12,6 +12,7 @@ use crate::{
     policy::{
         grants::{Grants, Rule, SecretAccess, Verbs},
         selection::Selected,
+        served::ServedApi,
         webhook::{AdmissionHook, Webhook, exempt_namespaces},
     },
     schema::crd,
@@ -25,6 +26,7 @@ pub struct Description {
     pub manifests: Vec<Value>,
     pub parents: Vec<ParentKind>,
     pub webhooks: Vec<Webhook>,
+    pub apis: Vec<ServedApi>,
     pub requests: Vec<Request>,
     pub secrets: SecretAccess,
     pub cross_namespace: bool,
@@ -112,6 +114,11 @@ impl Description {
         self.parents.iter().find(|parent| parent.kind.kind == kind && parent.kind.group() == group)
     }
 
+    /// How it serves an object's kind through the aggregation layer, if it does.
+    pub fn api(&self, object: &ObjectId) -> Option<&ServedApi> {
+        self.apis.iter().find(|api| object.is(api.kind.group(), &api.kind.kind))
+    }
+
     /// Its own CRD of a kind.
     pub fn crd(&self, group: &str, kind: &str) -> Option<&Value> {
         let defines = |crd: &&Value| crd["spec"]["group"] == group && crd["spec"]["names"]["kind"] == kind;
@@ -156,7 +163,7 @@ impl Description {
 
     /// Whether the API server has to call the host for it.
     pub fn needs_webhooks(&self) -> bool {
-        !self.webhooks.is_empty() || self.converted_crds().next().is_some()
+        !self.webhooks.is_empty() || !self.apis.is_empty() || self.converted_crds().next().is_some()
     }
 
     /// The webhooks that may run. One for someone else's kind needs its grant.
@@ -199,6 +206,7 @@ impl Description {
             secrets: self.secrets.max(implied),
             cross_namespace: self.cross_namespace,
             webhooks: self.webhooks.iter().filter(|webhook| !self.defines(&webhook.kind)).cloned().collect(),
+            apis: self.apis.iter().map(|api| api.kind.clone()).collect(),
             remote: self.remote.clone(),
         })
     }

@@ -8,4 +8,5 @@ pub mod module;
 pub mod preflight;
 pub mod risk;
 pub mod selection;
+pub mod served;
 pub mod webhook;

@@ -7,6 +7,7 @@ use crate::{
         webhook::AdmissionHook,
     },
 };
+use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
@@ -58,6 +59,12 @@ pub fn assess(grants: &Grants) -> Vec<Risk> {
         };
         Risk { severity, grant: webhook.to_string(), why }
     }));
+    let versions: BTreeSet<&str> = grants.apis.iter().map(|kind| &*kind.api_version).collect();
+    risks.extend(versions.into_iter().map(|version| Risk {
+        severity: Severity::Note,
+        grant: format!("serve the API {version}"),
+        why: "no admission policy applies to it, and while no host runs, no namespace can finish being deleted",
+    }));
     risks.sort_by_key(|risk| risk.severity);
     risks
 }
@@ -73,7 +80,9 @@ fn judge(rule: &Rule, grants: &Grants) -> Option<(Severity, &'static str)> {
     Some(match () {
         () if rule.has_wildcard() => (Admin, "a wildcard covers more than it shows, and whatever is added later"),
         () if rule.has_verb("impersonate") => (Admin, "it can act as someone else"),
-        () if rule.has_verb("escalate") => (Admin, "it can put any right into a role"),
+        () if rule.has_verb("escalate") => {
+            (Admin, "it can put any right into a role, and so can whoever chooses what it installs")
+        }
         () if rule.has_verb("bind") && any_name => (Admin, "it can bind any role, cluster-admin included"),
         () if rule.has_verb("bind") && rule.resource_names.iter().any(|name| name == "cluster-admin") => {
             (Admin, "it can bind cluster-admin")

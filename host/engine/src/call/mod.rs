@@ -84,6 +84,14 @@ impl Evaluation {
 
 /// Ends early if a read has no answer yet, so that a slow read holds no instance.
 pub async fn evaluate(env: &dyn Environment, module: &Loaded, seen: &Observation) -> Result<Evaluation, Pending> {
+    // Children of a kind that the module now serves itself carry over, and are not its to prune.
+    let is_child = |child: &Arc<Live>| module.description.api(&child.id).is_none();
+    let rest = (!seen.children.iter().all(is_child)).then(|| {
+        let mut rest = seen.clone();
+        rest.children.retain(is_child);
+        rest
+    });
+    let seen = rest.as_ref().unwrap_or(seen);
     let Some(kind) = module.parent_kind(&seen.parent.id) else {
         let message = format!("the module does not serve {}", seen.parent.id);
         return Ok(Evaluation::of(Err(Problem::new(reason::NOT_FOUND, message))));

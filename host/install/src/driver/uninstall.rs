@@ -46,6 +46,11 @@ impl<C: Caller> Driver<'_, C> {
         }
         self.leave_webhooks(removal).await?;
         delete_plugin(cluster, caller, removal).await?;
+        // After the Plugin, or its host would put them back. One that leads nowhere holds up every namespace's deletion.
+        for service in cluster.list(&kinds::API_SERVICE, &owned_by(name)).await? {
+            cluster.delete(&service).await?;
+            caller.progress(format!("Deleted {}", ObjectId::of(&service)));
+        }
         rights::revoke(cluster, name).await?;
         self.prune(&read::prunable(cluster, name, &[]).await?.dropped(name, &[])).await?;
         caller.delete_stored_modules(name).await.context("cannot delete the stored modules")?;

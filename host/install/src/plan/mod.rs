@@ -15,7 +15,7 @@ pub mod uninstall;
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use pruning::Dropped;
 use rehook_core::object::ObjectId;
 use serde_json::Value;
@@ -86,7 +86,14 @@ impl After {
 pub fn plan(live: &Live, wanted: &Installation) -> Result<Plan> {
     let compared =
         wanted.static_manifests().into_iter().map(|manifest| StaticManifest::compare(manifest, live, wanted));
-    let static_manifests = compared.collect::<Result<Vec<_>>>()?;
+    let (mut static_manifests, mut refusals) = (Vec::new(), Vec::new());
+    for outcome in compared {
+        match outcome {
+            Ok(item) => static_manifests.push(item),
+            Err(refusal) => refusals.push(format!("{refusal:#}")),
+        }
+    }
+    ensure!(refusals.is_empty(), refusals.join("\n"));
 
     let before = Before {
         namespaces: host_namespaces().into(),

@@ -10,8 +10,8 @@ use crate::{
 };
 
 /// In the order in which they are deleted.
-pub const KINDS: [Kind; 5] =
-    [kinds::MUTATING, kinds::VALIDATING, kinds::POLICY_BINDING, kinds::POLICY, kinds::CLUSTER_ROLE];
+pub const KINDS: [Kind; 6] =
+    [kinds::MUTATING, kinds::VALIDATING, kinds::SERVICE, kinds::POLICY_BINDING, kinds::POLICY, kinds::CLUSTER_ROLE];
 
 #[derive(Default)]
 pub struct Prunable {

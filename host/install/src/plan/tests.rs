@@ -90,6 +90,9 @@ fn someone_elses_object_is_never_written() {
 
     assert_refused(with(&[role("viewer", &["pods"])]), "belongs to no plugin, and does not serve: its rules differ");
     assert_refused(with(&[policy("Ignore")]), "its spec differs");
+    for cause in ["its rules differ", "its spec differs"] {
+        assert_refused(with(&[role("viewer", &["pods"]), policy("Ignore")]), cause);
+    }
     let mut terminating = own(policy("Fail"));
     terminating["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
     assert_refused(with(&[terminating]), "is being deleted");

@@ -44,6 +44,22 @@ impl Endpoint {
         origin.host().unwrap_or_default().trim_matches(['[', ']']).to_owned()
     }
 
+    /// The names on its certificate. An APIService knows a host outside the cluster by the name of a Service too.
+    pub fn server_names(&self) -> Vec<String> {
+        [self.server_name()].into_iter().chain(self.url().map(|_| format!("*.{HOST_NAMESPACE}.svc"))).collect()
+    }
+
+    /// Where a plugin's APIService leads. It cannot name a URL.
+    pub fn service_reference(&self, plugin: &str) -> Value {
+        let (name, port) = match self {
+            Self::Service(name) => (name.clone(), None),
+            Self::Url(url) => {
+                (names::outside_service(plugin), url.parse().ok().and_then(|it: http::Uri| it.port_u16()))
+            }
+        };
+        json!({ "namespace": HOST_NAMESPACE, "name": name, "port": port.unwrap_or(SERVICE_PORT) })
+    }
+
     pub fn client_config(&self, path: &str) -> Value {
         match self {
             Self::Service(name) => {

@@ -68,7 +68,8 @@ pub fn in_force(entry: &Value, name: &str, client_config: Value) -> Value {
     copy
 }
 
-/// One for each sort of hook that the module has. If any `namespaces` are given, they cover only those.
+/// One for each sort of hook that the module has. If any `namespaces` are given, they cover only those. For served kinds
+/// on a host outside the cluster, there is also the Service that leads there.
 pub fn configurations(plugin: &str, module: &Description, namespaces: &[String], endpoint: &Endpoint) -> Vec<Value> {
     let configuration = |hook: AdmissionHook| {
         let client_config = endpoint.client_config(&path(hook.name(), plugin));
@@ -78,7 +79,12 @@ pub fn configurations(plugin: &str, module: &Description, namespaces: &[String],
         object["webhooks"] = Some(entries).filter(|entries| !entries.is_empty())?.into();
         Some(mark_owner(object, plugin))
     };
-    AdmissionHook::ALL.into_iter().filter_map(configuration).collect()
+    let service = endpoint.url().filter(|_| !module.apis.is_empty()).map(|_| {
+        let mut service = kinds::SERVICE.object(names::HOST_NAMESPACE, &names::outside_service(plugin));
+        service["spec"] = json!({ "type": "ExternalName", "externalName": endpoint.server_name() });
+        mark_owner(service, plugin)
+    });
+    AdmissionHook::ALL.into_iter().filter_map(configuration).chain(service).collect()
 }
 
 fn approved(module: &Description, webhook: &Webhook, namespaces: &[String], client_config: &Value) -> Value {

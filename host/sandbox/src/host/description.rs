@@ -21,7 +21,7 @@ use crate::{
 type This = Resource<Descriptor>;
 
 impl State {
-    fn parse(&mut self, json: String, what: &str) -> Result<Value> {
+    pub(super) fn parse(&mut self, json: String, what: &str) -> Result<Value> {
         serde_json::from_str(&self.budget.accept_json(json)?).map_err(|error| {
             let message = format!("{what} from `describe` is not JSON: {error}; fix the plugin");
             Problem::new(reason::INVALID_DESCRIPTION, message).into()

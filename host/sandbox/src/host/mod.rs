@@ -5,6 +5,7 @@ mod description;
 mod input;
 mod output;
 mod review;
+mod served;
 mod wasi;
 
 use std::{collections::HashSet, sync::Arc};
@@ -131,6 +132,7 @@ pub fn linker(engine: &Engine, capabilities: LinkCapabilities) -> Result<Linker<
     abi::input::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
     abi::output::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
     abi::review::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
+    abi::served::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
     wasi::add_to_linker(&mut linker)?;
     // A capability may supply functions of these interfaces too.
     capabilities(linker.allow_shadowing(true))?;

@@ -4,6 +4,7 @@ mod builtins;
 mod files;
 mod function;
 mod kptfile;
+mod merge;
 mod package;
 mod render;
 mod resource_list;
@@ -15,5 +16,6 @@ pub use function::{
     Config, External, ExternalError, Function, FunctionResult, Options, ResultItem, Runner, Selector, Severity,
 };
 pub use kptfile::{Condition, KPTFILE, Kptfile, Upstream};
+pub use merge::{Merged, merge, with_pipelines_of};
 pub use render::{RenderError, Rendered, eval, render};
-pub use scaffold::{init, set_name, set_upstream};
+pub use scaffold::{init, set_context, set_name, set_upstream};

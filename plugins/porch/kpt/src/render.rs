@@ -4,7 +4,8 @@ use std::{cmp::Reverse, collections::BTreeMap, fmt, mem::take};
 
 use crate::{
     Config, ExternalError, Files, Function, FunctionResult, KPTFILE, Kptfile, Options, ResultItem, Runner, Severity,
-    builtins, check_files,
+    builtins::{self, Builtin},
+    check_files,
     package::{Package, Resource, is_kptfile},
     resource_list::{Output, encode},
     yaml::{Node, parse_one},
@@ -128,11 +129,12 @@ impl<'a, 'r> Run<'a, 'r> {
             Role::Mutator => take(&mut self.resources).into_iter().partition(is_input),
             Role::Validator => (self.resources.iter().filter(|it| is_input(it)).cloned().collect(), Vec::new()),
         };
-        if let Some(builtin) = builtins::find(&result.image, self.options) {
+        let builtin = builtins::find(&result.image, self.options);
+        if let Some(Builtin::InPlace(builtin)) = builtin {
             let mut nodes: Vec<_> = selected.iter_mut().map(|resource| &mut resource.node).collect();
             builtin(&config.unwrap_or_default(), &mut nodes)?;
         } else {
-            let output = self.call_external(&encode(&selected, config.as_ref(), directory)?, result)?;
+            let output = self.call_on_list(builtin, &encode(&selected, config.as_ref(), directory)?, result)?;
             if role == Role::Mutator {
                 selected = output.resources(&selected, directory)?;
             }
@@ -143,11 +145,23 @@ impl<'a, 'r> Run<'a, 'r> {
         Ok(())
     }
 
-    fn call_external(&mut self, input: &str, result: &mut FunctionResult) -> Result<Output, String> {
-        let reply = (self.external)(&result.image, input).map_err(|error| match error {
-            ExternalError::UnknownImage => {
-                "no runtime knows this image; check its name and version, or add it to the Wasm functions or the function runner".to_owned()
-            }
+    fn call_on_list(
+        &mut self,
+        builtin: Option<Builtin>,
+        input: &str,
+        result: &mut FunctionResult,
+    ) -> Result<Output, String> {
+        let (reply, unknown) = match builtin {
+            Some(Builtin::OnList(run)) => (
+                run(input),
+                "the built-in version has only krmfn.star, encoding/json.star and encoding/yaml.star, and no ctx.open_api; do without the rest",
+            ),
+            _ => (Err(ExternalError::UnknownImage), "no runtime knows this image; check its name and version"),
+        };
+        let reply =
+            if reply == Err(ExternalError::UnknownImage) { (self.external)(&result.image, input) } else { reply };
+        let reply = reply.map_err(|error| match error {
+            ExternalError::UnknownImage => format!("{unknown}, or add it to the Wasm functions or the function runner"),
             ExternalError::Failed(cause) => cause,
             ExternalError::Unavailable(cause) => {
                 self.is_transient = true;

@@ -6,18 +6,12 @@ use crate::{
     yaml::{Node, Stream, Value, emit},
 };
 
-const CONTEXT_FILE: &str = "package-context.yaml";
+pub(crate) const CONTEXT_FILE: &str = "package-context.yaml";
 pub(crate) const CONTEXT_NAME: &str = "kptfile.kpt.dev";
 pub(crate) const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 
 /// The files of an empty package. An empty `description` or `site` is left out.
 pub fn init(name: &str, description: &str, keywords: &[String], site: &str) -> Files {
-    let local = |api_version, kind, name, body| {
-        let metadata =
-            Node::map([("name", Node::string(name)), ("annotations", Node::strings([(LOCAL_CONFIG, "true")]))]);
-        let head = [("apiVersion", Node::string(api_version)), ("kind", Node::string(kind)), ("metadata", metadata)];
-        emit(&Node::map(head.into_iter().chain([body])), false)
-    };
     let info = [
         (!description.is_empty()).then(|| ("description", Node::string(description))),
         (!keywords.is_empty())
@@ -30,21 +24,37 @@ pub fn init(name: &str, description: &str, keywords: &[String], site: &str) -> F
     );
     Files::from([
         (KPTFILE.to_owned(), local(API_VERSION, KPTFILE, name, ("info", Node::map(info.into_iter().flatten())))),
-        (CONTEXT_FILE.to_owned(), local("v1", "ConfigMap", CONTEXT_NAME, ("data", Node::strings([("name", name)])))),
+        (CONTEXT_FILE.to_owned(), context(name)),
         ("README.md".to_owned(), readme),
     ])
 }
 
-/// Names the package in its Kptfile and, if it has one, in `package-context.yaml`.
+/// Names the package in its Kptfile.
 pub fn set_name(files: &mut Files, name: &str) -> Result<(), String> {
     Kptfile::of(files)?;
+    edit(files, KPTFILE, |kptfile| kptfile.ensure(&["metadata", "name"]).map(|field| field.set_string(name)))
+}
+
+/// Names the package in `package-context.yaml`, which is made if it is missing.
+pub fn set_context(files: &mut Files, name: &str) -> Result<(), String> {
+    files.entry(CONTEXT_FILE.to_owned()).or_insert_with(|| context(name));
     edit(files, CONTEXT_FILE, |context| {
         if context.name() == CONTEXT_NAME {
             context.ensure(&["data", "name"])?.set_string(name);
         }
         Ok(())
-    })?;
-    edit(files, KPTFILE, |kptfile| kptfile.ensure(&["metadata", "name"]).map(|field| field.set_string(name)))
+    })
+}
+
+fn context(name: &str) -> String {
+    local("v1", "ConfigMap", CONTEXT_NAME, ("data", Node::strings([("name", name)])))
+}
+
+/// A resource that is meant for the package's tools.
+fn local(api_version: &str, kind: &str, name: &str, body: (&str, Node)) -> String {
+    let metadata = Node::map([("name", Node::string(name)), ("annotations", Node::strings([(LOCAL_CONFIG, "true")]))]);
+    let head = [("apiVersion", Node::string(api_version)), ("kind", Node::string(kind)), ("metadata", metadata)];
+    emit(&Node::map(head.into_iter().chain([body])), false)
 }
 
 /// Writes `upstream` and `upstreamLock` in the Kptfile.

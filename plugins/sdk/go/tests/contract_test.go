@@ -4,9 +4,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
+
+// The interfaces and functions that only Rust's SDK has.
+var rustOnly = []string{"served", "serve", "dry-run", "tags", "repositories", "directories-with"}
 
 func TestEveryFunctionOfTheContractIsDeclared(t *testing.T) {
 	declared := string(must(os.ReadFile("../internal/abi/imports_wasip1.go"))) + string(must(os.ReadFile("../exports_wasip1.go")))
@@ -20,6 +24,7 @@ func TestEveryFunctionOfTheContractIsDeclared(t *testing.T) {
 				within, resource = match[1], ""
 			case match[2] != "":
 				resource = "[method]" + match[2] + "."
+			case slices.Contains(rustOnly, within) || slices.Contains(rustOnly, match[3]):
 			default:
 				count++
 				name := resource + match[3] + "\n"

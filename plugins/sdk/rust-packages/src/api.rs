@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rehook_sdk::prelude::*;
 
-use crate::PackageKind;
+use crate::{PackageKind, dependencies::Dependency};
 
 pub const GROUP: &str = "pkg.crossplane.io";
 pub const PACKAGE_LABEL: &str = "pkg.crossplane.io/package";
@@ -51,7 +51,7 @@ pub struct Options {
     /// Installs the package whichever Crossplane version it asks for.
     #[serde(default)]
     pub ignore_crossplane_constraints: bool,
-    /// Installs the package even if its dependencies are missing.
+    /// Neither installs nor awaits its dependencies.
     #[serde(default)]
     pub skip_dependency_resolution: bool,
     /// Labels for each object in the package.
@@ -130,7 +130,9 @@ pub struct RevisionSpec<Own> {
 pub struct RevisionStatus<Own> {
     /// The objects in the package.
     pub object_refs: Vec<Established>,
-    /// How many dependencies the package declares.
+    /// The packages that it names as dependencies.
+    pub dependencies: Vec<Dependency>,
+    /// How many packages it needs, directly or through those.
     pub found_dependencies: usize,
     /// How many of them have an active revision.
     pub installed_dependencies: usize,

@@ -65,7 +65,7 @@ impl Image<'_> {
         Problem::new("InvalidPackage", format!("{} is invalid: {cause}; rebuild it, or name another", self.source))
     }
 
-    fn open(&self, reference: &str) -> Artifact {
+    pub fn open(&self, reference: &str) -> Artifact {
         let artifact = self.seen.artifact(reference);
         for secret in self.settings.pull_secrets_for(self.options) {
             artifact.log_in_with(Some(&self.settings.namespace), secret);

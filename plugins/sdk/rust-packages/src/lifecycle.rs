@@ -1,6 +1,7 @@
 //! The hooks for a revision: fetch, check, pre, establish and post, or else deactivate.
 
 use rehook_sdk::prelude::*;
+use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
     Content, PackageKind, Retirement, RevisionSpec, Settings, Step,
@@ -30,6 +31,10 @@ pub struct Revision<'a, K: PackageKind> {
     pub meta_name: &'a str,
     /// The kind's own fields in that object's spec.
     pub meta: &'a K::Meta,
+    /// That object's labels.
+    pub meta_labels: &'a BTreeMap<String, String>,
+    /// The package's other objects.
+    pub objects: &'a [ObjectRef],
 }
 
 pub fn reconcile<K: PackageKind>(seen: &Observed, wanted: &mut Desired) -> Result {
@@ -65,22 +70,41 @@ fn activate<K: PackageKind>(
     let labelled = stored.metadata.labels.as_ref().and_then(|labels| labels.get(PACKAGE_LABEL));
     let (name, spec, meta_name) = (stored.name(), &stored.spec, &*meta.metadata.name);
     let package = labelled.map_or(name, String::as_str);
-    let revision = Revision::<K> { seen, settings, name, package, spec, meta_name, meta: &meta.own };
-
-    let declared = meta.common.depends_on.as_deref().filter(|_| !spec.options.skip_dependency_resolution);
-    let dependencies = dependencies::check(seen, settings, declared.unwrap_or_default())?;
     let references: Vec<_> = objects.iter().map(|object| object.reference(K::KIND, package)).collect();
+    let meta_labels = &meta.metadata.labels.clone().unwrap_or_default();
+    let revision = Revision::<K> {
+        seen,
+        settings,
+        name,
+        package,
+        spec,
+        meta_name,
+        meta: &meta.own,
+        meta_labels,
+        objects: &references,
+    };
+
+    let declared = meta.common.depends_on.filter(|_| !spec.options.skip_dependency_resolution).unwrap_or_default();
+    let dependencies = dependencies::check(seen, settings, &spec.image, &spec.options, &declared)?;
     let listed = |ObjectRef { api_version, kind, name, .. }| Established { api_version, kind, name };
     let mut status = RevisionStatus {
         object_refs: references.iter().cloned().map(listed).collect(),
+        dependencies: declared,
         found_dependencies: dependencies.found,
         installed_dependencies: dependencies.installed,
         invalid_dependencies: dependencies.invalid,
         own: None,
     };
+    wanted.set_status(&status);
     if !dependencies.unmet.is_empty() {
+        // Each is applied only until it exists. From then on it is its user's, and outlives this package.
+        for package in dependencies.missing {
+            wanted.apply(package).set_disposal(Disposal::Retain).ready_when_applied();
+        }
+        if dependencies.is_retried {
+            wanted.run_again_after(Duration::from_secs(30));
+        }
         let remedy = dependencies.unmet.join("; ");
-        wanted.set_status(status);
         wanted.set_condition(health::unknown(&remedy));
         wanted.wait("UnmetDependency", remedy);
         return Ok(());
@@ -139,6 +163,7 @@ fn apply<const N: usize>(seen: &Observed, steps: [Step; N], wanted: &mut Desired
 /// Needs no registry, so that a revision can always make way.
 fn deactivate<K: PackageKind>(seen: &Observed, stored: &Stored<K>, wanted: &mut Desired) {
     let mut retirement = Retirement { staying: seen.children().iter().map(|child| child.reference()).collect() };
+    retirement.remove(dependencies::is_dependency);
     K::deactivate(&mut retirement);
     for child in retirement.staying {
         wanted.offer(child);
@@ -161,7 +186,7 @@ pub fn finalize<K: PackageKind>(seen: &Observed, wanted: &mut Desired) -> Result
     if package.is_some_and(|package| package.uid.as_ref() == Some(uid) && package.deletion_timestamp.is_none()) {
         return Ok(());
     }
-    for child in seen.children() {
+    for child in seen.children().iter().filter(|child| !dependencies::is_dependency(&child.reference())) {
         let owners = child.object::<Object<serde::de::IgnoredAny>>()?.metadata.owner_references;
         if owners.iter().flatten().any(|owner| Some(&owner.uid) == stored.metadata.uid.as_ref()) {
             wanted.dispose(child.reference(), Disposal::Delete);

@@ -5,7 +5,10 @@ use rehook_sdk::{k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta, pre
 use crate::{
     PackageKind, PullPolicy, RevisionSpec, Settings,
     api::{ActivationPolicy, DesiredState, PACKAGE_LABEL, PackageSpec, PackageStatus, revision_kind},
-    contents, health, history,
+    contents::{self, Contents},
+    dependencies,
+    establish::{PackageObject, WebhookTarget},
+    health, history,
     image::Image,
 };
 
@@ -98,11 +101,38 @@ fn choose<K: PackageKind>(
         latest.name() == status.current_revision && latest.spec.digest.as_ref() == Some(&status.current_digest)
     });
     if !is_vetted {
-        for object in contents::load::<K>(&image, &status.current_digest)?.objects {
+        let Contents { meta, objects } = contents::load::<K>(&image, &status.current_digest)?;
+        for object in &objects {
             check_control::<K>(seen, &object.reference(K::KIND, package.name()), revisions)?;
+        }
+        if revisions.iter().any(|revision| revision.spec.desired_state == DesiredState::Active) {
+            let declared = meta.common.depends_on.filter(|_| !options.skip_dependency_resolution).unwrap_or_default();
+            let dependencies = dependencies::check(seen, settings, source, options, &declared)?;
+            if dependencies.is_stuck {
+                return Err(Problem::new("UnmetDependency", dependencies.unmet.join("; ")));
+            }
+            try_out::<K>(seen, settings, package, objects)?;
         }
     }
     Ok(status)
+}
+
+/// Fails if the server would refuse one of them. One whose kind it does not serve yet is waited for later.
+fn try_out<K: PackageKind>(
+    seen: &Observed,
+    settings: &Settings,
+    package: &Package<K>,
+    objects: Vec<PackageObject>,
+) -> Result<(), Problem> {
+    let service = json!({ "name": package.name(), "namespace": settings.namespace });
+    let (target, mut manifests) = (WebhookTarget { service, ca_bundle: String::new() }, Vec::new());
+    for object in objects {
+        let ObjectRef { api_version, kind, name, .. } = object.reference(K::KIND, package.name());
+        if seen.find_kind(&api_version, &kind)?.is_some() {
+            manifests.push(object.into_manifest(&name, &package.spec.options.common_labels, Some(&target)));
+        }
+    }
+    seen.dry_run(manifests)
 }
 
 fn check_control<K: PackageKind>(seen: &Observed, target: &ObjectRef, revisions: &[Stored<K>]) -> Result<(), Problem> {

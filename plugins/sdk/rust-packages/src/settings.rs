@@ -2,7 +2,11 @@
 
 use rehook_sdk::{SecretAccess, prelude::*};
 
-use crate::{api::Options, version};
+use crate::{
+    api::Options,
+    reference::{qualified, split},
+    version,
+};
 
 /// Where packages come from, and where they run.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -46,6 +50,11 @@ impl Settings {
             plugin.request_registry(host);
         }
         Ok(())
+    }
+
+    /// An image's name with its registry, and with no tag or digest.
+    pub fn repository_of(&self, image: &str) -> String {
+        split(&qualified(image, &self.default_registry)).0.to_owned()
     }
 
     pub(crate) fn pull_secrets_for<'a>(&'a self, options: &'a Options) -> impl Iterator<Item = &'a String> {

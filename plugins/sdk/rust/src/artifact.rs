@@ -52,6 +52,16 @@ impl Artifact {
         self.0.layer(digest)
     }
 
+    /// The tags of the reference's repository, sorted. The reference's own tag or digest plays no part.
+    pub fn tags(&self) -> Result<Vec<String>, Problem> {
+        self.0.tags()
+    }
+
+    /// The repositories below the reference's, sorted, each by its path from there.
+    pub fn repositories(&self) -> Result<Vec<String>, Problem> {
+        self.0.repositories()
+    }
+
     /// A file from all layers, flattened.
     pub fn file(&self, path: &str) -> Result<Option<Vec<u8>>, Problem> {
         self.0.file(None, path)

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{ApiKind, Crd, Result, Webhook, json::parse_config, schema::structural};
+use crate::{ApiKind, Crd, Result, ServedApi, Webhook, json::parse_config, schema::structural};
 
 /// The description under construction. `rehook install` shows it to the operator, and makes the plugin's RBAC from it.
 /// Plugins call the methods, and tests read the fields.
@@ -22,6 +22,8 @@ pub struct Descriptor {
     pub validating: Vec<Webhook>,
     /// See [`Self::mutates`].
     pub mutating: Vec<Webhook>,
+    /// See [`Self::serves_api`].
+    pub apis: Vec<ServedApi>,
     /// The rights that it asks for.
     pub requests: Vec<Access>,
     /// See [`Self::request_secrets`].
@@ -82,6 +84,14 @@ impl Descriptor {
     /// Runs the hooks for each object of a kind that is defined elsewhere.
     pub fn serves(&mut self, kind: ApiKind) -> &mut ParentKind {
         self.parents.push_mut(ParentKind { kind, finalize: false, attach: false, selector: String::new() })
+    }
+
+    /// Serves a kind through the aggregation layer, with objects that are derived from those of `parent`, a kind in
+    /// [`Self::serves`]. No CRD is installed: of the definition, the names, the scope, the types and the columns count.
+    pub fn serves_api(&mut self, definition: Crd, parent: ApiKind) -> &mut ServedApi {
+        #[cfg(target_arch = "wasm32")]
+        crate::wasm::on_demand::link_apis();
+        self.apis.push_mut(ServedApi::new(definition.plain_manifest(), parent))
     }
 
     /// Runs [`Plugin::validate`](crate::Plugin::validate) on requests for this kind.

@@ -96,4 +96,10 @@ impl Repository {
     pub fn files(&self, commit: &str, path: &str) -> Result<Vec<(TreeEntry, Vec<u8>)>, Problem> {
         self.host.files(commit, path)
     }
+
+    /// The directories below a path that hold a file of this name, each with the id of its tree. [`Self::tree`] and
+    /// [`Self::files`] take such an id in place of a commit.
+    pub fn directories_with(&self, commit: &str, path: &str, file: &str) -> Result<Vec<TreeEntry>, Problem> {
+        self.host.directories_with(commit, path, file)
+    }
 }

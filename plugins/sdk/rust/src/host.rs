@@ -18,9 +18,9 @@ pub(crate) type AnyHost<'a> = crate::wasm::RealHost<'a>;
 pub(crate) type AnyHost<'a> = dyn Host + 'a;
 
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) use crate::testing::{CannedConversion as AnyConversion, CannedReview as AnyReview};
+pub(crate) use crate::testing::{CannedCall as AnyCall, CannedConversion as AnyConversion, CannedReview as AnyReview};
 #[cfg(target_arch = "wasm32")]
-pub(crate) use crate::wasm::{RealConversion as AnyConversion, RealReview as AnyReview};
+pub(crate) use crate::wasm::{RealCall as AnyCall, RealConversion as AnyConversion, RealReview as AnyReview};
 
 pub(crate) trait Host {
     fn parent(&self) -> String;
@@ -32,6 +32,7 @@ pub(crate) trait Host {
     fn get(&self, target: &ObjectRef) -> Answer<Option<String>>;
     fn list(&self, api_version: &str, kind: &str, namespace: Option<&str>, selector: &str) -> Answer<Vec<String>>;
     fn find_kind(&self, api_version: &str, kind: &str) -> Answer<Option<ServedKind>>;
+    fn dry_run(&self, manifests: &[String]) -> Answer<()>;
     fn artifact(&self, reference: &str) -> Artifact;
     fn repository(&self, url: &str) -> Repository;
     fn run_function(&self, image: &str, resource_list: &str) -> Answer<FunctionOutput>;
@@ -54,6 +55,8 @@ pub(crate) trait HostArtifact {
     fn manifest(&self) -> Answer<String>;
     fn layer(&self, digest: &str) -> Answer<Vec<u8>>;
     fn file(&self, layer: Option<&str>, path: &str) -> Answer<Option<Vec<u8>>>;
+    fn tags(&self) -> Answer<Vec<String>>;
+    fn repositories(&self) -> Answer<Vec<String>>;
 }
 
 pub(crate) trait HostRepository {
@@ -64,6 +67,7 @@ pub(crate) trait HostRepository {
     fn history(&self, commit: &str, path: Option<&str>, limit: u32) -> Answer<Vec<Commit>>;
     fn tree(&self, commit: &str, path: &str) -> Answer<Vec<TreeEntry>>;
     fn files(&self, commit: &str, path: &str) -> Answer<Vec<(TreeEntry, Vec<u8>)>>;
+    fn directories_with(&self, commit: &str, path: &str, file: &str) -> Answer<Vec<TreeEntry>>;
 }
 
 /// The contract counts whole seconds. Rounding up means that a short wait never becomes none.

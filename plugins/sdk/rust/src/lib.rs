@@ -28,6 +28,7 @@ mod push;
 mod report;
 mod schema;
 mod secret;
+mod served;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 #[cfg(target_arch = "wasm32")]
@@ -56,6 +57,7 @@ pub use report::{Condition, Event, Truth};
 pub use schemars;
 pub use secret::{Certificate, CertificateUsage, Generated, KeyAlgorithm};
 pub use serde_json::{self, json};
+pub use served::{ApiCall, ServedApi};
 
 /// What most plugins need. To derive `Deserialize` or `Serialize`, a plugin also depends on `serde`.
 pub mod prelude {
@@ -64,8 +66,8 @@ pub mod prelude {
     pub use serde_json::{self, Value, json};
 
     pub use crate::{
-        ApiKind, Condition, Conversion, Crd, Descriptor, Desired, Disposal, Encoding, Event, Failure, Login, Object,
-        ObjectRef, Observed, Operation, Piece, Plugin, PodReach, Problem, Readiness, Result, Review, Truth,
+        ApiCall, ApiKind, Condition, Conversion, Crd, Descriptor, Desired, Disposal, Encoding, Event, Failure, Login,
+        Object, ObjectRef, Observed, Operation, Piece, Plugin, PodReach, Problem, Readiness, Result, Review, Truth,
         k8s_openapi, log, short_hash,
     };
 }
@@ -106,6 +108,34 @@ pub trait Plugin {
     fn convert(_conversion: &mut Conversion) -> Result {
         Err(missing("convert"))
     }
+
+    /// Divides a parent's objects of the kinds in [`Descriptor::serves_api`] into parts. It runs on fresh answers when the
+    /// parent changes, and after each push.
+    fn index(_seen: &Observed, _call: &mut ApiCall) -> Result {
+        Err(missing("index"))
+    }
+
+    /// Shows the objects of one part. It runs again when its state, a look-up or the parent's generation changes.
+    fn list_part(_seen: &Observed, _call: &mut ApiCall) -> Result {
+        Err(missing("list_part"))
+    }
+
+    /// Completes an object that was listed in outline.
+    fn fill(_seen: &Observed, _call: &mut ApiCall) -> Result {
+        Err(missing("fill"))
+    }
+
+    /// Turns a request for a served kind into effects, which the host performs before it replies. Of `wanted`, only pushes
+    /// are allowed. A failure with the reason `AlreadyExists`, `Conflict` or `Forbidden` gets the status of that name.
+    fn write(_seen: &Observed, _call: &mut ApiCall, _wanted: &mut Desired) -> Result {
+        Err(missing("write"))
+    }
+
+    /// Runs for each stored object of a CRD that a served kind replaces, as the parent. It stores what is to outlive the
+    /// CRD. A permanent failure says that the object cannot carry over, which is a loss.
+    fn carry_over(_seen: &Observed, _call: &mut ApiCall) -> Result {
+        Err(missing("carry_over"))
+    }
 }
 
 fn missing(hook: &str) -> Failure {
@@ -125,6 +155,11 @@ macro_rules! export {
             validate: <$plugin as $crate::Plugin>::validate,
             mutate: <$plugin as $crate::Plugin>::mutate,
             convert: <$plugin as $crate::Plugin>::convert,
+            index: <$plugin as $crate::Plugin>::index,
+            list_part: <$plugin as $crate::Plugin>::list_part,
+            fill: <$plugin as $crate::Plugin>::fill,
+            write: <$plugin as $crate::Plugin>::write,
+            carry_over: <$plugin as $crate::Plugin>::carry_over,
         };
     };
 }
@@ -138,4 +173,9 @@ pub struct Hooks {
     pub validate: fn(&Observed, &mut Review) -> Result,
     pub mutate: fn(&Observed, &mut Review, &mut serde_json::Value) -> Result,
     pub convert: fn(&mut Conversion) -> Result,
+    pub index: fn(&Observed, &mut ApiCall) -> Result,
+    pub list_part: fn(&Observed, &mut ApiCall) -> Result,
+    pub fill: fn(&Observed, &mut ApiCall) -> Result,
+    pub write: fn(&Observed, &mut ApiCall, &mut Desired) -> Result,
+    pub carry_over: fn(&Observed, &mut ApiCall) -> Result,
 }

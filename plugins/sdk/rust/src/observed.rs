@@ -3,7 +3,10 @@
 use std::cell::OnceCell;
 
 use k8s_openapi::{Resource, jiff::Timestamp};
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
 #[cfg(target_arch = "wasm32")]
 use crate::host::Host;
@@ -95,6 +98,13 @@ impl<'a> Observed<'a> {
     /// Absent if the server does not serve this kind in this version. Needs no grant.
     pub fn find_kind(&self, api_version: &str, kind: &str) -> Result<Option<ServedKind>, Problem> {
         self.host.find_kind(api_version, kind)
+    }
+
+    /// Has the server try these manifests as children, and store nothing. Gives the first refusal, as `ChildRejected`.
+    pub fn dry_run(&self, manifests: impl IntoIterator<Item: Serialize>) -> Result<(), Problem> {
+        let texts =
+            manifests.into_iter().map(|manifest| serde_json::to_string(&manifest)).collect::<Result<Vec<_>, _>>();
+        self.host.dry_run(&texts.map_err(|error| Problem::new("InvalidRequest", error.to_string()))?)
     }
 
     /// An OCI artifact: `registry/repository:tag` or `registry/repository@digest`. Nothing is fetched yet.

@@ -11,7 +11,13 @@ use std::{
 use rehook_core::{Digest, Problem, reason};
 use rehook_sources::blocking;
 
-use super::{Git, failure, folder::unwritable, process};
+use super::{
+    Git,
+    batch::{Command, Object},
+    failure,
+    folder::unwritable,
+    process,
+};
 use crate::git::GitRemote;
 
 const CACHE_BYTES: u64 = 1 << 30;
@@ -61,7 +67,7 @@ impl Git {
             async { blocking(move || LocalCopy::open(&path)).await.map_err(unwritable) }
         };
         let copy = open().await?;
-        if copy.lacks(commits).await.is_ok_and(|missing| missing.is_none()) {
+        if self.lacks(&copy, commits).await.is_ok_and(|missing| missing.is_none()) && copy.path.join("HEAD").exists() {
             return Ok(copy);
         }
         // Waiting at the file lock would take a thread for each reader, from those that run every plugin's hooks.
@@ -72,7 +78,7 @@ impl Git {
         let path = copy.path.clone();
         let _slot = blocking(move || begin_fetch(&path)).await.map_err(unwritable)?;
         copy.run(&["init", "--bare", "--quiet", "--template=", format.flag()], b"").await?;
-        if copy.lacks(commits).await?.is_some() {
+        if self.lacks(&copy, commits).await?.is_some() {
             let fetch = [
                 "fetch",
                 "--quiet",
@@ -87,16 +93,26 @@ impl Git {
             ];
             let path = copy.path.clone();
             self.in_session(remote, |session| async move { session.run_in(&path, &fetch).await?.1 }).await?;
+            // Each later push reads every ref, which is slow while each has a file of its own.
+            copy.run(&["pack-refs", "--all"], b"").await?;
             let (root, path) = (self.copies.clone(), copy.path.clone());
             blocking(move || evict(&root, &path, CACHE_BYTES)).await?;
         }
-        match copy.lacks(commits).await? {
+        match self.lacks(&copy, commits).await? {
             Some(commit) => Err(Problem::new(
                 reason::NOT_FOUND,
                 format!("no branch or tag of the repository has the commit {commit}"),
             )),
             None => Ok(copy),
         }
+    }
+
+    /// A tree may stand in for a commit.
+    async fn lacks<'a>(&self, copy: &LocalCopy, commits: &[&'a str]) -> Result<Option<&'a str>, Problem> {
+        let found = self.batches.read(copy, Command::Info, commits.iter().map(|id| id.to_string()).collect()).await?;
+        let is_held =
+            |object: &Option<Object>| object.as_ref().is_some_and(|it| it.kind == "commit" || it.kind == "tree");
+        Ok(commits.iter().zip(found).find(|(_, object)| !is_held(object)).map(|(commit, _)| *commit))
     }
 }
 
@@ -126,22 +142,19 @@ impl LocalCopy {
         &self.path
     }
 
-    /// Runs git on the copy, with no way to the network.
     pub async fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, Problem> {
-        let mut git = process::command("git", &self.path)?;
-        git.args(arguments).env("GIT_DIR", &self.path).env("GIT_ALLOW_PROTOCOL", "");
-        git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_LITERAL_PATHSPECS", "1").env("GIT_NO_REPLACE_OBJECTS", "1");
-        let output = process::run(&mut git, input).await?;
+        let output = process::run(local_git(&self.path)?.args(arguments), input).await?;
         let message = format!("`git {}` failed on the local copy of the repository; check --cache-dir", arguments[0]);
         if output.success { Ok(output.stdout) } else { Err(Problem::new(reason::UNAVAILABLE, message)) }
     }
+}
 
-    async fn lacks<'a>(&self, commits: &[&'a str]) -> Result<Option<&'a str>, Problem> {
-        let asked: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
-        let printed = self.run(&["cat-file", "--batch-check=%(objecttype)"], asked.as_bytes()).await?;
-        let types = printed.split(|byte| *byte == b'\n');
-        Ok(commits.iter().zip(types).find(|(_, found)| found != b"commit").map(|(commit, _)| *commit))
-    }
+/// Git for a copy, with no way to the network.
+pub(super) fn local_git(copy: &Path) -> Result<tokio::process::Command, Problem> {
+    let mut git = process::command("git", copy)?;
+    git.env("GIT_DIR", copy).env("GIT_ALLOW_PROTOCOL", "");
+    git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_LITERAL_PATHSPECS", "1").env("GIT_NO_REPLACE_OBJECTS", "1");
+    Ok(git)
 }
 
 /// Waits until no other fetch runs on the copy, and removes the locks of one that was killed.

@@ -1,5 +1,6 @@
 //! Git remotes, reached through the `git` executable.
 
+mod batch;
 mod consent;
 mod copy;
 mod credentials;
@@ -33,7 +34,7 @@ use tokio::sync::OnceCell;
 
 pub(super) use self::grant::judge;
 pub use self::options::{GitOptions, TokenExchange};
-use self::{folder::Folder, identity::WorkloadIdentity, session::Session};
+use self::{batch::Batches, folder::Folder, identity::WorkloadIdentity, session::Session};
 use super::{
     Refs,
     url::{GitUrl, Protocol},
@@ -83,6 +84,7 @@ pub struct Git {
     session_slots: KeyedSemaphore,
     /// One for each local copy.
     fetch_slots: KeyedSemaphore,
+    batches: Batches,
     prepared: OnceCell<()>,
 }
 
@@ -114,6 +116,7 @@ impl Git {
             timeout: options.timeout,
             session_slots: KeyedSemaphore::new(SESSIONS_PER_HOST),
             fetch_slots: KeyedSemaphore::new(1),
+            batches: Batches::default(),
             prepared: OnceCell::new(),
         })
     }

@@ -3,11 +3,18 @@
 use rehook_core::{Problem, reason};
 use rehook_engine::capability::Bytes;
 
-use super::copy::LocalCopy;
+use super::{
+    batch::{Command, Object},
+    copy::LocalCopy,
+    process::{MAX_OUTPUT_MIB, too_large},
+};
 use crate::git::{Authorship, Commit, Detail, Git, GitRemote, TreeEntry};
 
 const MAX_CONTENT_MIB: u64 = 7;
 const SUBMODULE: &str = "160000";
+const DIRECTORY: &str = "040000";
+/// What an entry counts for, besides its path.
+const ENTRY_BYTES: usize = 64;
 
 /// The local copy is fetched if it lacks the commit. The commit and the path have been checked.
 impl Git {
@@ -18,11 +25,16 @@ impl Git {
         path: Option<&str>,
         limit: u32,
     ) -> Result<Vec<Commit>, Problem> {
-        let copy = self.copy_with(remote, &[commit]).await?;
-        let count = format!("--max-count={}", limit.min(100_000));
-        let mut log = vec!["log", "-z", "--first-parent", "--format=%H%n%P%n%an%n%ae%n%at%n%B", &count, commit, "--"];
-        log.extend(path.filter(|path| !path.is_empty()));
-        Ok(records(&copy.run(&log, b"").await?).filter_map(|text| commit_of(&text)).collect())
+        let (copy, path) = (self.copy_with(remote, &[commit]).await?, path.filter(|path| !path.is_empty()));
+        let mut ids = vec![commit.to_lowercase()];
+        if path.is_some() || limit != 1 {
+            let count = format!("--max-count={}", limit.min(100_000));
+            let list: Vec<&str> =
+                ["rev-list", "--first-parent", &count, commit, "--"].into_iter().chain(path).collect();
+            ids = String::from_utf8_lossy(&copy.run(&list, b"").await?).lines().map(str::to_owned).collect();
+        }
+        let objects = self.contents(&copy, ids.clone()).await?;
+        Ok(ids.into_iter().zip(objects).filter_map(|(id, object)| commit_of(id, &object)).collect())
     }
 
     pub async fn tree(
@@ -33,56 +45,105 @@ impl Git {
         detail: Detail,
     ) -> Result<Vec<TreeEntry>, Problem> {
         let copy = self.copy_with(remote, &[commit]).await?;
-        let mut list = vec!["ls-tree", "-r", "-l", "-z", "--full-tree", commit, "--"];
-        list.extend(Some(path).filter(|path| !path.is_empty()));
-        let mut entries: Vec<_> = records(&copy.run(&list, b"").await?).filter_map(|text| entry_of(&text)).collect();
-        entries.sort_by(|a, b| a.path.cmp(&b.path));
+        let mut entries = self.walk(&copy, commit, path).await?;
+        entries.retain(|entry| entry.mode != DIRECTORY);
+        let mut blobs: Vec<&mut TreeEntry> = entries.iter_mut().filter(|entry| entry.mode != SUBMODULE).collect();
+        let ids: Vec<String> = blobs.iter().map(|entry| entry.id.clone()).collect();
+        for (entry, object) in blobs.iter_mut().zip(self.batches.read(&copy, Command::Info, ids.clone()).await?) {
+            entry.size = object.ok_or_else(damaged)?.size;
+        }
         if detail == Detail::WithContent {
-            fill(&copy, path, &mut entries).await?;
+            if blobs.iter().map(|entry| entry.size).sum::<u64>() > MAX_CONTENT_MIB << 20 {
+                let message = format!("the files at {path:?} come to over {MAX_CONTENT_MIB} MiB; read a smaller part");
+                return Err(Problem::new(reason::LIMIT_EXCEEDED, message));
+            }
+            for (entry, object) in blobs.into_iter().zip(self.contents(&copy, ids).await?) {
+                entry.content = Bytes(object.content.into());
+            }
         }
         Ok(entries)
     }
+
+    pub async fn directories_with(
+        &self,
+        remote: &GitRemote,
+        commit: &str,
+        path: &str,
+        file: &str,
+    ) -> Result<Vec<TreeEntry>, Problem> {
+        let entries = self.walk(&self.copy_with(remote, &[commit]).await?, commit, path).await?;
+        let holds_it = |directory: &&TreeEntry| {
+            let wanted = format!("{}/{file}", directory.path);
+            entries.binary_search_by(|entry| entry.path.cmp(&wanted)).is_ok_and(|at| entries[at].mode != DIRECTORY)
+        };
+        Ok(entries
+            .iter()
+            .filter(|entry| entry.mode == DIRECTORY && entry.path != path)
+            .filter(holds_it)
+            .cloned()
+            .collect())
+    }
+
+    /// Everything at or below a path, directories too, by path and with no size.
+    async fn walk(&self, copy: &LocalCopy, commit: &str, path: &str) -> Result<Vec<TreeEntry>, Problem> {
+        let is_within = |inner: &str, outer: &str| {
+            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        let (mut found, mut room) = (Vec::new(), MAX_OUTPUT_MIB << 20);
+        let mut level = vec![(String::new(), format!("{commit}^{{tree}}"))];
+        while !level.is_empty() {
+            let (prefixes, ids): (Vec<_>, Vec<_>) = level.drain(..).unzip();
+            for (prefix, tree) in prefixes.iter().zip(self.contents(copy, ids).await?) {
+                for (mode, name, id) in entries_of(&tree.content, commit.len() / 2) {
+                    let place = format!("{prefix}{}", String::from_utf8_lossy(name));
+                    let is_wanted = path.is_empty() || is_within(&place, path);
+                    if !is_wanted && !is_within(path, &place) {
+                        continue;
+                    }
+                    room = room.checked_sub(ENTRY_BYTES + place.len()).ok_or_else(too_large)?;
+                    let (id, mode) = (hex::encode(id), format!("{:0>6}", String::from_utf8_lossy(mode)));
+                    level.extend((mode == DIRECTORY).then(|| (format!("{place}/"), id.clone())));
+                    found.extend(is_wanted.then(|| TreeEntry {
+                        path: place,
+                        id,
+                        size: 0,
+                        mode,
+                        content: Bytes::default(),
+                    }));
+                }
+            }
+        }
+        found.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(found)
+    }
+
+    async fn contents(&self, copy: &LocalCopy, ids: Vec<String>) -> Result<Vec<Object>, Problem> {
+        self.batches.read(copy, Command::Contents, ids).await?.into_iter().map(|it| it.ok_or_else(damaged)).collect()
+    }
 }
 
-fn records(printed: &[u8]) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
-    printed.split(|byte| *byte == 0).map(String::from_utf8_lossy)
+fn damaged() -> Problem {
+    Problem::new(reason::UNAVAILABLE, "the local copy of the repository lacks an object; clear --cache-dir")
 }
 
-fn commit_of(record: &str) -> Option<Commit> {
-    let mut lines = record.splitn(6, '\n').map(str::to_owned);
-    let (id, parents, name, email) = (lines.next()?, lines.next()?, lines.next()?, lines.next()?);
-    let authorship =
-        Authorship { name, email, time: lines.next()?.parse().unwrap_or_default(), message: lines.next()? };
-    Some(Commit { id, parents: parents.split_whitespace().map(str::to_owned).collect(), authorship })
-}
-
-fn entry_of(record: &str) -> Option<TreeEntry> {
-    let (about, path) = record.split_once('\t')?;
-    let [mode, _, id, size] = about.split_whitespace().collect::<Vec<_>>()[..] else { return None };
-    Some(TreeEntry {
-        path: path.into(),
-        id: id.into(),
-        size: size.parse().unwrap_or_default(),
-        mode: mode.into(),
-        content: Bytes::default(),
+/// The mode, the name and the id of each entry of a tree object.
+fn entries_of(mut rest: &[u8], id_bytes: usize) -> impl Iterator<Item = (&[u8], &[u8], &[u8])> {
+    std::iter::from_fn(move || {
+        let (about, after) = rest.split_at(rest.iter().position(|byte| *byte == 0)?);
+        let (mode, name) = about.split_at(about.iter().position(|byte| *byte == b' ')?);
+        let id;
+        (id, rest) = after[1..].split_at_checked(id_bytes)?;
+        Some((mode, &name[1..], id))
     })
 }
 
-async fn fill(copy: &LocalCopy, path: &str, entries: &mut [TreeEntry]) -> Result<(), Problem> {
-    if entries.iter().map(|entry| entry.size).sum::<u64>() > MAX_CONTENT_MIB << 20 {
-        let message = format!("the files at {path:?} come to over {MAX_CONTENT_MIB} MiB; read a smaller part");
-        return Err(Problem::new(reason::LIMIT_EXCEEDED, message));
-    }
-    let blobs: Vec<&mut TreeEntry> = entries.iter_mut().filter(|entry| entry.mode != SUBMODULE).collect();
-    let asked: String = blobs.iter().map(|entry| format!("{}\n", entry.id)).collect();
-    let printed = copy.run(&["cat-file", "--batch=%(objecttype)"], asked.as_bytes()).await?;
-    let mut rest = &printed[..];
-    for entry in blobs {
-        let found = rest.strip_prefix(b"blob\n").and_then(|body| body.split_at_checked(entry.size as usize));
-        let damaged =
-            || Problem::new(reason::UNAVAILABLE, format!("the local copy lacks {:?}; clear --cache-dir", entry.path));
-        let (content, after) = found.ok_or_else(damaged)?;
-        (entry.content, rest) = (Bytes(content.into()), after.get(1..).unwrap_or_default());
-    }
-    Ok(())
+fn commit_of(id: String, object: &Object) -> Option<Commit> {
+    let text = String::from_utf8_lossy(&object.content);
+    let (headers, message) = text.split_once("\n\n").unwrap_or((&text, ""));
+    let header = |name: &'static str| headers.lines().filter_map(move |line| line.strip_prefix(name));
+    let (name, rest) = header("author ").next().filter(|_| object.kind == "commit")?.split_once('<')?;
+    let (email, time) = rest.split_once('>')?;
+    let time = time.split_whitespace().next().and_then(|time| time.parse().ok()).unwrap_or_default();
+    let authorship = Authorship { name: name.trim().into(), email: email.into(), time, message: message.into() };
+    Some(Commit { id, parents: header("parent ").map(str::to_owned).collect(), authorship })
 }

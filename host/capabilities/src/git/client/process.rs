@@ -15,7 +15,7 @@ use tokio::{
     process::Command,
 };
 
-const MAX_OUTPUT_MIB: usize = 8;
+pub const MAX_OUTPUT_MIB: usize = 8;
 /// Git holds all that a server advertises in memory before it prints any of it.
 pub const MAX_MEMORY_MIB: libc::rlim_t = 512;
 
@@ -83,11 +83,12 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>, Problem> 
         let read = pipe.take(limit as u64 + 1).read_to_end(&mut bytes).await;
         read.map_err(|error| Problem::new(reason::UNAVAILABLE, format!("cannot read from git: {error}")))?;
     }
-    if bytes.len() > limit {
-        let message = format!("the answer is over the limit of {MAX_OUTPUT_MIB} MiB; read less, or delete old refs");
-        return Err(Problem::new(reason::LIMIT_EXCEEDED, message));
-    }
-    Ok(bytes)
+    if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+pub fn too_large() -> Problem {
+    let message = format!("the answer is over the limit of {MAX_OUTPUT_MIB} MiB; read less, or delete old refs");
+    Problem::new(reason::LIMIT_EXCEEDED, message)
 }
 
 struct Group(libc::pid_t);

@@ -15,7 +15,14 @@ use serde_json::Value;
 use tokio::sync::watch;
 
 use super::{Loaded, Modules, Serving};
-use crate::{backoff::backoff, call::ReviewContext, host_key, revisions::LoadedRevision, services::Services};
+use crate::{
+    apis::{Served, View},
+    backoff::backoff,
+    call::ReviewContext,
+    host_key,
+    revisions::LoadedRevision,
+    services::Services,
+};
 
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 
@@ -56,6 +63,7 @@ impl Follower {
             self.loaded.replaced = replaced.or(self.loaded.replaced.take()).filter(|_| status.finishing);
             self.loaded.active = new;
         });
+        let outcome = outcome.and(self.follow_view().await);
         self.loaded.outcome = Some(outcome.clone());
         self.publish();
 
@@ -65,6 +73,33 @@ impl Follower {
         self.loaded.candidate = self.load(rollout.map(|rollout| &rollout.candidate), limits, &selected).await?;
         self.publish();
         outcome
+    }
+
+    /// A new view lists everything again, so the old one stays unless the module or its parents are others.
+    async fn follow_view(&mut self) -> Result<(), Problem> {
+        let Some(active) = self.loaded.active.as_ref().filter(|active| !active.revision.grants.apis.is_empty()) else {
+            self.loaded.view = None;
+            return Ok(());
+        };
+        let Serving { revision, limits, selected, .. } = active;
+        let is_same = |it: &&Served| Arc::ptr_eq(&it.revision, revision) && it.runtime.charter.selected == **selected;
+        if let Some(served) = self.loaded.view.as_ref().map(|(view, _)| &view.served).filter(is_same) {
+            *served.limits.lock() = *limits;
+            return Ok(());
+        }
+        let (Services { api, backends, .. }, key) = (&self.modules.services, self.key().await?);
+        let terms = ((*revision.grants).clone(), (**selected).clone(), *limits);
+        let view = View::start(Served::new((api, backends), &self.name, revision.clone(), terms, Some(key)).await?);
+        self.loaded.view = Some((view.clone(), view.stop_guard().into()));
+        Ok(())
+    }
+
+    async fn key(&self) -> Result<Arc<HostKey>, Problem> {
+        match host_key::read(&self.modules.services.api).await {
+            Ok(Some(key)) => Ok(key),
+            Err(problem) if problem.reason != reason::KEY_UNAVAILABLE => Err(problem),
+            _ => passing_key(),
+        }
     }
 
     fn publish(&self) {
@@ -92,12 +127,7 @@ impl Follower {
             Some(loaded) => loaded,
             None => LoadedRevision::load(api, backends, &self.name, revision, limits, Vetting::Accepted).await?,
         };
-        let key = match host_key::read(api).await {
-            Ok(Some(key)) => key,
-            Err(problem) if problem.reason != reason::KEY_UNAVAILABLE => return Err(problem),
-            _ => passing_key()?,
-        };
-        let context = ReviewContext::new(&self.modules.api, &self.name, Some(key)).await?.into();
+        let context = ReviewContext::new(&self.modules.api, &self.name, Some(self.key().await?)).await?.into();
         Ok(Some(Serving { context, revision, limits, selected }))
     }
 }

@@ -16,11 +16,12 @@ use rehook_core::{
     schema::crd,
 };
 use tokio::{sync::watch, time::timeout};
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::{sync::DropGuard, task::AbortOnDropHandle};
 
 use self::follower::Follower;
 use crate::{
     api::Api,
+    apis::{View, Views},
     call::{ReviewContext, Reviewer},
     plugin_watch::PluginWatch,
     revisions::LoadedRevision,
@@ -51,6 +52,8 @@ struct Loaded {
     candidate: Option<Serving>,
     /// Converts the versions that its successor is about to drop.
     replaced: Option<Serving>,
+    /// Of the kinds that `active` serves.
+    view: Option<(Arc<View>, Arc<DropGuard>)>,
     /// Whether `active` is the module that the status names. Absent while that one loads.
     outcome: Option<Result<(), Problem>>,
 }
@@ -66,6 +69,17 @@ pub struct Serving {
 impl Serving {
     pub fn reviewer(&self, namespace: &str) -> Reviewer<'_> {
         self.context.reviewer(&self.revision, self.limits, namespace)
+    }
+}
+
+impl Views for Modules {
+    fn all(&self) -> Vec<Arc<View>> {
+        self.plugins.borrow().by_name.values().filter_map(|loaded| Some(loaded.view.as_ref()?.0.clone())).collect()
+    }
+
+    fn is_loading(&self) -> bool {
+        let all = self.plugins.borrow();
+        !all.has_listed || all.by_name.values().any(|loaded| loaded.outcome.is_none())
     }
 }
 

@@ -20,6 +20,7 @@ impl Grants {
             secrets: if self.secrets > held.secrets { self.secrets } else { SecretAccess::None },
             cross_namespace: self.cross_namespace && !held.cross_namespace,
             webhooks: self.webhooks.iter().filter(|it| !held.webhooks.contains(it)).cloned().collect(),
+            apis: self.apis.iter().filter(|it| !held.apis.contains(it)).cloned().collect(),
             remote: self.remote.beyond(&held.remote),
         }
     }
@@ -36,6 +37,7 @@ impl Grants {
             secrets: self.secrets.min(held.secrets),
             cross_namespace: self.cross_namespace && held.cross_namespace,
             webhooks: self.webhooks.iter().filter(|it| held.webhooks.contains(it)).cloned().collect(),
+            apis: self.apis.iter().filter(|it| held.apis.contains(it)).cloned().collect(),
             remote: self.remote.beyond(&self.remote.beyond(&held.remote)),
         }
     }
@@ -49,6 +51,7 @@ impl Grants {
         }
         all.cross_namespace |= other.cross_namespace;
         all.webhooks.extend(other.webhooks.iter().filter(|it| !self.webhooks.contains(it)).cloned());
+        all.apis.extend(other.apis.iter().filter(|it| !self.apis.contains(it)).cloned());
         all.remote.extend(&other.remote);
         all
     }

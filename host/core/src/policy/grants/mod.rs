@@ -38,6 +38,9 @@ pub struct Grants {
     /// The admission hooks for kinds that the module's CRDs do not define.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub webhooks: Vec<Webhook>,
+    /// The kinds that the plugin serves through the aggregation layer.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub apis: Vec<ApiKind>,
     #[serde(flatten)]
     pub remote: RemoteGrants,
 }
@@ -149,6 +152,7 @@ impl Grants {
             lines.push("crossNamespace: parents reach other namespaces".into());
         }
         lines.extend(self.webhooks.iter().map(|webhook| format!("webhook: {webhook}")));
+        lines.extend(self.apis.iter().map(|kind| format!("api: {kind}")));
         lines.extend(self.remote.lines());
         lines
     }

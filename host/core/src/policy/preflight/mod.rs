@@ -51,7 +51,12 @@ impl Description {
     }
 
     fn check_size(&self) -> Result<(), Problem> {
-        let lists = [self.parents.len(), self.requests.len(), self.manifests.len(), self.remote.hosts().count()];
+        let lists = [
+            self.parents.len(),
+            self.requests.len(),
+            self.manifests.len() + self.apis.len(),
+            self.remote.hosts().count(),
+        ];
         let rights = self.requests.iter().map(|request| {
             let Rule { api_groups, resources, verbs, resource_names, namespaces, .. } = request.rule();
             let lengths = [api_groups, resources, verbs, resource_names, namespaces].map(|list| list.len().max(1));
@@ -86,6 +91,7 @@ impl Description {
         self.check_kinds()?;
         self.check_parents()?;
         self.check_webhooks()?;
+        self.apis.iter().try_for_each(|api| api.check(self))?;
         for request in &self.requests {
             check_places(&request.namespaces, &request.names)?;
             let rule = request.rule();
@@ -103,7 +109,7 @@ impl Description {
 
     fn check_kinds(&self) -> Result<(), String> {
         let requested = self.requests.iter().filter_map(|request| request.kind());
-        let reviewed = self.webhooks.iter().map(|webhook| &webhook.kind);
+        let reviewed = self.webhooks.iter().map(|webhook| &webhook.kind).chain(self.apis.iter().map(|api| &api.kind));
         let kinds: Vec<&ApiKind> =
             self.parents.iter().map(|parent| &parent.kind).chain(requested).chain(reviewed).collect();
         for (index, kind) in kinds.iter().enumerate() {

@@ -3,47 +3,76 @@
 use std::collections::BTreeMap;
 
 use super::{each_existing, is_deployed};
-use crate::yaml::{Field, Node};
+use crate::{
+    KPTFILE,
+    yaml::{Field, Node},
+};
+
+/// The config's kind, and its legacy name.
+const LABEL_KINDS: [&str; 2] = ["SetLabels", "SetLabelConfig"];
 
 /// A map that gets the entries: `existing` must be there, and `created` is made below it. Both are `/`-separated.
 struct Place {
     existing: String,
     created: String,
+    /// Whether a key that the map lacks is added.
+    adds: bool,
 }
 
 fn place(existing: &str, created: &str) -> Place {
-    Place { existing: existing.to_owned(), created: created.to_owned() }
+    Place { existing: existing.to_owned(), created: created.to_owned(), adds: true }
 }
 
 pub fn set_labels_v0_1(config: &Node, resources: &mut [&mut Node]) -> Result<(), String> {
-    let (labels, config) = read_entries(config, "SetLabels", "labels")?;
-    apply(&labels, &config.get("additionalLabelFields")?.list(ExtraField::read)?, label_places, resources)
+    let (labels, config) = read_entries(config, LABEL_KINDS, "labels")?;
+    apply(
+        &labels,
+        &config.get("additionalLabelFields")?.list(ExtraField::read)?,
+        |it| label_places(it, true),
+        resources,
+        is_deployed,
+    )
 }
 
 pub fn set_labels_v0_2(config: &Node, resources: &mut [&mut Node]) -> Result<(), String> {
-    let (labels, config) = read_entries(config, "SetLabels", "labels")?;
+    if config.kind() == LABEL_KINDS[0]
+        && config.get("labels").is_some_and(|it| it.is_map() && it.entries().next().is_none())
+    {
+        return Ok(());
+    }
+    let (labels, config) = read_entries(config, LABEL_KINDS, "labels")?;
     let extra = config.get("additionalLabelFields")?;
     if extra.node.is_some() {
         return Err(extra.fault("needs set-labels:v0.1"));
     }
-    apply(&labels, &[], label_places, resources)
+    apply(&labels, &[], |it| label_places(it, false), resources, is_deployed)
 }
 
 pub fn set_annotations(config: &Node, resources: &mut [&mut Node]) -> Result<(), String> {
-    let (annotations, config) = read_entries(config, "SetAnnotations", "annotations")?;
+    let (annotations, config) = read_entries(config, ["SetAnnotations", "SetAnnotationConfig"], "annotations")?;
     let extra = config.get("additionalAnnotationFields")?.list(ExtraField::read)?;
-    apply(&annotations, &extra, |resource| metadata_places(resource, "annotations"), resources)
+    apply(
+        &annotations,
+        &extra,
+        |resource| metadata_places(resource, "annotations"),
+        resources,
+        |it| it.kind() != KPTFILE && !it.name().is_empty(),
+    )
 }
 
-fn read_entries<'a>(config: &'a Node, kind: &str, key: &str) -> Result<(BTreeMap<String, String>, Field<'a>), String> {
+fn read_entries<'a>(
+    config: &'a Node,
+    kinds: [&str; 2],
+    key: &str,
+) -> Result<(BTreeMap<String, String>, Field<'a>), String> {
     let root = Field::root("config", config);
     let entries = match config.kind() {
         "ConfigMap" => root.get("data")?.strings()?,
-        other if other == kind => root.get(key)?.strings()?,
+        other if kinds.contains(&other) => root.get(key)?.strings()?,
         _ => BTreeMap::new(),
     };
     if entries.is_empty() {
-        return Err(format!("there are no {key} to set; give them in a `configMap`, or in a {kind} resource"));
+        return Err(format!("there are no {key} to set; give them in a `configMap`, or in a {} resource", kinds[0]));
     }
     Ok((entries, root))
 }
@@ -64,7 +93,8 @@ fn metadata_places(resource: &Node, key: &str) -> Vec<Place> {
     holders.chain(pod_template(resource)).map(|holder| place(holder, &format!("metadata/{key}"))).collect()
 }
 
-fn label_places(resource: &Node) -> Vec<Place> {
+/// A selector may pick Pods of other packages. From v0.2 on it follows a label that it has, and is not narrowed.
+fn label_places(resource: &Node, narrows: bool) -> Vec<Place> {
     let mut places = metadata_places(resource, "labels");
     let mut selectors = Vec::new();
     match (resource.group_and_version().0, resource.kind()) {
@@ -85,7 +115,7 @@ fn label_places(resource: &Node) -> Vec<Place> {
         }
         _ => {}
     }
-    places.extend(selectors.iter().map(|selector| place(&format!("{selector}/matchLabels"), "")));
+    places.extend(selectors.iter().map(|it| Place { adds: narrows, ..place(&format!("{it}/matchLabels"), "") }));
     places
 }
 
@@ -135,15 +165,19 @@ fn apply(
     extra: &[ExtraField],
     places: impl Fn(&Node) -> Vec<Place>,
     resources: &mut [&mut Node],
+    is_target: fn(&Node) -> bool,
 ) -> Result<(), String> {
     fn segments(path: &str) -> Vec<&str> {
         path.split('/').filter(|segment| !segment.is_empty()).collect()
     }
-    for resource in resources.iter_mut().filter(|resource| is_deployed(resource)) {
+    for resource in resources.iter_mut().filter(|resource| is_target(resource)) {
         let extra: Vec<_> = extra.iter().filter(|field| field.applies_to(resource)).map(|field| &field.place).collect();
-        for Place { existing, created } in places(resource).iter().chain(extra) {
+        for Place { existing, created, adds } in places(resource).iter().chain(extra) {
             let mut set_all = |holder: &mut Node| {
                 entries.iter().try_for_each(|(key, value)| {
+                    if !adds && holder.get(key).is_none() {
+                        return Ok(());
+                    }
                     holder.ensure(&[segments(created), vec![key]].concat()).map(|field| field.set_string(value))
                 })
             };

@@ -6,11 +6,18 @@ mod metadata;
 mod namespace;
 mod replacements;
 mod setters;
+#[cfg(target_arch = "wasm32")]
+mod starlark;
 
-use crate::{KPTFILE, Options, function::CATALOG_PREFIX, scaffold::LOCAL_CONFIG, yaml::Node};
+use crate::{External, ExternalError, KPTFILE, Options, function::CATALOG_PREFIX, scaffold::LOCAL_CONFIG, yaml::Node};
 
-/// Takes the config, which is null if there is none, and changes the resources in place.
-pub type Builtin = fn(&Node, &mut [&mut Node]) -> Result<(), String>;
+pub enum Builtin {
+    /// Takes the config, which is null if there is none, and changes the resources.
+    InPlace(fn(&Node, &mut [&mut Node]) -> Result<(), String>),
+    /// Takes a ResourceList. `UnknownImage` says that only the function's image can run this config.
+    #[cfg_attr(not(target_arch = "wasm32"), expect(dead_code))]
+    OnList(fn(&str) -> Result<External, ExternalError>),
+}
 
 const SUCCESSOR_PREFIX: &str = "ghcr.io/kptdev/krm-functions-catalog/";
 
@@ -20,15 +27,18 @@ pub fn find(image: &str, options: &Options) -> Option<Builtin> {
     if !is_catalog && options.full_image(short) != image {
         return None;
     }
-    Some(match short.split_once(':')? {
-        ("set-namespace", "v0.4" | "v0.4.1") => namespace::set_namespace,
+    let (name, tag) = short.split_once(':').unwrap_or((short, "latest"));
+    Some(Builtin::InPlace(match (name, if tag == "unstable" { "latest" } else { tag }) {
+        ("set-namespace", "v0.4" | "v0.4.1" | "latest") => namespace::set_namespace,
         ("set-labels", "v0.1" | "v0.1.4" | "v0.1.5") => metadata::set_labels_v0_1,
-        ("set-labels", "v0.2" | "v0.2.0") => metadata::set_labels_v0_2,
-        ("set-annotations", "v0.1" | "v0.1.4") => metadata::set_annotations,
-        ("apply-setters", "v0.2" | "v0.2.0") => setters::apply_setters,
-        ("apply-replacements", "v0.1" | "v0.1.1") => replacements::apply_replacements,
+        ("set-labels", "v0.2" | "v0.2.0" | "latest") => metadata::set_labels_v0_2,
+        ("set-annotations", "v0.1" | "v0.1.4" | "latest") => metadata::set_annotations,
+        ("apply-setters", "v0.2" | "v0.2.0" | "latest") => setters::apply_setters,
+        ("apply-replacements", "v0.1" | "v0.1.1" | "latest") => replacements::apply_replacements,
+        #[cfg(target_arch = "wasm32")]
+        ("starlark", "v0.4" | "v0.4.3" | "v0.5" | "v0.5.0" | "latest") => return Some(Builtin::OnList(starlark::run)),
         _ => return None,
-    })
+    }))
 }
 
 /// Whether the resource is meant for a cluster, and not only for the package's tools.

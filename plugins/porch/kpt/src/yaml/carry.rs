@@ -37,6 +37,8 @@ fn restore(old: &Node, new: &mut Node, known: &BTreeSet<&str>) {
             for (key, value) in entries {
                 match positions.get(&key.text()).copied() {
                     Some(at) => {
+                        // JSON turns a key such as `8080` into a string.
+                        key.value = before[at].0.value.clone();
                         restore(&before[at].0, key, known);
                         restore(&before[at].1, value, known);
                     }

@@ -11,6 +11,8 @@ pub use carry::{carry, tidy};
 pub use emit::emit;
 pub use field::Field;
 pub use parse::{MAX_DEPTH, parse_one};
+#[cfg(target_arch = "wasm32")]
+pub use scalar::Meaning;
 pub use stream::{Document, Stream};
 
 #[derive(Clone, Debug, Default)]

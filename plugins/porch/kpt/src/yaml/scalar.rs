@@ -3,7 +3,7 @@
 use super::{Node, Style, Value};
 
 #[derive(PartialEq)]
-enum Meaning<'a> {
+pub enum Meaning<'a> {
     Null,
     Bool(bool),
     Integer(i128),
@@ -69,7 +69,8 @@ impl Node {
         Value::Scalar(text.to_owned(), style).into()
     }
 
-    fn meaning(&self) -> Option<Meaning<'_>> {
+    /// Absent for a collection.
+    pub fn meaning(&self) -> Option<Meaning<'_>> {
         match &self.value {
             Value::Scalar(text, Style::Plain) if self.tag.as_deref() != Some("!!str") => Some(plain_meaning(text)),
             Value::Scalar(text, _) => Some(Meaning::String(text)),

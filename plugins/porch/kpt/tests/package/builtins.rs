@@ -63,6 +63,35 @@ fn set_labels_reaches_selectors_and_templates() {
 }
 
 #[test]
+fn set_labels_narrows_no_selector_that_may_pick_the_pods_of_others() {
+    let all = |selector: &str| {
+        let own = "  labels: {<a: b|a: b, team: x>}\n";
+        [
+            resource("batch/v1", "Job", "a", &format!("{own}spec: {{selector: {selector}}}\n")),
+            resource("policy/v1", "PodDisruptionBudget", "b", &format!("{own}spec: {{selector: {selector}}}\n")),
+            resource(
+                "networking.k8s.io/v1",
+                "NetworkPolicy",
+                "c",
+                &format!("{own}spec: {{podSelector: {selector}}}\n"),
+            ),
+        ]
+        .join("---\n")
+    };
+    for image in ["set-labels:v0.2", "set-labels:latest", "set-labels:unstable", "set-labels"] {
+        assert_changes(&format!("{{image: '{image}', configMap: {{team: x}}}}"), "", &all("{matchLabels: {a: b}}"));
+    }
+    let legacy = "apiVersion: fn.kpt.dev/v1alpha1\nkind: SetLabelConfig\nlabels: {team: x}\n";
+    assert_changes(
+        "{image: 'set-labels:v0.1', configPath: config.yaml}",
+        legacy,
+        &all("{matchLabels: {a: b<|, team: x>}}"),
+    );
+    let empty = "apiVersion: fn.kpt.dev/v1alpha1\nkind: SetLabels\nlabels: {}\n";
+    assert_changes("{image: 'set-labels:v0.2', configPath: config.yaml}", empty, &config_map("a", ""));
+}
+
+#[test]
 fn set_annotations_reaches_templates_and_further_fields() {
     let config = "apiVersion: fn.kpt.dev/v1alpha1\nkind: SetAnnotations\nannotations: {k: v}\n\
                   additionalAnnotationFields: [{kind: Own, path: spec/notes, create: true}]\n";
@@ -74,6 +103,7 @@ fn set_annotations_reaches_templates_and_further_fields() {
             "a",
             &format!("{own}spec: {{template: {{metadata: {{annotations: {{k: <x|v>}}}}}}}}\n"),
         ),
+        config_map("local", "  annotations: {config.kubernetes.io/local-config: 'true'<|, k: v>}\n"),
         resource("a.test/v1", "Own", "b", &format!("{own}<|spec:\n  notes:\n    k: v\n>")),
     ];
     assert_changes("{image: 'set-annotations:v0.1.4', configPath: config.yaml}", config, &all.join("---\n"));

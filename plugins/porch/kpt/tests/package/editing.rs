@@ -1,6 +1,6 @@
 //! Paths, patches and Kptfiles.
 
-use porch_kpt::{Kptfile, PatchType, Upstream, check_path, init, patch, set_name, set_upstream};
+use porch_kpt::{Kptfile, PatchType, Upstream, check_path, init, patch, set_context, set_name, set_upstream};
 
 use super::*;
 
@@ -87,7 +87,12 @@ fn a_new_package_renders_and_a_clone_keeps_its_comments() {
     }
     assert_has(&all["Kptfile"], "# Top\napiVersion: kpt.dev/v1\nkind: Kptfile\nmetadata:\n  name: copy # mine\n");
     assert_has(&all["Kptfile"], "upstream:\n  type: git\n  git:\n    repo: https://git.test/r\n");
-    assert_has(&all["package-context.yaml"], "data:\n  name: copy\n");
+    assert_has(&all["package-context.yaml"], "data:\n  name: base\n");
+    let mut bare = Files::new();
+    for files in [&mut all, &mut bare] {
+        set_context(files, "copy").unwrap();
+        assert_has(&files["package-context.yaml"], "data:\n  name: copy\n");
+    }
 }
 
 const BARE_KPTFILE: &str = "apiVersion: kpt.dev/v1\nkind: Kptfile\nmetadata:\n  name: a\n";

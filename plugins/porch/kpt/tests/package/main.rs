@@ -2,6 +2,7 @@
 
 mod builtins;
 mod editing;
+mod merging;
 mod pipeline;
 mod replacements;
 mod text;

@@ -142,7 +142,8 @@ fn built_ins_match_known_registries_and_versions() {
         ("ghcr.io/kptdev/krm-functions-catalog/set-namespace:v0.4.1", true),
         ("other.test/set-namespace:v0.4.1", false),
         ("set-namespace:v0.2", false),
-        ("set-namespace", false),
+        ("set-namespace", true),
+        ("set-namespace@sha256:ab", false),
     ] {
         let input = package(&format!("{{image: '{image}', configMap: {{namespace: a}}}}"), &[]);
         assert_eq!(

@@ -104,6 +104,12 @@ impl<'a> Runtime<'a> {
         deployment
     }
 
+    /// The ServiceAccount that the pods run as.
+    pub fn pod_account(&self) -> String {
+        let account = self.deployment().into_spec().template.spec.rest.remove("serviceAccountName");
+        account.as_ref().and_then(Value::as_str).unwrap_or(self.account_name()).to_owned()
+    }
+
     /// For `post`: the ServiceAccount if the pods use it, and the Deployment, which is ready once it is available.
     pub fn run(&self, mut deployment: Deployment, step: &mut Step) -> Result {
         let options = &self.spec.options;
@@ -145,8 +151,8 @@ impl<'a> Runtime<'a> {
         }
         let options = step.apply(manifest).adopt();
         if metadata.name.is_some() {
-            // Every revision of every package with this config runs as it.
-            options.share();
+            // Every revision of every package with this config runs as it, and its user may have made it.
+            options.share().set_disposal(Disposal::Retain);
         }
         Ok(())
     }

@@ -112,6 +112,11 @@ impl Host for Answers<'_> {
         Ok(listed.map(Value::to_string).collect())
     }
 
+    fn dry_run(&self, manifests: &[String]) -> Answer<()> {
+        let mut targets = manifests.iter().map(|text| reference(&serde_json::from_str(text).unwrap_or_default()));
+        targets.try_for_each(|target| self.objects_of(&target.api_version, &target.kind).map(drop))
+    }
+
     fn find_kind(&self, api_version: &str, kind: &str) -> Answer<Option<ServedKind>> {
         let found =
             self.scenario.kinds.iter().find(|(known, _)| known.api_version == api_version && known.kind == kind);

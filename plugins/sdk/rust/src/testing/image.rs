@@ -1,6 +1,11 @@
 //! OCI artifacts for a scenario.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+    time::Duration,
+};
 
 use serde_json::{Value, json};
 
@@ -64,6 +69,8 @@ impl Image {
 
 pub(super) struct OpenImage {
     image: Answer<Image>,
+    /// What follows the repository in each reference of the scenario that starts with it.
+    neighbours: Vec<String>,
     reads: Rc<RefCell<Reads>>,
     index: usize,
 }
@@ -81,7 +88,18 @@ impl OpenImage {
         let image = found.map_or_else(missing, |(_, image)| image.clone());
         let opened = &mut reads.borrow_mut().artifacts;
         opened.push(ArtifactRead { reference: reference.into(), ..ArtifactRead::default() });
-        Self { image, reads: Rc::clone(reads), index: opened.len() - 1 }
+        let neighbours = images.iter().filter_map(|(known, _)| known.strip_prefix(repository(reference)));
+        Self {
+            image,
+            neighbours: neighbours.map(Into::into).collect(),
+            reads: Rc::clone(reads),
+            index: opened.len() - 1,
+        }
+    }
+
+    fn neighbours_after(&self, separator: char) -> Answer<Vec<String>> {
+        let names = self.neighbours.iter().filter_map(|rest| rest.strip_prefix(separator));
+        Ok(names.map(|name| repository(name).to_owned()).collect::<BTreeSet<_>>().into_iter().collect())
     }
 
     fn image(&self) -> Answer<&Image> {
@@ -114,6 +132,14 @@ impl HostArtifact for OpenImage {
         let image = self.image()?;
         let layers: Value = image.layers.iter().map(|layer| json!({ "digest": layer.digest })).collect();
         Ok(image.manifest.as_ref().unwrap_or(&json!({ "schemaVersion": 2, "layers": layers })).to_string())
+    }
+
+    fn tags(&self) -> Answer<Vec<String>> {
+        self.neighbours_after(':')
+    }
+
+    fn repositories(&self) -> Answer<Vec<String>> {
+        self.neighbours_after('/')
     }
 
     fn layer(&self, digest: &str) -> Answer<Vec<u8>> {

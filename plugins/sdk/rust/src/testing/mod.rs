@@ -10,6 +10,7 @@ mod outcome;
 mod repository;
 mod review;
 mod selector;
+mod served;
 
 use std::collections::BTreeMap;
 
@@ -20,6 +21,8 @@ pub use review::{Admission, Request};
 pub(crate) use review::{CannedConversion, CannedReview};
 use serde::Serialize;
 use serde_json::{Value, json};
+pub(crate) use served::CannedCall;
+pub use served::Served;
 
 use self::answers::LiveChild;
 use crate::{
@@ -99,7 +102,7 @@ impl Scenario {
         self
     }
 
-    /// Every look-up of this kind, such as `Secret`, ends in this problem.
+    /// Every look-up of this kind, such as `Secret`, ends in this problem. So does a dry run of it.
     pub fn failing_look_up(mut self, kind: impl Into<String>, problem: Problem) -> Self {
         self.problems.push((kind.into(), problem));
         self

@@ -1,6 +1,11 @@
 //! Git repositories for a scenario.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+    time::Duration,
+};
 
 use super::Reads;
 use crate::{
@@ -21,6 +26,19 @@ type Files = BTreeMap<String, Vec<u8>>;
 
 fn is_within(path: &str, root: &str) -> bool {
     root.is_empty() || path.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// Each directory that has a file, with all that is below it.
+fn directories(files: &Files) -> impl Iterator<Item = (TreeEntry, Files)> {
+    let paths: BTreeSet<&str> = files.keys().filter_map(|path| Some(path.rsplit_once('/')?.0)).collect();
+    paths.into_iter().map(|path| {
+        let inside = |(name, content): (&String, &Vec<u8>)| {
+            Some((name.strip_prefix(path)?.strip_prefix('/')?.into(), content.clone()))
+        };
+        let files: Files = files.iter().filter_map(inside).collect();
+        let id = format!("{:0>40}", short_hash(&files));
+        (TreeEntry { path: path.into(), id, size: 0, mode: "040000".into() }, files)
+    })
 }
 
 impl Remote {
@@ -129,7 +147,20 @@ impl HostRepository for OpenRemote {
             let (id, size) = (format!("{:0>40}", short_hash(content)), content.len() as u64);
             (TreeEntry { path: path.clone(), id, size, mode: "100644".into() }, content.clone())
         };
-        Ok(self.commit(commit)?.1.iter().filter(|(path, _)| is_within(path, root)).map(file).collect())
+        let commits = &self.remote.as_ref().map_err(Problem::clone)?.commits;
+        let mut trees = commits.values().flat_map(|(_, files)| directories(files));
+        let files = match self.commit(commit) {
+            Ok((_, files)) => files.clone(),
+            Err(missing) => trees.find(|(entry, _)| entry.id == commit).ok_or(missing)?.1,
+        };
+        Ok(files.iter().filter(|(path, _)| is_within(path, root)).map(file).collect())
+    }
+
+    fn directories_with(&self, commit: &str, root: &str, file: &str) -> Answer<Vec<TreeEntry>> {
+        let is_wanted = |(entry, files): &(TreeEntry, Files)| {
+            entry.path != root && is_within(&entry.path, root) && files.contains_key(file)
+        };
+        Ok(directories(&self.commit(commit)?.1).filter(is_wanted).map(|(entry, _)| entry).collect())
     }
 
     fn log_in_with(&self, secret: &str) {

@@ -12,15 +12,16 @@ use crate::{Conversion, Observed, Operation, Plugin, Result, Review, User};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Request {
-    operation: Operation,
+    pub(super) operation: Operation,
     old_object: Option<Value>,
-    user: User,
+    pub(super) user: User,
+    pub(super) subresource: String,
 }
 
 impl Request {
     /// The object is new.
     pub fn create() -> Self {
-        Self { operation: Operation::Create, old_object: None, user: User::default() }
+        Self { operation: Operation::Create, old_object: None, user: User::default(), subresource: String::new() }
     }
 
     /// The object replaces this one.
@@ -36,6 +37,15 @@ impl Request {
     /// Who asks.
     pub fn by(self, user: User) -> Self {
         Self { user, ..self }
+    }
+
+    /// For a served kind: the subresource that is written.
+    pub fn of_subresource(self, name: impl Into<String>) -> Self {
+        Self { subresource: name.into(), ..self }
+    }
+
+    pub(super) fn old_object_of(&self, object: &Value) -> Option<String> {
+        self.old_object.as_ref().or((self.operation == Operation::Delete).then_some(object)).map(Value::to_string)
     }
 }
 
@@ -59,7 +69,7 @@ impl CannedReview<'_> {
     }
 
     pub fn old_object(&self) -> Option<String> {
-        self.0.old_object.as_ref().or((self.0.operation == Operation::Delete).then_some(self.1)).map(Value::to_string)
+        self.0.old_object_of(self.1)
     }
 
     pub fn user(&self) -> String {

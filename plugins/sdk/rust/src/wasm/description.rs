@@ -31,6 +31,7 @@ pub(super) fn send(plugin: &Descriptor, to: &wit::Descriptor) {
     for webhook in &plugin.mutating {
         send_webhook(webhook, &to.mutates(&webhook.kind));
     }
+    plugin.apis.iter().for_each(|api| on_demand::send(&on_demand::API, api, to));
     for access in &plugin.requests {
         send_access(access, to);
     }

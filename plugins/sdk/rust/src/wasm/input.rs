@@ -48,6 +48,10 @@ impl Host for RealHost<'_> {
         cluster::find_kind(api_version, kind)
     }
 
+    fn dry_run(&self, manifests: &[String]) -> Answer<()> {
+        cluster::dry_run(manifests)
+    }
+
     fn artifact(&self, reference: &str) -> Artifact {
         Artifact(Box::new(oci::Artifact::new(reference)))
     }
@@ -115,6 +119,14 @@ impl HostArtifact for oci::Artifact {
     fn file(&self, layer: Option<&str>, path: &str) -> Answer<Option<Vec<u8>>> {
         self.file(layer, path)
     }
+
+    fn tags(&self) -> Answer<Vec<String>> {
+        self.tags()
+    }
+
+    fn repositories(&self) -> Answer<Vec<String>> {
+        self.repositories()
+    }
 }
 
 impl HostRepository for git::Repository {
@@ -144,5 +156,9 @@ impl HostRepository for git::Repository {
 
     fn files(&self, commit: &str, path: &str) -> Answer<Vec<(TreeEntry, Vec<u8>)>> {
         self.files(commit, path)
+    }
+
+    fn directories_with(&self, commit: &str, path: &str, file: &str) -> Answer<Vec<TreeEntry>> {
+        self.directories_with(commit, path, file)
     }
 }

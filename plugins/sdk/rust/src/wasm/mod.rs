@@ -9,22 +9,24 @@ mod input;
 pub(crate) mod on_demand;
 mod output;
 mod review;
+mod served;
 
 use self::bindings::{
-    exports::rehook::plugin::{convert, describe, finalize, mutate, reconcile, validate},
+    exports::rehook::plugin::{convert, describe, finalize, mutate, reconcile, serve, validate},
     rehook::plugin as wit,
 };
 pub(crate) use self::{
     input::RealHost,
     review::{RealConversion, RealReview},
+    served::RealCall,
 };
-use crate::{Conversion, Descriptor, Desired, Hooks, Observed, Result, Review, log::Level};
+use crate::{ApiCall, Conversion, Descriptor, Desired, Hooks, Observed, Result, Review, log::Level};
 
 mod bindings {
     // Records and variants that the SDK has in the same shape are used as they are, with no copy.
     wit_bindgen::generate!({
         path: "wit",
-        world: "plugin",
+        world: "api-plugin",
         with: {
             "rehook:plugin/cluster@0.1.0/served-kind": crate::ServedKind,
             "rehook:plugin/description@0.1.0/api-kind": crate::ApiKind,
@@ -101,7 +103,42 @@ impl convert::Guest for Exports {
     }
 }
 
-fn run(hook: fn(&Observed, &mut Desired) -> Result, seen: &wit::input::Observed, to: &wit::output::Desired) -> Result {
+impl serve::Guest for Exports {
+    fn index(seen: &wit::input::Observed, call: &wit::served::ApiCall) -> Result {
+        answer(REHOOK_EXPORTED_PLUGIN.index, seen, call)
+    }
+
+    fn list_part(seen: &wit::input::Observed, call: &wit::served::ApiCall) -> Result {
+        answer(REHOOK_EXPORTED_PLUGIN.list_part, seen, call)
+    }
+
+    fn fill(seen: &wit::input::Observed, call: &wit::served::ApiCall) -> Result {
+        answer(REHOOK_EXPORTED_PLUGIN.fill, seen, call)
+    }
+
+    fn write(seen: &wit::input::Observed, call: &wit::served::ApiCall, to: &wit::output::Desired) -> Result {
+        run(|seen, wanted| (REHOOK_EXPORTED_PLUGIN.write)(seen, &mut ApiCall(&RealCall(call)), wanted), seen, to)
+    }
+
+    fn carry_over(seen: &wit::input::Observed, call: &wit::served::ApiCall) -> Result {
+        answer(REHOOK_EXPORTED_PLUGIN.carry_over, seen, call)
+    }
+}
+
+fn answer(
+    hook: fn(&Observed, &mut ApiCall) -> Result,
+    seen: &wit::input::Observed,
+    call: &wit::served::ApiCall,
+) -> Result {
+    log_panics();
+    hook(&Observed::new(&RealHost(seen)), &mut ApiCall(&RealCall(call)))
+}
+
+fn run(
+    hook: impl FnOnce(&Observed, &mut Desired) -> Result,
+    seen: &wit::input::Observed,
+    to: &wit::output::Desired,
+) -> Result {
     log_panics();
     let (wanted, result) = Desired::collect(|wanted| hook(&Observed::new(&RealHost(seen)), wanted));
     output::send(wanted, to);

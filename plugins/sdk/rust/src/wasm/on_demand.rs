@@ -6,8 +6,8 @@
 
 use std::sync::OnceLock;
 
-use super::{actions, description, http, output, wit};
-use crate::{Action, ChildOptions, Descriptor, Fill, Piece};
+use super::{actions, description, http, output, served, wit};
+use crate::{Action, ChildOptions, Descriptor, Fill, Piece, ServedApi};
 
 type Sender<Part, To> = OnceLock<fn(&Part, &To)>;
 
@@ -15,6 +15,7 @@ pub(super) static ACTION: Sender<Action, wit::output::Desired> = Sender::new();
 pub(super) static FILL: Sender<Fill, wit::output::Child> = Sender::new();
 pub(super) static COMPOSED: Sender<(String, Vec<Piece>), wit::output::Child> = Sender::new();
 pub(super) static UPKEEP: Sender<ChildOptions, wit::output::Child> = Sender::new();
+pub(super) static API: Sender<ServedApi, wit::description::Descriptor> = Sender::new();
 pub(super) static OUTSIDE_REQUESTS: Sender<Descriptor, wit::description::Descriptor> = Sender::new();
 
 pub(super) fn send<Part, To>(sender: &Sender<Part, To>, part: &Part, to: &To) {
@@ -39,4 +40,8 @@ pub(crate) fn link_upkeep() {
 
 pub(crate) fn link_outside_requests() {
     OUTSIDE_REQUESTS.get_or_init(|| description::send_outside_requests);
+}
+
+pub(crate) fn link_apis() {
+    API.get_or_init(|| served::send_api);
 }
