@@ -11,11 +11,8 @@ spec:
   scope: Cluster
   versions:
   - additionalPrinterColumns:
-    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].status"
-      name: Ready
-      type: string
-    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].reason"
-      name: Status
+    - jsonPath: ".status.conditions[?(@.status==\"False\")].reason"
+      name: Problem
       type: string
     - jsonPath: ".status.active.version"
       name: Version
@@ -1621,6 +1618,67 @@ spec:
                       required:
                       - module
                       type: object
+                    trail:
+                      description: What it held back, and what it lost, also after it ended.
+                      properties:
+                        holds:
+                          description: The latest sets of losses that needed an approval, oldest first.
+                          items:
+                            description: Losses that needed an approval.
+                            properties:
+                              approvedAt:
+                                description: When the host took the approval, if there was one.
+                                format: date-time
+                                nullable: true
+                                type: string
+                              approvedBy:
+                                description: The field manager that wrote the annotation `rehook.dev/approve`.
+                                nullable: true
+                                type: string
+                              count:
+                                default: 0
+                                description: How many there are.
+                                format: uint32
+                                minimum: 0.0
+                                type: integer
+                              examples:
+                                default: []
+                                description: The first few, in words.
+                                items:
+                                  type: string
+                                type: array
+                              heldAt:
+                                description: When they were held. Absent if they were approved ahead.
+                                format: date-time
+                                nullable: true
+                                type: string
+                              token:
+                                default: ""
+                                description: Names exactly these.
+                                type: string
+                            type: object
+                          type: array
+                        immediate:
+                          description: Whether it was an immediate swap, whose losses nothing has looked for.
+                          type: boolean
+                        lost:
+                          description: The approved losses that have happened.
+                          nullable: true
+                          properties:
+                            count:
+                              default: 0
+                              description: How many there are.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            examples:
+                              default: []
+                              description: The first few, in words.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                      type: object
                   required:
                   - endedAt
                   - number
@@ -2256,6 +2314,67 @@ spec:
                         format: uint32
                         minimum: 0.0
                         type: integer
+                    type: object
+                  trail:
+                    description: What it held back, and what it lost.
+                    properties:
+                      holds:
+                        description: The latest sets of losses that needed an approval, oldest first.
+                        items:
+                          description: Losses that needed an approval.
+                          properties:
+                            approvedAt:
+                              description: When the host took the approval, if there was one.
+                              format: date-time
+                              nullable: true
+                              type: string
+                            approvedBy:
+                              description: The field manager that wrote the annotation `rehook.dev/approve`.
+                              nullable: true
+                              type: string
+                            count:
+                              default: 0
+                              description: How many there are.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            examples:
+                              default: []
+                              description: The first few, in words.
+                              items:
+                                type: string
+                              type: array
+                            heldAt:
+                              description: When they were held. Absent if they were approved ahead.
+                              format: date-time
+                              nullable: true
+                              type: string
+                            token:
+                              default: ""
+                              description: Names exactly these.
+                              type: string
+                          type: object
+                        type: array
+                      immediate:
+                        description: Whether it was an immediate swap, whose losses nothing has looked for.
+                        type: boolean
+                      lost:
+                        description: The approved losses that have happened.
+                        nullable: true
+                        properties:
+                          count:
+                            default: 0
+                            description: How many there are.
+                            format: uint32
+                            minimum: 0.0
+                            type: integer
+                          examples:
+                            default: []
+                            description: The first few, in words.
+                            items:
+                              type: string
+                            type: array
+                        type: object
                     type: object
                 required:
                 - candidate

@@ -26,11 +26,11 @@ spec:
       # A Service named rehook would set REHOOK_* variables, which the host reads as flags.
       enableServiceLinks: false
       securityContext:
-        runAsNonRoot: true
-        # The image's user: ssh needs a passwd entry. No fsGroup, as a cache that a group can write is refused.
-        runAsUser: 65532
         runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
       containers:
       - name: host
         image: "rehook.example/rehook:0.1.0"

@@ -47,6 +47,10 @@ extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
+# Added to runAsNonRoot and the default seccomp profile. On OpenShift, which chooses the user, set this to null.
+podSecurityContext:
+  runAsUser: 65532
+  runAsGroup: 65532
 podAnnotations: {}
 priorityClassName: ""
 nodeSelector: {}
@@ -65,6 +69,11 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+# A ConfigMap that Grafana's sidecar finds by its label.
+grafanaDashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
 
 # For `helm template` only: `helm install` needs rehook-system before it can create anything.
 renderSystemNamespace: false

@@ -43,7 +43,7 @@ fn an_event_is_emitted_once_however_often_it_is_returned() {
     t.config_map("a").patch(json!({ "data": { "value": "drifted" } }));
     t.config_map("a").wait_for("/data/value", "1");
     t.pass(&parent);
-    assert_eq!(events(&t), ["Namespace Here", "Script Hello", "Script Made", "Script Mended"]);
+    assert_eq!(events(&t), ["Namespace Here", "Script Hello", "Script Made", "Script Mended", "Script Repaired"]);
 }
 
 #[test]

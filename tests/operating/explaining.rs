@@ -12,10 +12,11 @@ fn kubectl_lists_explains_and_waits() {
         t.kubectl(&["wait", "--for=condition=Ready", &object]).ok();
     }
     let table = t.kubectl(&["get", "plugin", &t.name, "-o", "wide"]).ok();
-    let [head, row]: [Vec<&str>; 2] = [0, 1].map(|line| table.lines().nth(line).unwrap().split_whitespace().collect());
-    let cell = |title| row[head.iter().position(|it| *it == title).unwrap()];
-    let titles = ["READY", "STATUS", "ROLLOUT", "SHARD", "KIND"];
-    assert_eq!(titles.map(cell), ["True", "Serving", "Promoted", &t.name, "Script"]);
+    let [head, row] = [0, 1].map(|line| table.lines().nth(line).unwrap());
+    let cell = |title| row[head.find(title).unwrap()..].split(' ').next().unwrap();
+    assert_eq!(["PROBLEM", "ROLLOUT", "SHARD", "KIND"].map(cell), ["", "Promoted", &t.name, "Script"]);
+    t.rehook(&["suspend", &t.name]).ok();
+    assert_mentions(&t.kubectl(&["get", "plugin", &t.name]).ok(), &["Suspended"]);
     eventually("the schema is published", || {
         let text = t.kubectl(&["explain", "plugins.rehook.dev.spec.parents.selector"]).output().stdout;
         ensure(text.contains("label selector"), text)
@@ -45,7 +46,13 @@ fn status_counts_the_parents_and_puts_the_commonest_error_first() {
     let text = t.rehook(&["status", &t.name]).env("NO_COLOR", "").ok();
     assert_mentions(
         &text,
-        &["Serving", "Promoted", &summary["digest"].as_str().unwrap()[..19], "2 × Twice", "it broke"],
+        &[
+            "Serving",
+            "Promoted",
+            &summary["digest"].as_str().unwrap()[..19],
+            "/b: Twice: it broke",
+            "/slow: ChildPending",
+        ],
     );
     assert!(!text.contains('\x1b'), "colour in a pipe");
     assert_eq!(

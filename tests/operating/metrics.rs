@@ -94,7 +94,8 @@ fn the_metrics_count_what_happened_and_go_with_the_plugin() {
     t.uninstall().ok();
     eventually("its series are gone", || {
         let samples = Scrape::of(&t.host).samples;
-        ensure(samples.keys().all(|series| !series.contains("plugin=")), format!("{samples:?}"))
+        let own = format!("plugin=\"{}\"", t.name);
+        ensure(samples.keys().all(|series| !series.contains(&own)), format!("{samples:?}"))
     });
 }
 

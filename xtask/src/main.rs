@@ -30,7 +30,7 @@ Usage: cargo xtask TASK
                  Fuzz one parser, or each in turn, for 60 seconds unless told otherwise
   bench [FLAGS]  Measure against a plain client and a Go operator; see docs/performance.md
   plugins        Build the plugins and the test guests into target/plugins
-  dist           Build the optimised binary and the bundled plugins into target/dist
+  dist           Build the optimised binary, the bundled plugins and the chart into target/dist
   manifests      Generate the plain manifests in deploy from the chart
   setup          Find or install every program that the other tasks need";
 

@@ -13,7 +13,11 @@ const FILES: [(&str, [&str; 3]); 2] = [
     ("deploy/host.yaml", ["deployment", "disruption-budget", "webhook-service"]),
 ];
 
+/// The chart has a copy, since Flux drops a symbolic link.
+const CRD: [&str; 2] = ["crds/plugins.yaml", "deploy/chart/files/plugins.yaml"];
+
 pub fn run(root: &Path) -> Result<()> {
+    fs::copy(root.join(CRD[0]), root.join(CRD[1])).with_context(|| format!("cannot write {}", CRD[1]))?;
     for (file, templates) in FILES {
         fs::write(root.join(file), render(root, &templates)?).with_context(|| format!("cannot write {file}"))?;
         eprintln!("{file}");
@@ -42,6 +46,8 @@ mod tests {
     #[test]
     fn the_plain_manifests_are_what_the_chart_renders() {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+        let [original, copy] = CRD.map(|file| fs::read(root.join(file)).unwrap());
+        assert!(original == copy, "{} is stale; run `cargo xtask manifests`", CRD[1]);
         for (file, templates) in FILES {
             let is_current = fs::read_to_string(root.join(file)).unwrap() == render(root, &templates).unwrap();
             assert!(is_current, "{file} is stale; run `cargo xtask manifests`");

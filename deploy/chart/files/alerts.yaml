@@ -2,6 +2,21 @@
 groups:
 - name: rehook-plugins
   rules:
+  - alert: RehookPluginUnserved
+    # Every host reports on every shard. With none left, there is no series to name a plugin.
+    expr: max by (plugin, shard) (rehook_plugin_served) == 0 or absent(rehook_build_info)
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: No host serves {{ or $labels.plugin "any plugin" }}.
+      description: Run `rehook status`. Start a host for its shard, or correct the label rehook.dev/shard.
+  - alert: RehookParentsNotReady
+    expr: max by (plugin) (rehook_parent_unready_seconds) > 900
+    for: 1m
+    labels: {severity: warning}
+    annotations:
+      summary: A parent of {{ $labels.plugin }} has not been ready for {{ humanizeDuration $value }}.
+      description: Run `rehook status {{ $labels.plugin }}` for the parents and their causes.
   - alert: RehookPluginNotReady
     expr: max by (plugin) (rehook_plugin_ready) == 0 unless max by (plugin) (rehook_plugin_suspended) == 1
     for: 10m

@@ -28,11 +28,8 @@ spec:
       # A Service named rehook would set REHOOK_* variables, which the host reads as flags.
       enableServiceLinks: false
       securityContext:
-        runAsNonRoot: true
-        # The image's user: ssh needs a passwd entry. No fsGroup, as a cache that a group can write is refused.
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+        {{- $always := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+        {{- mergeOverwrite $always (.podSecurityContext | default dict) | toYaml | nindent 8 }}
       containers:
       - name: host
         image: {{ include "rehook.image" $ | quote }}

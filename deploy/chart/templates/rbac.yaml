@@ -86,3 +86,22 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "rehook:host"}
 subjects:
 - {kind: ServiceAccount, name: rehook, namespace: rehook-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: rehook:host
+  namespace: default
+rules:
+- apiGroups: [""]
+  resources: [events] # those of a cluster-scoped object, such as a Plugin, must be in this namespace
+  verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rehook:host
+  namespace: default
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "rehook:host"}
+subjects:
+- {kind: ServiceAccount, name: rehook, namespace: rehook-system}

@@ -3,6 +3,8 @@
 pub mod immediate;
 mod spec;
 mod status;
+mod trail;
 
 pub use spec::*;
 pub use status::*;
+pub use trail::{Hold, Lost, Trail};

@@ -16,11 +16,9 @@ use crate::PluginStatus;
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "rehook.dev", version = "v1alpha1", kind = "Plugin", status = "PluginStatus")]
 #[kube(doc = "A WebAssembly module that reconciles some kinds, and the rights that it has.")]
+// A column outlives the host that wrote it, so none says that all is well.
 #[kube(
-    printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].status"}"#
-)]
-#[kube(
-    printcolumn = r#"{"name":"Status","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].reason"}"#
+    printcolumn = r#"{"name":"Problem","type":"string","jsonPath":".status.conditions[?(@.status==\"False\")].reason"}"#
 )]
 #[kube(printcolumn = r#"{"name":"Version","type":"string","jsonPath":".status.active.version"}"#)]
 #[kube(printcolumn = r#"{"name":"Rollout","type":"string","jsonPath":".status.rollout.phase"}"#)]

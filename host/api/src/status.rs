@@ -13,7 +13,7 @@ use rehook_core::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{PluginSpec, Revision};
+use crate::{PluginSpec, Revision, Trail};
 
 /// What the host reports.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -204,6 +204,9 @@ pub struct Rollout {
     /// Whether the spec went back to the serving revision after this failed. Asking for it again is then a retry.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub abandoned: bool,
+    /// What it held back, and what it lost.
+    #[serde(default, skip_serializing_if = "Trail::is_empty")]
+    pub trail: Trail,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -304,6 +307,9 @@ pub struct PastRollout {
     /// Why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<Problem>,
+    /// What it held back, and what it lost, also after it ended.
+    #[serde(default, skip_serializing_if = "Trail::is_empty")]
+    pub trail: Trail,
 }
 
 fn is_zero(count: &u32) -> bool {

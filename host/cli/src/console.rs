@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use rehook_core::{Problem, text::is_unprintable};
 use serde_json::{Value, json};
 
-use crate::{page::Page, yaml};
+use crate::{page::Page, progress, yaml};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -37,7 +37,7 @@ impl Console {
     pub fn say(self, text: impl AsRef<str>) {
         match self.format {
             Some(_) => note(text),
-            None => drop(writeln!(io::stdout(), "{}", printable(text.as_ref()))),
+            None => drop(progress::aside(|| writeln!(io::stdout(), "{}", printable(text.as_ref())))),
         }
     }
 
@@ -112,7 +112,7 @@ pub fn print(text: &str) -> Result<()> {
 
 /// Writes a line to stderr.
 pub fn note(text: impl AsRef<str>) {
-    drop(writeln!(io::stderr(), "{}", printable(text.as_ref())));
+    drop(progress::aside(|| writeln!(io::stderr(), "{}", printable(text.as_ref()))));
 }
 
 /// Modules write part of what is shown, and an escape sequence of theirs could hide a right from the operator.

@@ -26,6 +26,8 @@ use crate::{
     cluster::Cluster,
     console,
     host_options::{Cache, SandboxOptions, SourceOptions, SourcePolicy},
+    progress::Spinner,
+    settings::parse_parent,
 };
 
 /// As many as `diff` rehearses at once.
@@ -74,6 +76,13 @@ impl LoaderArgs {
 }
 
 impl ModuleArgs {
+    /// The kind and the name, if it reads as `KIND/NAME` and not as a file.
+    pub fn as_parent(&self) -> Option<(String, String)> {
+        let is_file =
+            self.module.ends_with(".wasm") || self.module.starts_with('.') || Path::new(&self.module).is_file();
+        parse_parent(&self.module).ok().filter(|_| !is_file)
+    }
+
     pub async fn load(&self) -> Result<LoadedModule> {
         self.loading.open()?.named(self).await
     }
@@ -111,9 +120,13 @@ impl Loader<'_> {
         self.compile(source, reference, wasm).await
     }
 
-    /// Resolves an `oci://` reference to a digest, and fetches that.
+    /// Resolves an `oci://` reference to a digest, and fetches that. In place of a tag it may have a range of versions.
     pub async fn pin(&self, reference: &str) -> Result<Pinned> {
-        self.remote()?.pin(reference, &user_docker_configs()?).await.map_err(console::failure)
+        let (remote, logins) = (self.remote()?, user_docker_configs()?);
+        let _fetching = Spinner::start("Fetching the module");
+        let chosen = remote.choose_version(reference, &logins).await.map_err(console::failure)?;
+        chosen.iter().for_each(|chosen| console::note(format!("The newest version in that range is {chosen}")));
+        remote.pin(chosen.as_deref().unwrap_or(reference), &logins).await.map_err(console::failure)
     }
 
     pub async fn file(&self, path: &Path) -> Result<LoadedModule> {
@@ -131,6 +144,7 @@ impl Loader<'_> {
     }
 
     async fn compile(&self, source: String, reference: Module, wasm: Vec<u8>) -> Result<LoadedModule> {
+        let _compiling = Spinner::start(&format!("Compiling {source} ({} kB)", wasm.len() / 1000));
         let hooks = self.sandbox.load(wasm.clone()).await.map_err(|problem| refusal(&source, &problem))?;
         Ok(LoadedModule { source, reference, wasm, hooks })
     }

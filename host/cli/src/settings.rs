@@ -64,6 +64,10 @@ fn parse_assignment(text: &str) -> Result<Assignment, String> {
 }
 
 impl ConfigArgs {
+    pub fn is_given(&self) -> bool {
+        self.config.is_some() || !self.set.is_empty()
+    }
+
     /// The config that results when these flags are laid over the one that a Plugin has.
     pub fn over(&self, current: &Map<String, Value>) -> Result<Map<String, Value>> {
         let mut config = self.config.as_ref().unwrap_or(current).clone();

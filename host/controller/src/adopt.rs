@@ -15,6 +15,8 @@ use rehook_core::{
         text_at,
     },
     ownership::adoption::{Adoption, RESTORED_MANAGER, Step, Verdict, written_claims},
+    reason,
+    result::state::State,
 };
 use serde_json::Value;
 
@@ -33,6 +35,9 @@ pub struct Selection<'a> {
 
 pub struct Parent {
     pub claimant: Claimant,
+    /// Whether the host last found an object in its way.
+    pub is_blocked: bool,
+    pub is_suspended: bool,
     kind: ApiKind,
     may_leave: bool,
 }
@@ -43,6 +48,8 @@ pub struct Finding<'a> {
     pub child: ObjectId,
     /// What it is to the parent, or why it is left alone.
     pub outcome: Result<Role, String>,
+    /// Only its metadata, as the server sent it.
+    pub object: Value,
     kind: ApiKind,
 }
 
@@ -84,7 +91,15 @@ impl Adopter {
                 if is_served(&live) && (selection.name.is_empty() || live.id.name == selection.name) {
                     let may_leave = grants.check_leaves(&live.id.namespace).is_ok();
                     let claimant = Claimant { host_key: self.key.clone(), ..Claimant::new(name, &live) };
-                    parents.push(Parent { claimant, kind: kind.clone(), may_leave });
+                    let is_blocked =
+                        matches!(State::of(&live), State::Failing(it) if it.reason == reason::OWNED_BY_OTHER);
+                    parents.push(Parent {
+                        claimant,
+                        is_blocked,
+                        is_suspended: live.suspended,
+                        kind: kind.clone(),
+                        may_leave,
+                    });
                 }
             }
         }
@@ -117,7 +132,13 @@ impl Adopter {
                         Verdict::Take(role) => Ok(role),
                         Verdict::Refuse(why) => Err(why),
                     };
-                    findings.push(Finding { parent, child: ObjectId::of(&child), outcome, kind: kind.clone() });
+                    findings.push(Finding {
+                        parent,
+                        child: ObjectId::of(&child),
+                        object: child.clone(),
+                        outcome,
+                        kind: kind.clone(),
+                    });
                 }
             }
         }
@@ -125,13 +146,22 @@ impl Adopter {
         Ok(findings)
     }
 
-    /// Judges the child afresh before each write, since the plan may have waited long for an answer.
-    pub async fn take(&self, Finding { parent, child: id, kind, .. }: &Finding<'_>) -> Result<()> {
-        // A reference to a parent that has gone would have the child collected.
+    pub async fn take(&self, Finding { parent, child, kind, .. }: &Finding<'_>) -> Result<()> {
+        self.confirm(parent).await?;
+        self.take_child(parent, kind, child).await
+    }
+
+    /// A reference to a parent that has gone would have the child collected.
+    pub(crate) async fn confirm(&self, parent: &Parent) -> Result<()> {
         let present = self.api.get_live(&parent.kind, &parent.claimant.parent).await?;
         if present.is_none_or(|live| live.deleting || live.uid != parent.claimant.uid) {
             bail!("{} has been deleted meanwhile", parent.claimant.parent);
         }
+        Ok(())
+    }
+
+    /// Judges the child afresh before each write, since the plan may have waited long for an answer.
+    pub(crate) async fn take_child(&self, parent: &Parent, kind: &ApiKind, id: &ObjectId) -> Result<()> {
         for _ in 0..MOST_WRITES {
             let child = self.api.get(kind, &id.namespace, &id.name).await?.context("it has been deleted meanwhile")?;
             let written = match self.judge(parent, &child).await? {

@@ -130,7 +130,12 @@ impl<'a> Crds<'a> {
     }
 
     /// Gives each its final form, if all that is destructive in that `is_approved`, and migrates its objects.
-    pub async fn finish(&self, is_approved: impl Fn(String) -> bool, children: &Children<'_>) -> Result<(), Problem> {
+    pub async fn finish(
+        &self,
+        is_approved: impl Fn(String) -> bool,
+        children: &Children<'_>,
+        lost: &mut Vec<String>,
+    ) -> Result<(), Problem> {
         for wanted in self.wanted() {
             if let Found::Own(live) = self.find(wanted).await?
                 && crd::compare_all(std::slice::from_ref(&live), std::slice::from_ref(wanted)).stranding.is_empty()
@@ -139,6 +144,7 @@ impl<'a> Crds<'a> {
                 self.check_conversion(&live, wanted).await?;
                 unless_ungranted(storage::leave_versions(&self.api, wanted, children).await)?;
                 self.apply(wanted, Some(&live)).await?;
+                lost.extend(crd::destructive(&live, wanted));
                 if crd::is_converted(&live) && !crd::is_converted(wanted) {
                     storage::stop_converting(&self.api, wanted).await?;
                 }

@@ -1,4 +1,4 @@
-//! One call of a hook on a live parent, from outside the host, for `rehook explain` and `record`. Nothing is written.
+//! One call of a hook on a live parent, from outside the host, for `rehook explain`, `diff` and `record`. Nothing is written.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -6,7 +6,7 @@ use rehook_api::Plugin;
 use rehook_core::{
     Problem,
     object::{ObjectId, Readiness, seed::Seed},
-    ownership::target,
+    ownership::{adoption, target},
     reason,
     result::validate::Action,
 };
@@ -17,6 +17,7 @@ use crate::{
     api::Api,
     backends::Backends,
     call::{Caller, observe},
+    rehearsal::{Finding, ServerDryRun},
     revisions::LoadedRevision,
     runtime::Runtime,
 };
@@ -26,6 +27,8 @@ pub struct Explanation {
     /// Its reads have their answers.
     pub evaluation: Evaluation,
     pub server_version: Arc<str>,
+    /// The objects that it wants, and that exist though they are not its children.
+    in_the_way: HashSet<ObjectId>,
 }
 
 pub struct ExplainedChild {
@@ -55,6 +58,37 @@ pub enum Randomness {
     Offline,
 }
 
+pub(crate) async fn open(
+    api: &Api,
+    backends: &Backends,
+    plugin: &Plugin,
+    revision: &LoadedRevision,
+) -> Result<Arc<Runtime>, Problem> {
+    let runtime = Runtime::detached(api, backends, plugin, (*revision.grants).clone(), revision.description()).await?;
+    runtime.watch_parents().await.map(|()| runtime)
+}
+
+pub(crate) async fn observe_parent(runtime: &Runtime, id: &ObjectId) -> Result<Observation, Problem> {
+    let parent = runtime.parent(id).ok_or_else(|| Problem::new(reason::NOT_FOUND, format!("{id} is no parent")))?;
+    observe(runtime, parent).await
+}
+
+/// What the next pass over a parent would do, were it not suspended.
+pub async fn next_pass(
+    api: &Api,
+    backends: &Backends,
+    plugin: &Plugin,
+    revision: &LoadedRevision,
+    id: &ObjectId,
+) -> Result<Finding, Problem> {
+    let runtime = open(api, backends, plugin, revision).await?;
+    let seen = observe_parent(&runtime, id).await?;
+    let caller = Caller::new(&runtime, plugin.spec.limits.unwrap_or_default());
+    let evaluation = caller.evaluate_patiently(revision, &seen).await;
+    let tried = ServerDryRun::new(&runtime, &seen).run(&evaluation).await;
+    Ok(Finding::of_pass(&seen, &evaluation, tried))
+}
+
 /// Acts as the installed plugin and within its grants.
 pub async fn explain(
     api: &Api,
@@ -64,17 +98,23 @@ pub async fn explain(
     id: &ObjectId,
     randomness: Randomness,
 ) -> Result<Explanation, Problem> {
-    let runtime = Runtime::detached(api, backends, plugin, (*revision.grants).clone(), revision.description()).await?;
-    runtime.watch_parents().await?;
-    let parent = runtime.parent(id).ok_or_else(|| Problem::new(reason::NOT_FOUND, format!("{id} is no parent")))?;
-    let mut seen = observe(&runtime, parent).await?;
+    let runtime = open(api, backends, plugin, revision).await?;
+    let mut seen = observe_parent(&runtime, id).await?;
     if randomness == Randomness::Offline {
         seen.claimant.seed = Seed::public(&seen.parent.uid);
     }
     let caller = Caller { is_recording: true, ..Caller::new(&runtime, plugin.spec.limits.unwrap_or_default()) };
     let mut evaluation = caller.evaluate_patiently(revision, &seen).await;
     evaluation.reads.traces.iter_mut().for_each(|trace| evaluation.secrets.hide_in(&mut trace.question));
-    Ok(Explanation { seen, evaluation, server_version: runtime.server_version.clone() })
+    let mut in_the_way = HashSet::new();
+    for child in evaluation.outcome.iter().flat_map(ChangeSet::children) {
+        if let (Action::Apply(_), Some(kind), None) = (&child.action, &child.kind, seen.child(&child.id))
+            && matches!(runtime.api.get_live(&kind.api, &child.id).await, Ok(Some(_)))
+        {
+            in_the_way.insert(child.id.clone());
+        }
+    }
+    Ok(Explanation { seen, evaluation, in_the_way, server_version: runtime.server_version.clone() })
 }
 
 impl Explanation {
@@ -93,6 +133,10 @@ impl Explanation {
             let standing = match seen.child(&child.id) {
                 Some(live) => standing(target::readiness_of(child, live)),
                 None if child.action == Action::Keep => continue,
+                None if self.in_the_way.contains(&child.id) => {
+                    let command = adoption::command(&seen.parent.id);
+                    (Standing::Missing, format!("something else has made one of this name; see {command}"))
+                }
                 None => (Standing::Missing, String::new()),
             };
             children.push(explained(&child.id, child.options.stage, standing));

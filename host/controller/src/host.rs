@@ -55,6 +55,7 @@ pub async fn run(host: Host, shutdown: CancellationToken) -> Result<()> {
     let services = Arc::new(Services { identity: webhooks.as_ref().map(|it| it.identity.clone()), ..services });
     let url = services.identity.as_ref().and_then(|identity| identity.endpoint.url());
     let election = Election::start(config, names::lease(shard.as_deref()), candidacy, url)?;
+    let _shards = AbortOnDropHandle::new(tokio::spawn(monitor.clone().follow_shards(services.api.clone())));
     tracing::info!(shard, "watching Plugins");
 
     let serve = async {

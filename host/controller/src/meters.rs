@@ -26,6 +26,7 @@ pub struct Meters {
     pub hook_seconds: Histogram,
     pub queue_seconds: Histogram,
     pub skipped_applies: Counter,
+    pub repairs: Counter,
     pub state: Mutex<PluginState>,
     /// When a pass, a request or a call last ended.
     worked_at: Mutex<Instant>,
@@ -69,6 +70,7 @@ impl Default for Meters {
             hook_seconds: seconds(),
             queue_seconds: seconds(),
             skipped_applies: Counter::default(),
+            repairs: Counter::default(),
             state: Mutex::default(),
             worked_at: Mutex::new(Instant::now()),
         }
@@ -121,6 +123,10 @@ impl Meters {
 
     pub fn skipped_apply(&self) {
         self.skipped_applies.inc();
+    }
+
+    pub fn repaired(&self) {
+        self.repairs.inc();
     }
 
     pub fn note_work(&self) {

@@ -33,6 +33,10 @@ pub const CLAIM_PREFIX: &str = "claim.rehook.dev/";
 pub const SHARED_ANNOTATION: &str = "rehook.dev/shared";
 /// On a retained object: the parent that let it go, whose namesake may take it back.
 pub const RELEASED_BY_ANNOTATION: &str = "rehook.dev/released-by";
+/// On a Secret that was taken over: the keys whose values stay, whatever the hook states.
+pub const KEEP_VALUES_ANNOTATION: &str = "rehook.dev/keep-values";
+/// The owner references that a takeover removed, as JSON.
+pub const FORMER_OWNERS_ANNOTATION: &str = "rehook.dev/former-owners";
 /// On a Secret: the value of [`ROTATE_ANNOTATION`] that was last acted on.
 pub const ROTATED_ANNOTATION: &str = "rehook.dev/rotated";
 /// On a Secret: a new value has its generated values made again.

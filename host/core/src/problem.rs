@@ -109,6 +109,8 @@ pub mod reason {
         REGENERATED = "Regenerated";
         PUBLIC_SEED = "PublicSeed";
         OBSTACLE_REMOVED = "ObstacleRemoved";
+        REPAIRED = "Repaired";
+        TAKEN_OVER = "TakenOver";
         CHILD_REJECTED = "ChildRejected";
         OWNED_BY_OTHER = "OwnedByOther";
         REF_MOVED = "RefMoved";

@@ -50,6 +50,11 @@ impl Project {
         &self.folder
     }
 
+    /// Whether its build tool draws a progress bar of its own.
+    pub fn shows_progress(&self) -> bool {
+        matches!(self.language, Language::Rust)
+    }
+
     /// Gives the path of the component. The tools print to stderr, and a failure leaves the last component as it is.
     pub fn build(&self) -> Result<PathBuf> {
         self.unpack_sdk()?;

@@ -15,6 +15,7 @@ mod policy;
 mod push;
 pub mod registry;
 mod signature;
+mod versions;
 
 use futures::future::BoxFuture;
 use rehook_core::Problem;
@@ -26,6 +27,7 @@ pub use crate::{
     credentials::user_docker_configs,
     module::Pinned,
     options::{Mirror, Options},
+    versions::Standing,
 };
 
 const MODULE_CACHE_BYTES: u64 = 1 << 30;

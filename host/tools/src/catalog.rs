@@ -2,7 +2,9 @@
 
 use std::env::consts::{ARCH, OS};
 
-const KUBERNETES: &str = "1.34.3";
+/// The newest and the oldest Kubernetes that rehook supports.
+pub const NEWEST_KUBERNETES: &str = "1.34.3";
+pub const OLDEST_KUBERNETES: &str = "1.30.3";
 const ETCD_PACKAGE: &str = "3.4.16";
 const ETCD_RELEASE: &str = "3.6.5";
 const REGISTRY: &str = "2.8.3";
@@ -45,14 +47,16 @@ pub const OPENSSH: CondaPackages = CondaPackages { names: &["openssh"], version:
 
 pub const VAULT: CondaPackages = CondaPackages { names: &["vault"], version: "2.0.1" };
 
-pub fn kubernetes(name: &'static str) -> Tool {
+pub const PROMETHEUS: CondaPackages = CondaPackages { names: &["prometheus"], version: "2.34.0" };
+
+pub fn kubernetes(name: &'static str, version: &'static str) -> Tool {
     let (os, arch) = platform();
     Tool {
         name,
-        package: conda(&["kubernetes-server", "kubernetes-client"], KUBERNETES),
+        package: conda(&["kubernetes-server", "kubernetes-client"], version),
         release: Release {
-            version: KUBERNETES,
-            location: format!("dl.k8s.io/release/v{KUBERNETES}/bin/{os}/{arch}"),
+            version,
+            location: format!("dl.k8s.io/release/v{version}/bin/{os}/{arch}"),
             file: name.to_owned(),
             checksums: format!("{name}.sha256"),
         },

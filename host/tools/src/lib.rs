@@ -20,6 +20,7 @@ mod tests;
 use std::path::PathBuf;
 
 use anyhow::Result;
+pub use catalog::OLDEST_KUBERNETES;
 pub use guest::{GUEST_TARGET, GuestToolchain};
 use machine::Machine;
 pub use node::NodePrograms;
@@ -44,10 +45,11 @@ pub enum Program {
     Cosign,
     Helm,
     Vault,
+    Prometheus,
 }
 
 impl Program {
-    pub const ALL: [Self; 5] = [Self::Registry, Self::Oras, Self::Cosign, Self::Helm, Self::Vault];
+    pub const ALL: [Self; 6] = [Self::Registry, Self::Oras, Self::Cosign, Self::Helm, Self::Vault, Self::Prometheus];
 }
 
 /// Finds or installs the control plane.
@@ -62,7 +64,8 @@ pub fn program(program: Program) -> Result<PathBuf> {
         Program::Oras => catalog::oras(),
         Program::Cosign => catalog::cosign(),
         Program::Helm => catalog::helm(),
-        Program::Vault => return Machine::from_env()?.vault(),
+        Program::Vault => return Machine::from_env()?.conda_only(&catalog::VAULT),
+        Program::Prometheus => return Machine::from_env()?.conda_only(&catalog::PROMETHEUS),
     })
 }
 

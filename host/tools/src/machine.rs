@@ -6,9 +6,12 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
-use crate::cache::Cache;
+use crate::{
+    cache::Cache,
+    catalog::{NEWEST_KUBERNETES, OLDEST_KUBERNETES},
+};
 
 /// All that is read from the environment.
 pub struct Machine {
@@ -18,6 +21,8 @@ pub struct Machine {
     /// Stands in for `https://` in the address of each upstream release.
     pub mirror: Option<String>,
     pub use_packages: bool,
+    /// The version to install.
+    pub kubernetes: &'static str,
 }
 
 impl Machine {
@@ -34,6 +39,11 @@ impl Machine {
             cache: Cache::new(path::absolute(cache)?.join("tools")),
             mirror: env::var("REHOOK_DOWNLOAD_MIRROR").ok().filter(|mirror| !mirror.is_empty()),
             use_packages: variable("REHOOK_NO_PACKAGES").is_none(),
+            kubernetes: match env::var("REHOOK_KUBERNETES").unwrap_or_default().as_str() {
+                "" | "newest" => NEWEST_KUBERNETES,
+                "oldest" => OLDEST_KUBERNETES,
+                other => bail!("REHOOK_KUBERNETES is {other:?}; write oldest or newest, or set KUBEBUILDER_ASSETS"),
+            },
         })
     }
 

@@ -21,7 +21,8 @@ pub struct NodePrograms {
 impl NodePrograms {
     pub(crate) fn provide(machine: &Machine) -> Result<Self> {
         let kubernetes = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "kubelet"];
-        let tools = kubernetes.map(catalog::kubernetes).into_iter().chain([catalog::etcd()]);
+        let tools =
+            kubernetes.map(|name| catalog::kubernetes(name, machine.kubernetes)).into_iter().chain([catalog::etcd()]);
         let mut programs = tools.map(|tool| conda(machine, &tool)).collect::<Result<Vec<_>>>()?;
         programs.extend(debian(machine, "containerd", &["containerd", "containerd-shim-runc-v2", "ctr"])?);
         programs.extend(debian(machine, "runc", &["runc"])?);

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use crate::{
     ControlPlane,
-    catalog::{self, Package, Tool},
+    catalog::{self, CondaPackages, Package, Tool},
     download,
     machine::{Machine, is_executable},
     packages,
@@ -14,11 +14,11 @@ use crate::{
 
 impl Machine {
     pub fn control_plane(&self) -> Result<ControlPlane> {
-        let kube_apiserver = self.provide(&catalog::kubernetes("kube-apiserver"))?;
+        let kube_apiserver = self.provide(&catalog::kubernetes("kube-apiserver", self.kubernetes))?;
         // What lies beside the server has its version, which a program elsewhere on PATH may not.
         let companion = |name| match kube_apiserver.with_file_name(name) {
             beside if is_executable(&beside) => Ok(beside),
-            _ => self.provide(&catalog::kubernetes(name)),
+            _ => self.provide(&catalog::kubernetes(name, self.kubernetes)),
         };
         Ok(ControlPlane {
             etcd: self.provide(&catalog::etcd())?,
@@ -48,13 +48,14 @@ impl Machine {
         }
     }
 
-    /// Vault has no fallback to a release: those are zip files, which `download` does not unpack.
-    pub fn vault(&self) -> Result<PathBuf> {
-        if let Some(found) = self.find("vault") {
+    /// For a program that only the tests need, and that has no fallback to a release.
+    pub fn conda_only(&self, wanted: &CondaPackages) -> Result<PathBuf> {
+        let name = wanted.names[0];
+        if let Some(found) = self.find(name) {
             return Ok(found);
         }
-        let remedy = "cannot install vault; put it on PATH, or install micromamba";
-        Ok(packages::conda(self, &catalog::VAULT).context(remedy)?.context(remedy)?.join("vault"))
+        let remedy = || format!("cannot install {name}; put it on PATH, or install micromamba");
+        Ok(packages::conda(self, wanted).with_context(remedy)?.with_context(remedy)?.join(name))
     }
 
     fn packaged(&self, tool: &Tool) -> Result<Option<PathBuf>> {

@@ -45,6 +45,7 @@ impl Fixture {
             cache: Cache::new(folder.path().join("cache")),
             mirror: Some(format!("http://{}", listener.local_addr().unwrap())),
             use_packages: true,
+            kubernetes: catalog::NEWEST_KUBERNETES,
         };
         let mirror = Arc::<Mutex<Mirror>>::default();
         let served = mirror.clone();
@@ -118,7 +119,10 @@ fn assert_installed(program: &Path, name: &str) {
 fn downloads_every_release_once() {
     let fixture = Fixture::new();
     let mut tools = vec![catalog::etcd(), catalog::registry(), catalog::oras(), catalog::cosign(), catalog::helm()];
-    tools.extend(["kube-apiserver", "kube-controller-manager", "kubectl"].map(catalog::kubernetes));
+    tools.extend(
+        ["kube-apiserver", "kube-controller-manager", "kubectl"]
+            .map(|name| catalog::kubernetes(name, catalog::NEWEST_KUBERNETES)),
+    );
     for tool in &tools {
         fixture.publish(tool);
         assert_installed(&fixture.machine.provide(tool).unwrap(), tool.name);

@@ -7,7 +7,7 @@ mod rendering;
 use rehook_tests::{Run, Value, documents, helm, workspace};
 
 const IN_NAMESPACE: &str = "--namespace=rehook-system";
-const MONITORED: &str = "--set=serviceMonitor.enabled=true,prometheusRule.enabled=true";
+const MONITORED: &str = "--set=serviceMonitor.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true";
 
 fn chart() -> String {
     workspace().join("deploy/chart").display().to_string()

@@ -21,6 +21,31 @@ fn it_has_the_version_of_the_host() {
 }
 
 #[test]
+fn it_has_no_link_for_flux_to_drop() {
+    assert_eq!(Run::program("find").args([&chart(), "-type", "l"]).ok(), "");
+}
+
+#[test]
+fn it_refuses_a_kubernetes_before_the_oldest_that_is_tested() {
+    rendered(&["--kube-version", rehook_tools::OLDEST_KUBERNETES]);
+    assert_mentions(&template(&["--kube-version=1.29.9"]).fails(), &["kubeVersion"]);
+}
+
+#[test]
+fn the_user_can_be_left_to_the_cluster() {
+    let context = |flags: &[&str]| {
+        find(&rendered(flags), "Deployment", "rehook")["spec"]["template"]["spec"]["securityContext"].clone()
+    };
+    assert_eq!(context(&[])["runAsUser"], 65532);
+    for flag in ["podSecurityContext=null", "podSecurityContext.runAsUser=null,podSecurityContext.runAsGroup=null"] {
+        assert_eq!(
+            context(&["--set", flag]),
+            json!({ "runAsNonRoot": true, "seccompProfile": { "type": "RuntimeDefault" } })
+        );
+    }
+}
+
+#[test]
 fn another_namespace_is_refused() {
     let refusal = helm(&["template", "rehook", &chart(), "--namespace=elsewhere"]).fails();
     assert_mentions(&refusal, &["--namespace rehook-system", "elsewhere"]);

@@ -1,5 +1,6 @@
 //! The cluster that a command works on.
 
+mod children;
 mod parents;
 mod target;
 

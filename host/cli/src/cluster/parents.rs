@@ -97,7 +97,7 @@ impl Cluster {
         Ok((parent, found))
     }
 
-    async fn get_any(&self, kind: &ApiKind, namespace: &str, name: &str) -> Result<Option<Live>> {
+    pub(super) async fn get_any(&self, kind: &ApiKind, namespace: &str, name: &str) -> Result<Option<Live>> {
         // The server answers 404 for a path of the wrong scope.
         for namespace in [namespace, ""] {
             match self.send(http::Request::get(object_path(kind, namespace, name)).body(Vec::new())?).await {

@@ -8,7 +8,7 @@ use rehook_kit::Project;
 use serde_json::{Map, json};
 
 use super::Global;
-use crate::{module::LoaderArgs, settings::ConfigArgs};
+use crate::{module::LoaderArgs, progress::Spinner, settings::ConfigArgs};
 
 #[derive(clap::Args)]
 pub struct Build {
@@ -23,7 +23,10 @@ pub struct Build {
 
 impl Build {
     pub async fn execute(self, global: &Global) -> Result<()> {
-        let file = Project::open(&self.folder)?.build()?;
+        let project = Project::open(&self.folder)?;
+        let building = (!project.shows_progress()).then(|| Spinner::start("Building"));
+        let file = project.build()?;
+        drop(building);
         let module = self.loading.open()?.file(&file).await?;
         let description = module.describe(&self.config.over(&Map::new())?, &Limits::default())?;
         let (name, version, file) = (&description.name, &description.version, file.display().to_string());

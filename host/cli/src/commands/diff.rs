@@ -2,35 +2,46 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rehook_api::{Plugin, Revision};
 use rehook_controller::{
-    Api, LoadedRevision,
+    Api, LoadedRevision, explain,
     rehearsal::{preview, preview_webhooks},
 };
 use rehook_core::{policy::preflight::Vetting, schema::crd};
 use rehook_engine::hooks::Hooks;
 use rehook_install::{Installation, owned_by};
 
-use super::Global;
+use super::{Global, live_call};
 use crate::{
-    cluster::{Cluster, kinds},
+    cluster::{Cluster, ParentArgs, kinds},
     console,
-    difference::{Difference, Rehearsed},
+    difference::{Difference, Pass, Rehearsed},
     installation::{Shape, driver},
     module::{LoadedModule, Loader},
+    settings::parse_plugin_name,
 };
 
 #[derive(clap::Args)]
 pub struct Diff {
     #[command(flatten)]
     shape: Shape,
+    /// With KIND/NAME in place of a module: the Plugin, if several serve the parent
+    #[arg(long, value_name = "NAME", value_parser = parse_plugin_name)]
+    plugin: Option<String>,
 }
 
 impl Diff {
     /// Says whether there is any difference.
     pub async fn execute(self, global: &Global) -> Result<bool> {
         let loader = self.shape.module.loading.open()?;
+        if let Some(parent) = self.shape.module.as_parent() {
+            ensure!(
+                !self.shape.changes_revision(),
+                "those flags describe a swap; give a module with them, not a parent"
+            );
+            return next_pass(global, &loader, &ParentArgs { parent, plugin: self.plugin }).await;
+        }
         let module = loader.named(&self.shape.module).await?;
         let name = self.shape.name(&module)?;
         let cluster = global.cluster().await?;
@@ -46,6 +57,23 @@ impl Diff {
         }
         Ok(difference.exists())
     }
+}
+
+async fn next_pass(global: &Global, loader: &Loader<'_>, args: &ParentArgs) -> Result<bool> {
+    let (cluster, (kind, name)) = (global.cluster().await?, &args.parent);
+    let parent = cluster.parent(args, global.namespace.as_deref()).await;
+    let parent = parent.with_context(|| format!("{kind}/{name} is neither a file nor a parent"))?;
+    let (api, revision) = (Api::new(cluster.client()), live_call::load(&cluster, loader, &parent).await?);
+    let found = explain::next_pass(&api, &loader.backends()?, &parent.plugin, &revision, &parent.live.id).await;
+    let pass = Pass::new(found.map_err(live_call::failure)?);
+    match global.output {
+        Some(_) => global.console().print_objects(&[pass.to_json()])?,
+        None if pass.is_idle() => {
+            console::print(&format!("The next pass over {} changes no object\n", parent.live.id))?
+        }
+        None => console::print_diff(&pass.lines().join("\n"))?,
+    }
+    Ok(!pass.is_idle())
 }
 
 /// Both modules are called through `wrap`.

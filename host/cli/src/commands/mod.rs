@@ -15,6 +15,7 @@ mod live_call;
 mod manifest;
 mod new;
 mod orphan;
+mod outdated;
 mod push;
 mod record;
 mod render;
@@ -26,7 +27,11 @@ mod steer;
 mod test;
 mod uninstall;
 
-use std::{path::PathBuf, process::ExitCode, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+    time::Duration,
+};
 
 use anyhow::Result;
 use clap::{Args, FromArgMatches, Parser, Subcommand};
@@ -98,7 +103,7 @@ enum Command {
     Run(run::Run),
     /// Print the host's own CRDs
     Crds,
-    /// Show each plugin with its rollout, its parents and their commonest errors
+    /// Show whether a host serves each plugin, its rollout, and its unready parents with their causes
     Status(status::Status),
     /// Show a parent's children by stage, what its hook reads, and what it waits for
     Explain(explain::Explain),
@@ -110,11 +115,13 @@ enum Command {
     Reconcile(steer::Steer),
     /// Install a plugin or swap its module, and wait for the result
     Install(install::Install),
-    /// Show what installing a module would change, and change nothing
+    /// Show what installing a module, or a parent's next pass, would change
     Diff(diff::Diff),
     /// Follow, approve, abort or undo a swap
     #[command(subcommand)]
     Rollout(rollout::Rollout),
+    /// List the Plugins whose registry has a newer version
+    Outdated(outdated::Outdated),
     /// Publish a module in an OCI registry
     Push(push::Push),
     /// Show a module's kinds, hooks, rights and contract version
@@ -125,7 +132,7 @@ enum Command {
     Uninstall(uninstall::Uninstall),
     /// Let go of a parent whose clean-up is stuck, and leave its children
     Orphan(orphan::Orphan),
-    /// Take back the children of a parent that was made again, or restored from a backup
+    /// Give a parent objects that exist: from Helm, kubectl, another operator or a backup
     Adopt(adopt::Adopt),
     /// Print the children that a module wants for a parent, with no cluster
     Render(render::Render),
@@ -158,7 +165,11 @@ enum Command {
 const CLOSED_PIPE: u8 = 141;
 
 pub fn main() -> ExitCode {
-    let matches = help::with_variables(help::command()).get_matches();
+    // kubectl runs the program of this name for `kubectl rehook`.
+    let is_plugin = std::env::args_os().next().is_some_and(|path| Path::new(&path).ends_with("kubectl-rehook"));
+    let matches = help::with_variables(help::command())
+        .bin_name(if is_plugin { "kubectl rehook" } else { "rehook" })
+        .get_matches();
     let Cli { command, global } = Cli::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
     // As with `kubectl diff`, 1 means that there are differences.
     let failure = if matches!(command, Command::Diff(_)) { ExitCode::from(2) } else { ExitCode::FAILURE };
@@ -189,11 +200,12 @@ pub fn main() -> ExitCode {
             result => result.map(drop),
         },
         Command::Rollout(command) => block_on(QUIET, command.execute(&global)),
+        Command::Outdated(command) => block_on(QUIET, command.execute(&global)),
         Command::Push(command) => block_on(QUIET, command.execute(&global)),
         Command::Inspect(command) => block_on(QUIET, command.execute(&global)),
         Command::Manifest(command) => block_on(QUIET, command.execute(&global)),
         Command::Orphan(command) => block_on(QUIET, command.execute(&global)),
-        Command::Adopt(command) => block_on(QUIET, command.execute(&global)),
+        Command::Adopt(command) => block_on("off", command.execute(&global)),
         Command::Uninstall(command) => block_on(QUIET, command.execute(&global)),
     };
     match result {

@@ -3,11 +3,13 @@
 mod masking;
 mod objects;
 mod parents;
+mod pass;
 
 use std::collections::BTreeSet;
 
 use objects::Edit;
 use parents::Parents;
+pub use pass::Pass;
 use rehook_api::{Plugin, PluginStatus};
 use rehook_controller::rehearsal::{Finding, Impact, StoredFindings};
 use rehook_core::{object::ObjectId, schema::crd, text::one_line};

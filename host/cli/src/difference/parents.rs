@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use rehook_controller::rehearsal::{Change, Finding, Impact};
+use rehook_controller::rehearsal::{Finding, Impact};
 use rehook_core::{object::ObjectId, text::one_line};
 use serde_json::{Value, json};
 
-use super::{masking::Secrets, objects::Edit};
-use crate::console;
+use super::{Pass, objects::Edit};
 
 const NAMED_PARENTS: usize = 5;
 const NO_LINES: &str = "No object differs. The change is to a finalizer, or to a child's options, such as its stage.";
@@ -48,27 +47,16 @@ pub struct Parents {
 }
 
 impl Parents {
-    pub fn add(&mut self, Finding { parent, parent_uid, impact, changes, unchecked, secrets, .. }: Finding) {
-        let (verdict, causes) = match impact {
+    pub fn add(&mut self, finding: Finding) {
+        let verdict = match finding.impact {
             Impact::Unchanged => return self.unchanged += 1,
-            Impact::Changed => (Verdict::Changed, Vec::new()),
-            Impact::Destructive(lost) => {
-                (Verdict::Destructive, lost.iter().map(|loss| format!("loses {loss}")).collect())
-            }
-            Impact::Unknown(problem) => (Verdict::Unknown, vec![console::explain(&problem)]),
-            Impact::NewlyFailing(problem) => (Verdict::NewlyFailing, vec![console::explain(&problem)]),
+            Impact::Changed => Verdict::Changed,
+            Impact::Destructive(_) => Verdict::Destructive,
+            Impact::Unknown(_) => Verdict::Unknown,
+            Impact::NewlyFailing(_) => Verdict::NewlyFailing,
         };
-        let seen: Vec<Value> = secrets.iter().map(|secret| secret.value()).collect();
-        let changed = changes.iter().filter(|change| change.id.is_secret());
-        let secrets = Secrets::among(changed.flat_map(|change| change.before.iter().chain(&change.after)).chain(&seen));
-        let edit = |Change { id, before, after }| match id == parent {
-            true => Edit::of_parent(id, before, after),
-            false => Edit::of_object(id, before, after),
-        };
-        let mut edits: Vec<Edit> = changes.into_iter().filter_map(edit).collect();
-        edits.iter_mut().for_each(|edit| secrets.mask(edit));
-        let [causes, unchecked] =
-            [causes, unchecked].map(|lines| lines.iter().map(|line| secrets.hide_in(line)).collect::<Vec<_>>());
+        let parent_uid = finding.parent_uid.clone();
+        let Pass { parent, causes, unchecked, edits } = Pass::new(finding);
 
         let mut essence = json!([causes, unchecked, edits.iter().map(Edit::essence).collect::<Value>()]);
         let mut names = [(&*parent_uid, "<uid>"), (&*parent.name, "<name>"), (&*parent.namespace, "<namespace>")];

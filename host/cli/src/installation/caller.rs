@@ -13,6 +13,7 @@ use serde_json::Value;
 use crate::{
     cluster::Cluster,
     console::{self, Console},
+    progress::Spinner,
 };
 
 pub struct Cli<'a> {
@@ -32,6 +33,10 @@ impl Caller for Cli<'_> {
 
     fn warn(&self, text: String) {
         console::note(format!("warning: {text}"));
+    }
+
+    fn waiting(&self, text: &str) -> impl Sized {
+        Spinner::start(text)
     }
 
     async fn children(&self, plugin: &str, kind: &ApiKind) -> Result<Vec<ObjectId>> {

@@ -64,6 +64,13 @@ pub struct Shape {
 }
 
 impl Shape {
+    pub fn changes_revision(&self) -> bool {
+        self.config.is_given()
+            || !self.grants.grants().is_empty()
+            || self.namespaces.is_some()
+            || self.selector.is_some()
+    }
+
     pub fn name(&self, module: &LoadedModule) -> Result<String> {
         if let Some(name) = &self.name {
             return Ok(name.clone());

@@ -12,6 +12,7 @@ mod write;
 use std::{borrow::Cow, fs::File, io::Read, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail};
+use parse::Repeats;
 use rehook_core::{json, object::text_at};
 use serde_json::Value;
 pub use write::to_string;
@@ -76,6 +77,12 @@ pub fn read_objects(path: &Path) -> Result<Vec<Document>> {
     objects(read(path)?).map_err(|fault| anyhow!("{}:{}: {}", source_name(path), fault.line, fault.message))
 }
 
+/// The documents of a text that Helm has accepted, in which a key may be given twice.
+pub fn parse_as_helm(text: &str) -> Result<Vec<Value>> {
+    let documents = parse::yaml(text, Repeats::LastWins).map_err(|it| anyhow!("line {}: {}", it.line, it.message))?;
+    Ok(documents.into_iter().map(|document| document.value).filter(|value| !value.is_null()).collect())
+}
+
 /// A value from the command line. Only quotes and brackets are syntax, so `a: b` and `#1` are text.
 pub fn parse_value(text: &str) -> Result<Value> {
     if text.is_empty() {
@@ -84,7 +91,7 @@ pub fn parse_value(text: &str) -> Result<Value> {
     if !text.starts_with(['"', '\'', '[', '{']) {
         return scalar::resolve(text).map_err(|message| anyhow!(message));
     }
-    let mut documents = parse::yaml(text).map_err(|fault| anyhow!(fault.message))?;
+    let mut documents = parse::yaml(text, Repeats::Refused).map_err(|fault| anyhow!(fault.message))?;
     Ok(documents.pop().map(|document| document.value).unwrap_or_default())
 }
 
@@ -106,7 +113,8 @@ fn line_after(bytes: &[u8]) -> usize {
 
 fn documents(bytes: &[u8]) -> Result<Vec<Document>, Fault> {
     let text = &*decode(bytes)?;
-    let mut documents = parse::yaml(text).or_else(|fault| json_stream(text).ok_or_else(|| with_hint(fault, text)))?;
+    let mut documents =
+        parse::yaml(text, Repeats::Refused).or_else(|fault| json_stream(text).ok_or_else(|| with_hint(fault, text)))?;
     documents.retain(|document| !document.value.is_null());
     Ok(documents)
 }

@@ -13,8 +13,16 @@ const MAX_ALIASED_BYTES: usize = 64 << 20;
 /// A small map takes a hundred times the room of its text.
 pub const MAX_PARSED_BYTES: usize = 512 << 20;
 
-pub fn yaml(text: &str) -> Result<Vec<Document>, Fault> {
+/// What becomes of a key that a map has twice.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Repeats {
+    Refused,
+    LastWins,
+}
+
+pub fn yaml(text: &str, repeats: Repeats) -> Result<Vec<Document>, Fault> {
     let mut builder = Builder {
+        repeats,
         parser: Parser::new_from_str(text),
         line: 1,
         anchors: aliased_anchors(text),
@@ -38,6 +46,7 @@ fn aliased_anchors(text: &str) -> HashMap<usize, Option<Value>> {
 }
 
 struct Builder<'a> {
+    repeats: Repeats,
     parser: Parser<'a, StrInput<'a>>,
     /// Of the latest event.
     line: usize,
@@ -138,7 +147,7 @@ impl<'a> Builder<'a> {
                 key @ (Value::Bool(_) | Value::Number(_)) => key.to_string(),
                 _ => return Err(self.fault("a key must be text; put it in quotes, or fill in the template")),
             };
-            if own.contains_key(&key) {
+            if own.contains_key(&key) && self.repeats == Repeats::Refused {
                 return Err(
                     self.fault(format!("the key {key:?} is given twice; remove one, or add `---` between objects"))
                 );

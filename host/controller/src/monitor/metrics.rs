@@ -13,7 +13,9 @@ use prometheus_client::{
 };
 use rehook_api::Phase;
 
-use super::{Monitor, PluginMonitor};
+use rehook_core::result::state::State;
+
+use super::{Monitor, PluginMonitor, census::Census, shards::Served};
 use crate::{
     meters::{Counts, Meters, Reviews},
     runtime::Runtime,
@@ -35,7 +37,12 @@ impl Monitor {
             is_leader: self.is_leader.load(Relaxed),
             plugins: self.plugins(),
             reviews,
+            served: self.served.lock().clone(),
         };
+        self.scraped.notify_one();
+        for (_, plugin) in &scrape.plugins {
+            *plugin.census.lock() = plugin.runtime().map(|runtime| Census::of(&runtime)).unwrap_or_default();
+        }
         registry.register_collector(Box::new(scrape));
         text::encode(&mut text, &registry).map(|()| text).unwrap_or_default()
     }
@@ -46,6 +53,7 @@ struct Scrape {
     is_leader: bool,
     plugins: Vec<(String, Arc<PluginMonitor>)>,
     reviews: Vec<(Labels, Reviews)>,
+    served: Vec<Served>,
 }
 
 impl fmt::Debug for Scrape {
@@ -62,6 +70,9 @@ impl Collector for Scrape {
         self.counters(to, "limits_exceeded", "Passes that hit a limit", |it| by("limit", &it.limits))?;
         self.counters(to, "applies_skipped", "Children that needed no write", |it| {
             vec![(Vec::new(), it.skipped_applies.get())]
+        })?;
+        self.counters(to, "drift_repairs", "Children that someone changed, and that were written again", |it| {
+            vec![(Vec::new(), it.repairs.get())]
         })?;
         self.counters(to, "api_requests", "Requests to the API server as the plugin", |it| {
             let labels = |(method, code): (&str, &str)| vec![("method", method.into()), ("code", code.into())];
@@ -93,6 +104,17 @@ impl Collector for Scrape {
         self.series(to, "plugin_ready", "Whether a module serves", gauge, |it| {
             alone(flag(it.meters.state.lock().is_ready))
         })?;
+        self.series(to, "parent_states", "Parents by state", gauge, |it| {
+            let census = it.census.lock();
+            State::WORDS.map(|word| (vec![("state", word.into())], ConstGauge::new(census.count(word)))).into()
+        })?;
+        self.series(
+            to,
+            "parent_unready_seconds",
+            "The longest time for which a parent has been unready",
+            gauge,
+            |it| alone(ConstGauge::new(it.census.lock().longest_unready.as_secs_f64())),
+        )?;
         self.series(to, "plugin_suspended", "Whether it is suspended", gauge, |it| {
             alone(flag(it.meters.state.lock().is_suspended))
         })?;
@@ -109,6 +131,13 @@ impl Collector for Scrape {
         let times = self.reviews.iter().map(|(labels, reviews)| (labels.clone(), reviews.seconds.clone()));
         family(to, "webhook_duration_seconds", "Time to answer the API server", histogram, times)?;
 
+        let served = self
+            .served
+            .iter()
+            .map(|it| (vec![("plugin", it.plugin.clone()), ("shard", it.shard.clone())], flag(it.is_served)));
+        family(to, "plugin_served", "Whether a host holds the Lease of the plugin's shard", gauge, served)?;
+        let memory = resident_bytes().map(|bytes| (vec![("shard", self.shard.clone())], ConstGauge::new(bytes)));
+        family(to, "resident_memory_bytes", "The host's memory", gauge, memory)?;
         let leader = (vec![("shard", self.shard.clone())], flag(self.is_leader));
         family(to, "leader", "Whether this host holds its shard's Lease", gauge, [leader])?;
         let build = (vec![("version", env!("CARGO_PKG_VERSION").to_owned())], flag(true));
@@ -171,6 +200,12 @@ fn family<M: EncodeMetric>(
 
 fn by(label: &'static str, counts: &Counts<&'static str>) -> Vec<(Labels, u64)> {
     counts.lock().iter().map(|(value, count)| (vec![(label, (*value).to_owned())], *count)).collect()
+}
+
+fn resident_bytes() -> Option<i64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next())?;
+    Some(kibibytes.parse::<i64>().ok()? << 10)
 }
 
 fn alone<M>(metric: M) -> Vec<(Labels, M)> {

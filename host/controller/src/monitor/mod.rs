@@ -1,7 +1,9 @@
 //! What a running host tells of itself: whether it is well, and its metrics.
 
+mod census;
 mod health;
 mod metrics;
+mod shards;
 
 use std::{
     collections::BTreeMap,
@@ -13,6 +15,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 use crate::{
     Timing,
@@ -35,6 +38,9 @@ pub struct Monitor {
     plugins: Mutex<BTreeMap<String, Weak<PluginMonitor>>>,
     /// The plugin whose task has panicked. Only a restart brings that back.
     crashed: Mutex<Option<String>>,
+    scraped: Notify,
+    /// As of the scrape before.
+    served: Mutex<Vec<shards::Served>>,
 }
 
 /// What is known of one plugin.
@@ -42,6 +48,8 @@ pub struct Monitor {
 pub(crate) struct PluginMonitor {
     pub meters: Arc<Meters>,
     runtime: Mutex<Weak<Runtime>>,
+    /// As of the last scrape.
+    census: Mutex<census::Census>,
 }
 
 impl PluginMonitor {
@@ -73,6 +81,8 @@ impl Monitor {
             plugins_watch: Mutex::default(),
             plugins: Mutex::default(),
             crashed: Mutex::default(),
+            scraped: Notify::new(),
+            served: Mutex::default(),
         })
     }
 

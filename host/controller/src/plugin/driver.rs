@@ -14,7 +14,7 @@ use crate::{
     crds::Crds,
     rehearsal::{Rehearsal, ServedRehearsal, StoredRehearsal, rehearse_all},
     revisions::{CanaryRoute, Routing},
-    rollout::{self, Inspection, News, Now, Observed, Survey, Tally, Task, Transition},
+    rollout::{self, AtRisk, Inspection, News, Now, Observed, Survey, Tally, Task, Transition},
     runtime::Verdict,
 };
 
@@ -30,6 +30,7 @@ impl Plugin {
         let (state, actions) =
             rollout::next(std::mem::take(&mut self.state), Observed { request: &self.request, now, news });
         self.state = state;
+        self.unannounced.extend(actions.transitions.iter().cloned());
         for Transition { number, phase, problem } in actions.transitions {
             match phase {
                 Phase::Loading => {
@@ -54,6 +55,14 @@ impl Plugin {
         self.candidate.take_if(|_| !self.state.has_candidate());
         self.released.extend(actions.released.iter().filter_map(|digest| digest.parse().ok()));
         actions.task
+    }
+
+    /// Adds to the trail what the passes have lost since the last time.
+    pub(super) fn count_losses(&mut self) {
+        let lost = self.runtime.as_ref().map(|runtime| runtime.standings.take_lost()).unwrap_or_default();
+        if !lost.is_empty() {
+            self.advance(Some(News::Lost(AtRisk(lost))));
+        }
     }
 
     /// Gives nothing if there is nothing to do, or if the operator has asked for something else meanwhile.

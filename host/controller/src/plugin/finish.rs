@@ -10,7 +10,14 @@ use rehook_install::rbac;
 use tokio::time::Instant;
 
 use super::Plugin;
-use crate::{api::ApiError, backoff::Retry, crds::Crds, roles, storage::Children};
+use crate::{
+    api::ApiError,
+    backoff::Retry,
+    crds::Crds,
+    roles,
+    rollout::{AtRisk, News},
+    storage::Children,
+};
 
 /// How long an undone candidate's rights wait for its parents to return.
 const RETURN_PATIENCE: Duration = Duration::from_secs(60);
@@ -108,16 +115,22 @@ impl Plugin {
         let children = Children { api: &api, plugin: &self.name, status: &status };
         let registered = self.registered.as_ref().map_or(Ok(()), |registered| registered.outcome.clone());
         let registered = registered.and(self.api_outcome());
+        let mut lost = Vec::new();
         let finished = async {
             registered?;
-            crds.finish(|change| is_immediate || approved.contains(&Loss::of_crd(change).id), &children).await
+            crds.finish(|change| is_immediate || approved.contains(&Loss::of_crd(change).id), &children, &mut lost)
+                .await
         }
         .boxed();
         // A migration takes long, and the next rollout's end takes it up again.
         let is_final = status.finishing && self.request.wants(&active.revision);
-        let Some(finished) = self.unless_overtaken(OptionFuture::from(is_final.then_some(finished))).await else {
-            return true;
-        };
+        let finished = self.unless_overtaken(OptionFuture::from(is_final.then_some(finished))).await;
+        if !lost.is_empty() {
+            self.advance(Some(News::Lost(AtRisk(
+                lost.into_iter().map(|line| (Loss::of_crd(line.clone()).id, line)).collect(),
+            ))));
+        }
+        let Some(finished) = finished else { return true };
         self.finish.problem = finished.and_then(Result::err);
         let has_withdrawn = is_final && self.finish.problem.is_none();
         self.state.status.webhooks &= active.description().needs_webhooks() || !has_withdrawn;

@@ -3,6 +3,7 @@
 
 mod apis;
 mod driver;
+mod events;
 mod finish;
 mod key;
 mod parents;
@@ -33,7 +34,7 @@ use crate::{
     finalizers::Finalizer,
     monitor::PluginMonitor,
     revisions::{Route, Routing, UnprovenRoute},
-    rollout::{News, Request, State, Task},
+    rollout::{News, Request, State, Task, Transition},
     runtime::{Attempts, Charter, ChildKinds, Lasting, Runtime},
     services::Services,
     stored,
@@ -76,6 +77,7 @@ struct Plugin {
     aggregated: Option<apis::Aggregated>,
     /// Stored modules that may no longer be needed.
     released: Vec<Digest>,
+    unannounced: Vec<Transition>,
 }
 
 pub async fn serve(services: Arc<Services>, updates: watch::Receiver<Arc<Live>>, stop: CancellationToken) {
@@ -112,6 +114,7 @@ pub async fn serve(services: Arc<Services>, updates: watch::Receiver<Arc<Live>>,
         registered: None,
         aggregated: None,
         released: Vec::new(),
+        unannounced: Vec::new(),
     };
     stop.run_until_cancelled(plugin.run()).await;
     plugin.stop_runtime().await;
@@ -168,6 +171,7 @@ impl Plugin {
             }
             loaded => loaded?,
         }
+        self.count_losses();
         let mut task = self.advance(None);
         self.restore_active().await;
         if matches!(task, Task::RestoreCanary { .. }) {
@@ -322,6 +326,7 @@ impl Plugin {
         if let Some(runtime) = &self.runtime {
             runtime.drain().await;
         }
+        self.count_losses();
         (self.runtime, self.is_serving, self.review) = (None, false, None);
     }
 

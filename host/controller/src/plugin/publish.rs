@@ -107,6 +107,7 @@ impl Plugin {
         let written = self.services.api.apply_status(&plugins(), names::FIELD_MANAGER, body, None).await;
         written.map_err(|error| error.problem("writing the Plugin's status", reason::UNAVAILABLE))?;
         self.published = self.state.status.clone();
+        self.announce().await;
         Ok(())
     }
 

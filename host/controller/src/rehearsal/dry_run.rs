@@ -32,6 +32,8 @@ pub struct ServerDryRun<'a> {
     seen: &'a Observation,
     /// Whether the module asks for rights that the plugin does not have yet, so that a denial says nothing of it.
     awaits_rights: bool,
+    /// The children in `seen` that are not the parent's yet.
+    to_take: &'a [ObjectId],
 }
 
 #[derive(Default)]
@@ -52,7 +54,11 @@ enum Tried {
 
 impl<'a> ServerDryRun<'a> {
     pub fn new(runtime: &'a Runtime, seen: &'a Observation) -> Self {
-        Self { runtime, seen, awaits_rights: false }
+        Self { runtime, seen, awaits_rights: false, to_take: &[] }
+    }
+
+    pub fn taking_over(self, to_take: &'a [ObjectId]) -> Self {
+        Self { to_take, ..self }
     }
 
     /// For a module that is to have these grants.
@@ -81,7 +87,10 @@ impl<'a> ServerDryRun<'a> {
         };
         let mut planner = changes.planner(self.seen, &evaluation.reads.objects);
         for child in changes.children() {
-            let mut live = self.runtime.cache.find(Purpose::Children, &child.id);
+            let mut live = match self.to_take.contains(&child.id) {
+                true => self.seen.child(&child.id).cloned(),
+                false => self.runtime.cache.find(Purpose::Children, &child.id),
+            };
             match self.try_child(child, &mut live, &planner, &mut report).await {
                 Ok(Tried::Checked(after)) => after.into_iter().for_each(|after| planner.applied(&child.id, after)),
                 Ok(Tried::Unchecked(why)) => {
@@ -142,6 +151,8 @@ impl<'a> ServerDryRun<'a> {
         if let Some(metadata) = request["metadata"].as_object_mut().filter(|_| live.is_some()) {
             // Nothing is stored, so a write by someone else in between does no harm.
             metadata.remove("resourceVersion");
+            // It still has its old controller, and the server allows only one.
+            metadata.retain(|field, _| field != "ownerReferences" || !self.to_take.contains(id));
         }
         let manager = write.target.claim.manager();
         let reply = child_write::apply(&api.dry_run(), &write, live, &mut request).await;

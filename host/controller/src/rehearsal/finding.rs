@@ -5,11 +5,18 @@ use std::sync::Arc;
 use rehook_core::{
     Problem,
     object::{ObjectId, live::Live},
+    ownership::removal,
     policy::canary,
     problem::truncate,
 };
-use rehook_engine::{call::Evaluation, changeset::Loss, observation::Observation};
-use serde_json::Value;
+use rehook_engine::{
+    call::Evaluation,
+    changeset::{Forecast, Loss},
+    observation::Observation,
+};
+use serde_json::{Value, json};
+
+use super::dry_run::DryRunReport;
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -55,6 +62,34 @@ impl Finding {
             unchecked: Vec::new(),
             secrets: Vec::new(),
         }
+    }
+
+    /// For one module alone. `NewlyFailing` then stands for any failure.
+    pub(crate) fn of_pass(seen: &Observation, evaluation: &Evaluation, tried: DryRunReport) -> Self {
+        let DryRunReport { mut changes, unchecked, forecast, refusal } = tried;
+        let mut lost = Vec::new();
+        if let Ok(planned) = &evaluation.outcome {
+            // To undo a change by hand is what a pass is for, and the diff shows it.
+            lost = planned.losses(seen, &Forecast { overwritten: Vec::new(), ..forecast }).beyond(&[]);
+            let released = planned.removals().iter().filter(|it| !removal::loses(it, &seen.claimant));
+            let mut besides = json!({ "releases": released.map(|it| it.child.id.to_string()).collect::<Value>() });
+            planned.add_effects_to(&mut besides, |effect| effect.summary());
+            besides["actions"] = planned.open_actions().map(|action| action.to_json()).collect();
+            let parent = seen.parent.value();
+            for (field, wanted) in [("labels", &planned.result.labels), ("annotations", &planned.result.annotations)] {
+                let news = wanted.iter().filter(|(key, value)| parent["metadata"][field][*key] != **value);
+                news.for_each(|(key, value)| besides["metadata"][field][key] = json!(value));
+            }
+            changes.push(Change { id: seen.parent.id.clone(), before: Some(json!({})), after: Some(besides) });
+        }
+        let impact = match refusal {
+            Some(problem) => Impact::NewlyFailing(problem),
+            None if lost.is_empty() => Impact::Changed,
+            None => Impact::Destructive(lost),
+        };
+        let mut finding = Self { changes, unchecked, ..Self::new(&seen.parent, impact) };
+        finding.note_secrets(seen, [evaluation]);
+        finding
     }
 
     pub(super) fn note_secrets<'a>(&mut self, seen: &'a Observation, calls: impl IntoIterator<Item = &'a Evaluation>) {

@@ -27,8 +27,9 @@ impl Machine<'_> {
 
     /// Approves what is held, if the operator has named it or its rollout.
     pub fn take_approval(&mut self) {
-        if self.state.status.held.as_ref().is_some_and(|it| self.is_approving(&it.token) || self.is_approving_rollout())
-        {
+        let is_named = |held: &&Held| self.is_approving(&held.token) || self.is_approving_rollout();
+        if let Some(held) = self.state.status.held.as_ref().filter(is_named).cloned() {
+            self.note_hold(&held, true);
             let shown = std::mem::take(&mut self.state.shown);
             self.approve(shown);
         }
@@ -57,7 +58,14 @@ impl Machine<'_> {
         // `rehook diff` also shows what has been approved.
         let [of_waiting, of_all] =
             [token(serving, ids.iter().map(String::as_str)), token(serving, at_risk.0.keys().map(String::as_str))];
-        if ids.is_empty() || self.is_approving(&of_waiting) || self.is_approving(&of_all) {
+        let is_approved = self.is_approving(&of_waiting) || self.is_approving(&of_all);
+        examples.sort();
+        let examples = examples.into_iter().take(EXAMPLES).map(|line| truncate(line, 600)).collect();
+        let held = Held { token: of_waiting, count: ids.len() as u32, examples, ids: run_together(&ids) };
+        if !ids.is_empty() {
+            self.note_hold(&held, is_approved);
+        }
+        if ids.is_empty() || is_approved {
             self.approve(ids);
             return true;
         }
@@ -67,9 +75,6 @@ impl Machine<'_> {
         {
             rollout.id = fingerprint(&rollout.id);
         }
-        examples.sort();
-        let examples = examples.into_iter().take(EXAMPLES).map(|line| truncate(line, 600)).collect();
-        let held = Held { token: of_waiting, count: ids.len() as u32, examples, ids: run_together(&ids) };
         (self.state.status.held, self.state.shown) = (Some(held), ids);
         false
     }

@@ -17,10 +17,10 @@ pub(super) fn digests(revision: &Revision) -> Vec<String> {
 impl State {
     /// Adds a rollout that has ended. Drops the oldest that no longer fit, and gives their modules' digests.
     pub(super) fn record(&mut self, ended: Rollout, limit: u32, now: Timestamp) -> Vec<String> {
-        let Rollout { number, candidate: revision, phase, problem, canary, .. } = ended;
+        let Rollout { number, candidate: revision, phase, problem, canary, trail, .. } = ended;
         let moved_at = canary.and_then(|canary| canary.steps.into_iter().next()?.started_at);
         let history = &mut self.status.history;
-        history.insert(0, PastRollout { number, revision, phase, moved_at, ended_at: Time(now), problem });
+        history.insert(0, PastRollout { number, revision, phase, moved_at, ended_at: Time(now), problem, trail });
         let mut bytes = 0;
         let fits = |past: &&PastRollout| {
             bytes += json!(past).to_string().len();

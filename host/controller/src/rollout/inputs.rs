@@ -33,6 +33,8 @@ pub struct Request {
     pub generation: u64,
     pub revision: Revision,
     pub policy: RolloutPolicy,
+    /// The field manager that wrote `approve`.
+    pub approver: Option<String>,
     /// This and the rest are the annotations of these names.
     pub approve: Option<String>,
     pub abort: Option<String>,
@@ -51,6 +53,7 @@ impl Request {
             generation: plugin.generation,
             revision: spec.revision(),
             policy: spec.rollout.clone().unwrap_or_default(),
+            approver: plugin.annotator(names::APPROVE_ANNOTATION),
             approve: annotation(names::APPROVE_ANNOTATION),
             abort: annotation(names::ABORT_ANNOTATION),
             retry: annotation(names::RETRY_ANNOTATION),
@@ -80,6 +83,8 @@ pub enum News {
     Surveyed(Survey),
     /// What the passes over unproven parents have held back.
     Withheld(AtRisk),
+    /// Approved losses that have happened.
+    Lost(AtRisk),
     StepDue {
         fallen: Vec<String>,
     },

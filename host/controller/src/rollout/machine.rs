@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rehook_api::{Phase, Rehearsal, Revision, Rollout, RolloutMode, immediate};
+use rehook_api::{Phase, Rehearsal, Revision, Rollout, RolloutMode, Trail, immediate};
 use rehook_core::{Problem, digest::fingerprint, policy::canary, problem::truncate, reason};
 
 use super::{
@@ -97,6 +97,7 @@ impl<'a> Machine<'a> {
             News::Rehearsed(Err(problem)) if self.is_late() => self.end(Phase::Rejected, Some(problem)),
             News::Rehearsed(Err(problem)) => self.explain(Some(problem)),
             News::Withheld(at_risk) => self.withheld(&at_risk),
+            News::Lost(losses) => self.note_lost(losses),
             News::Surveyed(survey) => self.surveyed(survey),
             News::StepDue { fallen } => self.step_due(&fallen),
             News::Suspended => self.restart_step_clock(),
@@ -148,7 +149,9 @@ impl<'a> Machine<'a> {
             rehearsal: None,
             canary: None,
             abandoned: false,
+            trail: Trail::default(),
         });
+        self.state.lost.clear();
         self.state.retry = Retry::default();
         self.forget_approvals();
         self.enter(phase, None);
@@ -190,6 +193,7 @@ impl<'a> Machine<'a> {
         } else if self.state.status.active.is_none() {
             self.end(Phase::Promoted, None);
         } else {
+            self.edit_trail(|trail| trail.immediate = true);
             self.begin_steps(vec![(parents, canary::EVERYONE.to_owned())]);
         }
     }

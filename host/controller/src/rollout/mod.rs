@@ -17,6 +17,7 @@ mod machine;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod trail;
 pub mod unproven;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
@@ -48,6 +49,8 @@ pub struct State {
     /// The ids of the losses that were approved, and of those that are held. The status has room for only so many.
     approved: Arc<BTreeSet<String>>,
     shown: BTreeSet<String>,
+    /// The ids of the losses that the trail has counted.
+    lost: BTreeSet<String>,
     /// The annotation `rehook.dev/approve` as it was when the rollout was held.
     approval_seen: Option<String>,
 }
@@ -62,7 +65,7 @@ pub struct Actions {
     pub task: Task,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Transition {
     pub number: u32,
     pub phase: Phase,

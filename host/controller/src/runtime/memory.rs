@@ -32,6 +32,8 @@ pub struct Memory {
     pub awaited: BTreeMap<ObjectId, ApiKind>,
     /// The pools in whose line it stood after the last pass.
     pub awaited_slots: BTreeSet<(String, Name)>,
+    /// The children that the host has deleted to make them again, which is no drift.
+    pub recreating: BTreeSet<ObjectId>,
     /// Secrets that were deleted to be made again, until that is done.
     pub replaced: BTreeMap<ObjectId, Arc<Live>>,
     /// The parent's record of its Jobs, which `kubectl replace` would take away.

@@ -1,7 +1,7 @@
 //! What the passes have found out for the Plugin's task: how each parent fares in a canary, and what it would lose.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::atomic::{AtomicU64, Ordering},
 };
 
@@ -41,6 +41,8 @@ pub struct Standings {
     version: AtomicU64,
     /// The marks of the parents that are to be listed as unproven.
     to_guard: Mutex<BTreeSet<String>>,
+    /// Approved losses that have happened, in words by their ids.
+    lost: Mutex<BTreeMap<String, String>>,
 }
 
 fn find<T: Clone>(entries: &Mutex<HashMap<ObjectId, (u32, T)>>, parent: &ObjectId, rollout: u32) -> Option<T> {
@@ -94,6 +96,14 @@ impl Standings {
 
     pub fn take_unguarded(&self) -> BTreeSet<String> {
         std::mem::take(&mut self.to_guard.lock())
+    }
+
+    pub fn note_lost(&self, parent: &ObjectId, loss: &Loss) {
+        self.lost.lock().insert(loss.id.clone(), format!("{parent} lost {loss}"));
+    }
+
+    pub fn take_lost(&self) -> BTreeMap<String, String> {
+        std::mem::take(&mut self.lost.lock())
     }
 
     /// Frees the memory once no parent is in a canary or unproven.

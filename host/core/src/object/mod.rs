@@ -8,6 +8,7 @@ pub mod live;
 pub mod manifest;
 pub mod mask;
 pub mod patch;
+pub mod pod;
 pub mod readiness;
 pub mod secret;
 pub mod seed;

@@ -8,5 +8,6 @@ pub mod obstacles;
 pub mod removal;
 pub mod rolling;
 pub mod sticky;
+pub mod takeover;
 pub mod target;
 pub mod verifier;

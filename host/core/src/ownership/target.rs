@@ -213,6 +213,17 @@ impl Target {
         Problem::new(reason::CONTESTED, format!("repairs are slowed, as {what}"))
     }
 
+    /// What a repair undoes. Gives nothing if it only takes a shared child over from a sharer that has left.
+    pub fn undone(&self, child: &ObjectId, live: Option<&Live>) -> Option<String> {
+        let Some(live) = live else { return Some(format!("created {child} again, which someone had deleted")) };
+        let Drift { field, rival } =
+            live.drift(&self.claim.manager(), &self.manifest).filter(|_| !self.is_overridden(live))?;
+        Some(match rival {
+            Some(rival) => format!("restored {field} of {child}, which the field manager {rival:?} had changed"),
+            None => format!("restored {field} of {child}, which someone had removed"),
+        })
+    }
+
     /// Whether another sharer's manifest was the last to be applied.
     pub fn is_overridden(&self, live: &Live) -> bool {
         self.claim.role == Role::Sharer
@@ -306,20 +317,23 @@ pub fn check_takeover(child: &Wanted, claimant: &Claimant, live: &Live, remember
         return Ok(());
     }
 
+    let command = adoption::command(&claimant.parent);
     let is_ours = |owner: &OwnerReference| {
         owner.uid == claimant.uid
             || child.options.owned_by.as_ref().is_some_and(|by| by.kind == owner.kind && by.name == owner.name)
     };
     if let Some(controller) = live.owners().iter().find(|owner| owner.controller && !is_ours(owner)) {
-        let controlled = || format!("is controlled by {} {}; use another name", controller.kind, controller.name);
+        let OwnerReference { kind, name, .. } = controller;
+        let controlled = || format!("is controlled by {kind} {name}; use another name, or take it over with {command}");
         return refuse(remedy().unwrap_or_else(controlled));
     }
     let released_by = live.value()["metadata"]["annotations"][names::RELEASED_BY_ANNOTATION].take();
     if adopt || remembered || released_by == claimant.parent.path() {
         return Ok(());
     }
-    let foreign = "exists, and this parent did not make it; use another name, delete it, or have the hook adopt it";
-    refuse(remedy().unwrap_or_else(|| foreign.into()))
+    let foreign =
+        || format!("exists, and this parent did not make it; use another name, or take it over with {command}");
+    refuse(remedy().unwrap_or_else(foreign))
 }
 
 /// Whether the garbage collector alone would not clean up after this parent as the result asks.

@@ -6,5 +6,6 @@ pub mod outcomes;
 pub mod pieces;
 pub mod report;
 pub mod settling;
+pub mod state;
 pub mod status;
 pub mod validate;

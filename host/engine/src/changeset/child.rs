@@ -10,7 +10,9 @@ use std::{
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use rehook_core::{
-    Problem, names,
+    Problem,
+    digest::fingerprint,
+    names,
     object::{
         ApiKind, Name, ObjectId, ObjectRef, Readiness,
         claim::{Claimant, Role},
@@ -20,6 +22,7 @@ use rehook_core::{
     ownership::{
         adoption::written_claims,
         jobs::{self, FinishedJobs},
+        takeover,
         target::{self, Need, Target},
     },
     reason,
@@ -177,7 +180,8 @@ impl<'a> Planner<'a> {
         let old_claim = store.and_then(|store| store.claim_of(claimant));
         // A token that is left out for a while, and comes back, is no new one.
         target.claim.rotation = target.claim.rotation.take().or_else(|| old_claim?.rotation.clone());
-        let has_carried = store.is_some_and(|store| self.carry_values(&mut target, store));
+        let has_carried = store
+            .is_some_and(|store| keep_values(&mut target, store, claimant) | self.carry_values(&mut target, store));
         let earlier =
             |name: &str| self.earlier.get(&ObjectId { name: name.into(), ..child.id.clone() }).map(|it| it.value());
         let generation = (!options.generate.is_empty()).then(|| {
@@ -328,6 +332,21 @@ impl<'a> Planner<'a> {
         };
         Err(Problem::new(reason::INVALID_RESULT, format!("{child}: its owner {} {} {why}", target.kind, target.name)))
     }
+}
+
+/// Restates the values that a takeover has kept, in place of the hook's. Gives whether there are any.
+fn keep_values(target: &mut Target, secret: &Live, claimant: &Claimant) -> bool {
+    if secret.annotation(names::KEEP_VALUES_ANNOTATION).is_none() {
+        return false;
+    }
+    let stored = secret.value();
+    let kept: Vec<&str> =
+        takeover::kept_keys(&stored).filter(|key| target.manifest["data"][*key].is_string()).collect();
+    kept.iter().for_each(|key| target.manifest["data"][*key] = stored["data"][*key].clone());
+    // So that a key which leaves the list gets the hook's value.
+    target.claim.hash = fingerprint(format!("{}{}", target.claim.hash, kept.join(","))).into();
+    target.restate_claim(claimant);
+    true
 }
 
 impl Write<'_> {

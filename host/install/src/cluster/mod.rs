@@ -1,5 +1,6 @@
 //! Requests with the installer's own credentials.
 
+mod hosts;
 mod plugins;
 
 use std::{fmt, time::Duration};

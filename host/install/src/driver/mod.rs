@@ -20,6 +20,9 @@ use crate::cluster::Cluster;
 pub trait Caller {
     fn progress(&self, text: String);
     fn warn(&self, text: String);
+
+    /// Shows that something takes long, until the result is dropped.
+    fn waiting(&self, text: &str) -> impl Sized;
     /// The objects of a kind that are labelled as the plugin's children.
     fn children(&self, plugin: &str, kind: &ApiKind) -> impl Future<Output = Result<Vec<ObjectId>>>;
     /// Removes the plugin's finalizer from every parent.

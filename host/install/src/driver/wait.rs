@@ -17,6 +17,7 @@ impl<C: Caller> Driver<'_, C> {
     pub async fn wait(&self, awaited: &Awaited, timeout: Duration) -> Result<Outcome> {
         const HOST_PATIENCE: Duration = Duration::from_secs(5);
         let (name, start) = (&awaited.name, Instant::now());
+        let _waiting = self.caller.waiting("Waiting for the rollout");
         let mut shown = None;
         loop {
             let (elapsed, mut state) = (start.elapsed(), None);

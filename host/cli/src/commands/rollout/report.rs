@@ -1,7 +1,7 @@
 //! `rehook rollout status` and `history`
 
 use anyhow::{Result, bail};
-use rehook_api::PastRollout;
+use rehook_api::{PastRollout, Trail};
 use rehook_core::problem::truncate;
 use rehook_install::rollout::{Awaited, Outcome, wording};
 use serde_json::json;
@@ -73,5 +73,29 @@ pub(super) fn history(Found { console, status, .. }: &Found) -> Result<()> {
     rows.extend(status.history.iter().map(row));
     let mut page = Page::default();
     page.table(rows.into_iter().map(|row| row.map(plain)).collect());
+    let running = status.rollout.iter().filter(|rollout| !rollout.phase.has_ended()).map(|it| (it.number, &it.trail));
+    for (number, trail) in running.chain(status.history.iter().map(|past| (past.number, &past.trail))) {
+        if !trail.is_empty() {
+            page.heading(format_args!("Rollout {number}"));
+            trail_lines(trail).into_iter().for_each(|line| page.line([plain(format_args!("  {line}"))]));
+        }
+    }
     console.print_page(json!({"items": status.history}), &page)
+}
+
+fn trail_lines(Trail { holds, lost, immediate }: &Trail) -> Vec<String> {
+    let mut lines = Vec::from_iter(immediate.then(|| "It was immediate, so nothing looked for losses".to_owned()));
+    let mut add = |heading: String, count: u32, examples: &[String]| {
+        lines.push(format!("{heading} ({count} in all):"));
+        lines.extend(examples.iter().map(|example| format!("  {example}")));
+    };
+    for hold in holds {
+        let held = hold.held_at.as_ref().map_or_else(|| "Not held".to_owned(), |at| format!("Held at {}", at.0));
+        let through = hold.approved_by.as_ref().map(|name| format!(" through the field manager {name:?}"));
+        let approved =
+            hold.approved_at.as_ref().map(|at| format!("approved at {}{}", at.0, through.unwrap_or_default()));
+        add(format!("{held}, {}", approved.as_deref().unwrap_or("not approved")), hold.count, &hold.examples);
+    }
+    lost.iter().for_each(|lost| add("Lost".into(), lost.count, &lost.examples));
+    lines
 }

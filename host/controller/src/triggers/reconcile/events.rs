@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use jiff::Timestamp;
-use rehook_core::{names, object::ApiKind, problem::truncate, result::desired::Event};
+use rehook_core::result::desired::Event;
 use rehook_engine::secrets::Secrets;
 use serde_json::{Value, json};
 
 use super::parent::Parent;
-use crate::cache::Purpose;
+use crate::{cache::Purpose, events};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Cause {
@@ -53,7 +52,7 @@ impl Events {
             if (*cause == Cause::Write || !is_known(event))
                 && sent.insert(event)
                 && let Err(error) =
-                    runtime.api.create(&ApiKind::new("v1", "Event", "events"), &event_object(parent, event)).await
+                    events::send(&runtime.api, &runtime.plugin, involved_object(parent, event), event).await
             {
                 tracing::debug!(plugin = runtime.plugin, parent = %parent.id, %error, "an event was not recorded");
             }
@@ -62,8 +61,8 @@ impl Events {
     }
 }
 
-fn event_object(parent: &Parent<'_>, event: &Event) -> Value {
-    let (plugin, cache) = (&parent.runtime.plugin, &parent.runtime.cache);
+fn involved_object(parent: &Parent<'_>, event: &Event) -> Value {
+    let cache = &parent.runtime.cache;
     let (api_version, mut id, uid) = match &event.about {
         None => (&*parent.api_version, parent.id.clone(), Some(parent.uid.clone())),
         Some(target) => {
@@ -78,22 +77,5 @@ fn event_object(parent: &Parent<'_>, event: &Event) -> Value {
     if id.is("", "Namespace") {
         id.namespace = id.name.clone();
     }
-    let now = format!("{:.0}", Timestamp::now());
-    json!({
-        "apiVersion": "v1",
-        "kind": "Event",
-        "metadata": {
-            "generateName": format!("{}-", names::plugin_id(plugin)),
-            "namespace": if id.namespace.is_empty() { "default" } else { &id.namespace },
-        },
-        "involvedObject": { "apiVersion": api_version, "kind": id.kind, "namespace": id.namespace, "name": id.name, "uid": uid },
-        "type": if event.warning { "Warning" } else { "Normal" },
-        "reason": event.reason,
-        "message": truncate(&event.message, 1024),
-        "source": { "component": plugin },
-        "reportingComponent": "rehook",
-        "count": 1,
-        "firstTimestamp": now,
-        "lastTimestamp": now,
-    })
+    json!({ "apiVersion": api_version, "kind": id.kind, "namespace": id.namespace, "name": id.name, "uid": uid })
 }

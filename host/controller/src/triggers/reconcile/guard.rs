@@ -1,9 +1,11 @@
 //! Keeps a pass from losing anything that a change of module or rights would cause, until that is approved.
 
+use parking_lot::Mutex;
 use rehook_core::{Problem, reason};
 use rehook_engine::{call::Evaluation, changeset::Loss, observation::Observation};
 
 use crate::{
+    cache::Purpose,
     call::Caller,
     rehearsal::{LossCheck, ServerDryRun, Subject},
     revisions::{Routing, UnprovenRoute},
@@ -14,6 +16,8 @@ pub struct Guard<'a> {
     pub routing: &'a Routing,
     /// See [`LossCheck::unproven`].
     pub unproven: Option<&'a UnprovenRoute>,
+    /// The losses that it has let through since they were last counted.
+    pub approved: Mutex<Vec<Loss>>,
 }
 
 impl Guard<'_> {
@@ -30,7 +34,7 @@ impl Guard<'_> {
     pub async fn unapproved(&self, evaluation: &mut Evaluation, seen: &Observation, subject: Subject<'_>) -> Vec<Loss> {
         let forecast = ServerDryRun::new(self.caller.runtime, seen).forecast(evaluation).await;
         let mut lost = self.check(seen).run(evaluation, &forecast, subject).await;
-        lost.retain(|loss| !self.is_approved(loss));
+        self.approved.lock().extend(lost.extract_if(.., |loss| self.is_approved(loss)));
         if let Ok(changes) = &mut evaluation.outcome {
             changes
                 .limit_recreation(seen, &forecast.recreated.iter().map(|child| child.id.clone()).collect::<Vec<_>>());
@@ -60,6 +64,16 @@ impl Guard<'_> {
             *evaluation = Evaluation::of(Err(self.problem(&lost)));
         }
         lost
+    }
+
+    /// Tells the Plugin's task which approved losses a round has caused. `is_applied` says that it did all of its result.
+    pub fn count_losses(&self, seen: &Observation, is_applied: bool) {
+        let runtime = self.caller.runtime;
+        for loss in std::mem::take(&mut *self.approved.lock()) {
+            if loss.has_happened(seen, |id| runtime.cache.find(Purpose::Children, id), is_applied) {
+                runtime.standings.note_lost(&seen.parent.id, &loss);
+            }
+        }
     }
 
     pub fn problem(&self, lost: &[Loss]) -> Problem {

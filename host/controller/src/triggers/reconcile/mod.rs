@@ -103,7 +103,12 @@ pub async fn run(runtime: Arc<Runtime>, id: ObjectId) {
         memory.churn.delay(format!("{generation} {deleting} {suspended} {reconcile_request} {}", module.number()));
     let candidate = moved.as_ref().map(|moved| &*moved.route.candidate);
     let caller = Caller { candidate, pinned: memory.pinned.clone(), ..Caller::new(&runtime, *limits) };
-    let guard = Guard { caller: &caller, routing: &routing, unproven: unproven(&routing, &runtime.standings, &live) };
+    let guard = Guard {
+        caller: &caller,
+        routing: &routing,
+        unproven: unproven(&routing, &runtime.standings, &live),
+        approved: Default::default(),
+    };
     let (parent, events, notes) = (Parent::new(&runtime, kind, live), Events::default(), Notes::default());
     let mut pass =
         Pass { runtime: &runtime, parent, memory, events, notes, progress: None, secrets: Secrets::default() };
@@ -189,7 +194,9 @@ impl Pass<'_> {
             if moved.is_some() || guard.unproven.is_some() {
                 saw_all &= self.runtime.child_kinds.missing_for(&choice.chosen).is_empty();
             }
-            let progress = self.apply(whose(&choice), &choice.chosen, &seen).await?;
+            let progress = self.apply(whose(&choice), &choice.chosen, &seen).await;
+            guard.count_losses(&seen, matches!(progress, Ok(Progress::Applied { .. })) && !choice.is_overruled());
+            let progress = progress?;
             self.events.add_states(choice.chosen.report.events.iter().cloned());
             round += 1;
             let is_finalized = self.parent.deleting && matches!(progress, Progress::Applied { .. });

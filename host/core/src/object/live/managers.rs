@@ -121,6 +121,14 @@ impl Live {
         Some(Drift { rival: rival.map(|entry| text_at(entry, "/manager").to_owned()), field })
     }
 
+    /// The field manager that last wrote an annotation.
+    pub fn annotator(&self, key: &str) -> Option<String> {
+        let (_, entries) = self.value_and_entries();
+        let has_it =
+            |entry: &&Value| entry["fieldsV1"]["f:metadata"]["f:annotations"].get(format!("f:{key}")).is_some();
+        list_at(&entries, "").iter().rfind(has_it).map(|entry| text_at(entry, "/manager").to_owned())
+    }
+
     /// The fields that `manager` applied and still owns, with their live values, on top of [`Self::bare_manifest`].
     pub fn applied_by(&self, manager: &str, part: Part) -> Value {
         let mut manifest = self.bare_manifest();

@@ -34,7 +34,8 @@ fn is_restorer(entry: &Value) -> bool {
         && annotations.any(|(member, _)| member.strip_prefix("f:").is_some_and(is_mark))
 }
 
-pub(super) fn has_restorer(child: &Value) -> bool {
+/// Whether someone other than the host wrote its marks.
+pub fn has_restorer(child: &Value) -> bool {
     list_at(child, "/metadata/managedFields").iter().any(is_restorer)
 }
 

@@ -7,7 +7,7 @@ mod managers;
 #[cfg(test)]
 mod tests;
 
-pub use managers::{RESTORED_MANAGER, hand_over, is_hand_over_due};
+pub use managers::{RESTORED_MANAGER, hand_over, has_restorer, is_hand_over_due};
 use serde_json::{Value, json};
 
 use crate::{
@@ -48,15 +48,17 @@ pub fn written_claims(object: &Value) -> Vec<Claim> {
 pub fn remedy(live: &Live, claimant: &Claimant) -> Option<String> {
     let is_title =
         |claim: &Claim| claimant.succeeds(claim) && claim.seal == seal(&live.id) && claim.role != Role::Contributor;
-    let ObjectId { kind, namespace, name, .. } = &claimant.parent;
-    let place = if namespace.is_empty() { String::new() } else { format!(" -n {namespace}") };
     written_claims(&live.value()).iter().any(is_title).then(|| {
         format!(
-            "was made for an earlier parent of this name, or restored from a backup; take it back with \
-             `rehook adopt {}/{name}{place}`, or delete it",
-            kind.to_lowercase()
+            "was made for an earlier parent of this name, or restored from a backup; take it back with {}, or delete it",
+            command(&claimant.parent)
         )
     })
+}
+
+pub fn command(ObjectId { kind, namespace, name, .. }: &ObjectId) -> String {
+    let place = if namespace.is_empty() { String::new() } else { format!(" -n {namespace}") };
+    format!("`rehook adopt {}/{name}{place}`", kind.to_lowercase())
 }
 
 /// One object, and one parent that may have a claim on it.

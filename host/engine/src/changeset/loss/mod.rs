@@ -160,6 +160,24 @@ impl Loss {
         skipped.map(|harm| Self::new(uid, None, harm)).into_iter().chain(more).collect()
     }
 
+    /// Whether a pass has caused it. `now` gives a child as it is after the pass, and `is_applied` says that the pass
+    /// has done all of its result.
+    pub fn has_happened(
+        &self,
+        seen: &Observation,
+        now: impl Fn(&ObjectId) -> Option<Arc<Live>>,
+        is_applied: bool,
+    ) -> bool {
+        let Some(id) = &self.child else { return is_applied };
+        let (before, now) = (seen.child(id), now(id).filter(|now| !now.deleting));
+        let is_replaced = before.is_some_and(|before| now.as_ref().is_none_or(|now| now.uid != before.uid));
+        let claim = |child: Option<&Arc<Live>>| child.and_then(|child| child.claim_of(&seen.claimant).cloned());
+        match self.harm {
+            Harm::Deleted | Harm::Recreated | Harm::DeletedWithParent => is_replaced,
+            _ => is_replaced || claim(before) != claim(now.as_ref()),
+        }
+    }
+
     /// Whether the parent's randomness has changed. Every module would cause that, and no user asked for it.
     pub fn is_of_seed(&self) -> bool {
         matches!(self.harm, Harm::Reseeded { .. })

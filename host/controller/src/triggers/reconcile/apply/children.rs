@@ -4,9 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use rehook_core::{
-    Problem,
-    object::{ApiKind, ObjectId, Readiness, live::Live, readiness},
-    ownership::target::Need,
+    Problem, names,
+    object::{ApiKind, ObjectId, Readiness, claim::Role, live::Live, readiness},
+    ownership::{adoption, target::Need},
     policy::grants::{Scope, Verbs},
     reason,
     result::{
@@ -31,6 +31,11 @@ pub enum Outcome {
     Finished(Readiness),
     /// It is only kept, and is not there.
     Absent,
+}
+
+/// Whether something other than a parent made it.
+fn is_foreign(object: &Live) -> bool {
+    object.has_foreign_fields() && object.annotation(names::RELEASED_BY_ANNOTATION).is_none()
 }
 
 impl Applier<'_, '_> {
@@ -140,6 +145,20 @@ impl Applier<'_, '_> {
             if is_repair {
                 self.memory.fights.repaired(id);
                 self.note_lull(id);
+            }
+            let is_changed = current.is_none_or(|live| live.resource_version != written.resource_version);
+            let is_hosts_doing = self.memory.recreating.remove(id) || (current.is_none() && id.is("batch", "Job"));
+            if let Some(message) =
+                (is_repair && is_changed && !is_hosts_doing).then(|| write.target.undone(id, current)).flatten()
+            {
+                runtime.meters.repaired();
+                self.events.add_write(Event { warning: true, reason: reason::REPAIRED.into(), message, about: None });
+            } else if current.is_some_and(|live| live.claims.is_empty() && is_foreign(live))
+                && write.target.claim.role != Role::Contributor
+            {
+                let command = adoption::command(&claimant.parent);
+                let message = format!("took {id} over; before you retire whatever made it, run {command}");
+                self.events.add_write(Event { warning: true, reason: reason::TAKEN_OVER.into(), message, about: None });
             }
         }
         Ok(attempt)

@@ -84,6 +84,7 @@ impl Applier<'_, '_> {
                     if !child.options.generate.is_empty() {
                         self.memory.replaced.insert(id.clone(), live.clone());
                     }
+                    self.memory.recreating.insert(id.clone());
                     match self.delete(kind, live, child.options.keep_dependents).await {
                         Ok(lingering) => return Ok(Attempt::PlanAgain(lingering)),
                         Err(error) => error,
