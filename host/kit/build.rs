@@ -2,13 +2,13 @@
 
 use std::{env, fmt::Write, fs, io, path::Path};
 
-const LANGUAGES: [&str; 4] = ["rust", "go", "python", "typescript"];
+const SDKS: [&str; 5] = ["rust", "go", "python", "typescript", "helm"];
 /// What tools leave behind in a checkout, and what only its own checks need.
 const LEFT_OUT: [&str; 6] = ["__pycache__", "check.sh", "dist", "node_modules", "plugin.wasm", "target"];
 
 fn main() -> io::Result<()> {
     let root = Path::new("../..");
-    let sdks = LANGUAGES.map(|language| format!("plugins/sdk/{language}"));
+    let sdks = SDKS.map(|name| format!("plugins/sdk/{name}"));
     let mut table = String::new();
     for folder in sdks.iter().map(String::as_str).chain(["plugins/templates", "wit"]) {
         if root.join(folder).exists() {

@@ -1,6 +1,7 @@
 //! What a plugin's author uses: the commands, and the SDK of each language.
 
 mod cases;
+mod chart;
 mod completions;
 mod dev;
 mod docs;

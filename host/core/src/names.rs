@@ -33,6 +33,8 @@ pub const CLAIM_PREFIX: &str = "claim.rehook.dev/";
 pub const SHARED_ANNOTATION: &str = "rehook.dev/shared";
 /// On a retained object: the parent that let it go, whose namesake may take it back.
 pub const RELEASED_BY_ANNOTATION: &str = "rehook.dev/released-by";
+/// On a static manifest: lines for the operator to read before granting anything.
+pub const NOTICE_ANNOTATION: &str = "rehook.dev/notice";
 /// On a Secret that was taken over: the keys whose values stay, whatever the hook states.
 pub const KEEP_VALUES_ANNOTATION: &str = "rehook.dev/keep-values";
 /// The owner references that a takeover removed, as JSON.

@@ -3,6 +3,7 @@
 //! No SDK is published, so the binary carries them all, and unpacks a project's into `.rehook/sdk`.
 
 mod carried;
+mod chart;
 mod languages;
 mod project;
 mod template;

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 
-use crate::{Language, carried, replace_file, template::Names};
+use crate::{Language, carried, chart, replace_file, template::Names};
 
 pub struct Project {
     folder: PathBuf,
@@ -18,12 +18,32 @@ pub struct Project {
 impl Project {
     /// The folder may exist if it is empty, but for what git keeps there.
     pub fn create(folder: &Path, language: Language) -> Result<Self> {
+        Self::from_templates(folder, language, &["common", language.name()])
+    }
+
+    /// `source` is a chart's folder or archive. If it is refused, the folder is left as it was.
+    pub fn create_for_chart(folder: &Path, source: &Path) -> Result<Self> {
+        let existed = folder.exists();
+        let project = Self::from_templates(folder, Language::Go, &["helm"])?;
+        let config = chart::pack(folder, Some(source)).inspect_err(|_| {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten().filter(|it| it.file_name() != ".git") {
+                let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
+            }
+            let _ = (!existed).then(|| fs::remove_dir(folder));
+        })?;
+        if !config.is_empty() {
+            replace_file(&folder.join("tests/hello/config.yaml"), config.as_bytes())?;
+        }
+        Ok(project)
+    }
+
+    fn from_templates(folder: &Path, language: Language, templates: &[&str]) -> Result<Self> {
         let whole_path = folder.canonicalize().or_else(|_| std::path::absolute(folder)).unwrap_or_default();
         let names = Names::new(&whole_path.file_name().unwrap_or_default().to_string_lossy())?;
         let is_in_use = |mut entries: fs::ReadDir| entries.any(|entry| entry.is_ok_and(|it| it.file_name() != ".git"));
         let is_taken = folder.is_file() || fs::read_dir(folder).is_ok_and(is_in_use);
         ensure!(!is_taken, "{} exists, and is no empty folder; choose another name", folder.display());
-        for template in ["common", language.name()] {
+        for template in templates {
             for (path, text) in carried::below(&format!("plugins/templates/{template}")) {
                 replace_file(&folder.join(path), names.fill(text).as_bytes())?;
             }
@@ -59,6 +79,9 @@ impl Project {
     pub fn build(&self) -> Result<PathBuf> {
         self.unpack_sdk()?;
         let folder = self.folder.canonicalize().with_context(|| format!("cannot read {}", self.folder.display()))?;
+        if chart::is_wrapped_by(&folder) {
+            chart::pack(&folder, None)?;
+        }
         let component = self.folder.join("plugin.wasm");
         replace_file(&component, &rehook_sandbox::componentize(&self.language.build(&folder)?)?)?;
         Ok(component)

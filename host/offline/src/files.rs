@@ -18,7 +18,7 @@ pub struct Files {
 
 impl Source for Files {
     fn kind(&self, api_version: &str, kind: &str) -> Result<Option<ServedKind>, Unanswered> {
-        Ok(Some(self.kinds.kind(api_version, kind)))
+        Ok((!kind.is_empty() || self.kinds.has_version(api_version)).then(|| self.kinds.kind(api_version, kind)))
     }
 
     fn track_kind(&self, _: &str, _: &str) {}

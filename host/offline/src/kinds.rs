@@ -36,6 +36,19 @@ const CLUSTER_SCOPED: &[(&str, &[&str])] = &[
     ("storage.k8s.io", &["CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"]),
 ];
 
+/// Those of Kubernetes that have only namespaced kinds, and the core group's.
+const OTHER_VERSIONS: &[&str] = &[
+    "v1",
+    "apps/v1",
+    "autoscaling/v1",
+    "autoscaling/v2",
+    "batch/v1",
+    "coordination.k8s.io/v1",
+    "discovery.k8s.io/v1",
+    "events.k8s.io/v1",
+    "policy/v1",
+];
+
 #[derive(Clone)]
 pub struct Kinds {
     pub description: Arc<Description>,
@@ -61,6 +74,13 @@ impl Kinds {
             |(listed, kinds): &(&str, &[&str])| *listed == group && (*kinds == ["*"] || kinds.contains(&kind));
         let cluster_scoped = crd.map_or(CLUSTER_SCOPED.iter().any(is_listed), |crd| crd["spec"]["scope"] == "Cluster");
         ServedKind { api: ApiKind::new(api_version, kind, &plural), namespaced: !cluster_scoped }
+    }
+
+    /// Whether a cluster with nothing but this module would serve it.
+    pub fn has_version(&self, api_version: &str) -> bool {
+        let defines = |own: &Value| crd::served_versions(own).any(|served| served == api_version);
+        let is_listed = CLUSTER_SCOPED.iter().any(|(group, _)| api_version.strip_prefix(group) == Some("/v1"));
+        is_listed || OTHER_VERSIONS.contains(&api_version) || self.description.manifests.iter().any(defines)
     }
 
     /// Does to an object what the API server does before any webhook sees it.

@@ -8,6 +8,7 @@ pub mod http;
 pub mod images;
 pub mod keyed_semaphore;
 mod keys;
+mod layer;
 mod module;
 pub mod network;
 mod options;

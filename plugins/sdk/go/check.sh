@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")/../../.."
 root=$PWD
-modules="plugins/postgres plugins/sdk/go plugins/sdk/go/tests plugins/templates/go tests/conformance/go tests/kit/go-workload"
+modules="plugins/postgres plugins/sdk/go plugins/sdk/go/tests plugins/sdk/helm plugins/templates/go tests/conformance/go tests/kit/go-workload"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -21,7 +21,7 @@ go_in() {
 case ${1:-} in
 lint)
     # shellcheck disable=SC2086
-    unformatted=$(gofmt -l $modules tests/bench/operator)
+    unformatted=$(gofmt -l $modules plugins/templates/helm tests/bench/operator)
     [ -z "$unformatted" ] || { printf 'Run gofmt -w on:\n%s\n' "$unformatted" >&2; exit 1; }
     for each in $modules; do
         go_in "$each" vet
@@ -33,6 +33,7 @@ lint)
 test)
     go_in plugins/sdk/go/tests test
     go_in plugins/templates/go test
+    go_in plugins/sdk/helm test
     go_in plugins/postgres test
     ;;
 *)

@@ -120,7 +120,8 @@ func (o *Observed) List(query Query, into any) error {
 	return err
 }
 
-// FindKind gives nil if the server does not serve this kind in this version. It needs no grant.
+// FindKind gives nil if the server does not serve this kind in this version. An empty kind stands for any.
+// It needs no grant.
 func (o *Observed) FindKind(apiVersion, kind string) (*ServedKind, error) {
 	return o.host.FindKind(apiVersion, kind)
 }

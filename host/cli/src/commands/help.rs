@@ -16,6 +16,7 @@ const GROUPS: [(&str, &[&str]); 5] = [
 const EXAMPLES: &[(&str, &str)] = &[
     ("rehook new web-shop", "a Rust project that serves the kind WebShop"),
     ("rehook new web-shop --lang go", "the same in Go; or python, or typescript"),
+    ("rehook new redis --chart ./charts/redis", "each Redis is a release of the chart"),
     ("rehook build", "the project in this folder"),
     ("rehook build web-shop --set tier=gold", "check it under a config"),
     ("rehook test", "build, and run every case in tests/"),

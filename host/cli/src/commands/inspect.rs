@@ -59,6 +59,7 @@ impl Inspect {
             lines.extend(entries.iter().map(|entry| format!("  {entry}")));
         }
         lines.extend(review::warnings(&grants).iter().flat_map(|warning| warning.lines()).map(str::to_owned));
+        lines.extend(review::notices(&description));
 
         let object = json!({
             "name": description.name,

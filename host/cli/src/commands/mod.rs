@@ -136,7 +136,7 @@ enum Command {
     Adopt(adopt::Adopt),
     /// Print the children that a module wants for a parent, with no cluster
     Render(render::Render),
-    /// Start a plugin project
+    /// Start a plugin project, or make one of a Helm chart
     New(new::New),
     /// Build a project into plugin.wasm, and check that against the contract
     Build(build::Build),
@@ -188,7 +188,7 @@ pub fn main() -> ExitCode {
         Command::Resume(command) => block_on(QUIET, command.set_suspended(&global, false)),
         Command::Reconcile(command) => block_on(QUIET, command.ask_for_reconcile(&global)),
         Command::Render(command) => block_on("info", command.execute(&global)),
-        Command::New(command) => command.execute(&global),
+        Command::New(command) => block_on("warn", command.execute(&global)),
         Command::Build(command) => block_on("info", command.execute(&global)),
         Command::Test(command) => block_on("warn", command.execute(&global)),
         // A hook's log may hold what the recording masks.

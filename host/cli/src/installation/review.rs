@@ -2,6 +2,7 @@
 
 use rehook_api::{Plugin, Revision};
 use rehook_core::{
+    names::NOTICE_ANNOTATION,
     object::{ObjectId, list_at},
     policy::{
         description::Description,
@@ -10,6 +11,7 @@ use rehook_core::{
         risk::Severity,
         webhook::Webhook,
     },
+    problem::truncate,
     schema::crd,
     text::one_line,
 };
@@ -59,6 +61,7 @@ pub fn summary(new: &Installation, live: Option<&Plugin>, plan: &Plan) -> String
         );
     }
     lines.extend(warnings(&grants));
+    lines.extend(notices(&new.description));
     lines.join("\n")
 }
 
@@ -117,6 +120,12 @@ pub fn warnings(grants: &Grants) -> Vec<String> {
         Severity::Note => format!("Note: {}\n      {}", risk.grant, risk.why),
     };
     risk::assess(grants).into_iter().map(line).collect()
+}
+
+pub fn notices(module: &Description) -> Vec<String> {
+    let texts = module.manifests.iter().filter_map(|it| it["metadata"]["annotations"][NOTICE_ANNOTATION].as_str());
+    // A module must not push its rights off the screen.
+    texts.flat_map(str::lines).take(8).map(|it| format!("The module says: {}", one_line(&truncate(it, 600)))).collect()
 }
 
 fn manifest_lines(StaticManifest { manifest, action, crd_changes }: &StaticManifest) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! Learns how the server serves each kind. Only the groups in use are asked for, so a broken one troubles no other.
 
+use serde_json::Value;
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
@@ -171,8 +172,8 @@ impl Discovery {
         let listing =
             listing.map_err(|error| error.problem(format_args!("discovering {api_version}"), reason::UNAVAILABLE))?;
         let resources = listing.as_ref().map_or(&[][..], |listing| list_at(listing, "/resources"));
-        let found =
-            resources.iter().find(|resource| resource["kind"] == kind && !text_at(resource, "/name").contains('/'));
+        let is_meant = |resource: &&Value| kind.is_empty() || resource["kind"] == kind;
+        let found = resources.iter().filter(is_meant).find(|resource| !text_at(resource, "/name").contains('/'));
         Ok(found.map(|resource| {
             let plural = text_at(resource, "/name");
             ApiResource {

@@ -106,7 +106,7 @@ fn judge(rule: &Rule, grants: &Grants) -> Option<(Severity, &'static str)> {
         () if reads_secrets => (Note, "its account reaches Secrets across the cluster, though the hook sees no data"),
         () if rule.has_verb("bind") => (Note, "it can hand out these roles"),
         () if everywhere && WORKLOADS.iter().any(|(group, kinds)| may(WRITE, group, kinds)) => {
-            (Note, "the pods that it starts can use any ServiceAccount or Secret of their namespace")
+            (Note, "the pods that it starts or changes can use any ServiceAccount or Secret of their namespace")
         }
         () => return None,
     })

@@ -9,7 +9,7 @@ use wit_parser::Resolve;
 
 use crate::tool::Tool;
 
-const GO: Tool =
+pub const GO: Tool =
     Tool { name: "go", install: "brew install go, or snap install go --classic, or from https://go.dev/dl" };
 /// The `go` line of the SDK's go.mod.
 const OLDEST: (u32, u32) = (1, 26);

@@ -8,6 +8,7 @@ mod typescript;
 use std::path::Path;
 
 use anyhow::Result;
+pub(crate) use go::GO;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Language {

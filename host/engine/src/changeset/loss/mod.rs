@@ -370,9 +370,11 @@ impl ChangeSet {
     }
 }
 
-/// A finished Job has done its work, and holds nothing.
+/// A finished Job or Pod has done its work, and holds nothing.
 fn is_spent(child: &Live) -> bool {
-    child.id.is("batch", "Job") && !matches!(child.readiness, Readiness::Pending(_))
+    let has_ended = || matches!(child.value()["status"]["phase"].as_str(), Some("Succeeded" | "Failed"));
+    (child.id.is("batch", "Job") && !matches!(child.readiness, Readiness::Pending(_)))
+        || (child.id.is("", "Pod") && has_ended())
 }
 
 /// Names exactly these losses, in a swap from the module of the rollout `serving`. So it approves no later swap.

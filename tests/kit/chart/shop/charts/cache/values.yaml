@@ -1,0 +1,3 @@
+global: {tier: bronze, zone: a}
+service: {port: 6379}
+note: default
