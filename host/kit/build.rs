@@ -2,7 +2,7 @@
 
 use std::{env, fmt::Write, fs, io, path::Path};
 
-const SDKS: [&str; 5] = ["rust", "go", "python", "typescript", "helm"];
+const SDKS: [&str; 6] = ["rust", "rust-packages", "go", "python", "typescript", "helm"];
 /// What tools leave behind in a checkout, and what only its own checks need.
 const LEFT_OUT: [&str; 6] = ["__pycache__", "check.sh", "dist", "node_modules", "plugin.wasm", "target"];
 

@@ -1,10 +1,6 @@
 //! `rehook dev`, on the Rust template.
 
-use std::{
-    fs,
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+use std::{fs, path::PathBuf};
 
 use rehook_tests::*;
 use tempfile::TempDir;
@@ -194,33 +190,4 @@ fn asks_on_a_named_context_and_takes_away_only_its_own() {
     assert_eq!(Object::of(&namespace, "").at("/status/phase"), "Active");
     assert!(theirs.exists() && t.config_map("theirs").exists());
     project.assert_nothing_is_left();
-}
-
-#[test]
-#[ignore = "slow: a measurement, for a quiet machine"]
-fn time_from_save_to_new_children() {
-    const SAVES: usize = 9;
-    let project = Project::new("timed");
-    project.edit(SOURCE, "{}, {}!", "{}, {}! 0");
-    let mut dev = project.dev(&[]).background();
-    dev.until(IDLE);
-    let cluster = project.local_cluster();
-    wait_message(&cluster, "Hello, world! 0");
-    let time_save = |save: usize| {
-        let start = Instant::now();
-        project.edit(SOURCE, &format!("! {}", save - 1), &format!("! {save}"));
-        // Looks more often than `eventually`, whose pauses would be measured too.
-        while message(&cluster) != format!("Hello, world! {save}") {
-            assert!(start.elapsed() < Duration::from_secs(300), "save {save} did not arrive");
-            std::thread::sleep(Duration::from_millis(25));
-        }
-        let taken = start.elapsed();
-        dev.until(IDLE);
-        taken
-    };
-    let mut times: Vec<Duration> = (1..=SAVES).map(time_save).collect();
-    times.sort();
-    let (least, median, most) = (times[0], times[SAVES / 2], times[SAVES - 1]);
-    println!("from save to new children, {SAVES} saves: median {median:.2?}, least {least:.2?}, most {most:.2?}");
-    assert_eq!(dev.interrupt(), Some(0));
 }

@@ -2,7 +2,10 @@ use std::sync::LazyLock;
 
 use rehook_tests::*;
 
-use crate::language::{Language, build, compiled, tests_of};
+use crate::{
+    folder::Folder,
+    language::{Language, QUICKLY, build, compiled, tests_of},
+};
 
 static CONFORMANCE: LazyLock<String> = LazyLock::new(|| compiled("tests/conformance/go"));
 
@@ -62,4 +65,91 @@ fn large_reads_survive_the_garbage_collector() {
         documents(&printed)[0]["status"]["specHash"].clone()
     });
     assert!(own.is_string() && own == twin, "{own} and {twin}");
+}
+
+const SAMPLE: &str = include_str!("go-sample/main.go");
+
+/// Builds the sample with one more file, and gives what the build printed.
+fn build_sample(folder: &Folder, file: &str, text: &str) -> Output {
+    folder.write(
+        "go.mod",
+        "module sample\ngo 1.26\nrequire rehook.dev/sdk v0.0.0\nreplace rehook.dev/sdk => ./.rehook/sdk\n",
+    );
+    folder.write("main.go", SAMPLE);
+    folder.write(file, text);
+    Run::offline(["build"]).in_project(folder.path("")).output()
+}
+
+fn sample_status(folder: &Folder, uid: &str) -> Value {
+    let parent = json!({ "apiVersion": "example.com/v1", "kind": "Sample", "metadata": { "name": "a", "uid": uid } });
+    let render = ["render", &folder.path("plugin.wasm"), "-", "--full", "--now=2030-07-01T12:00:00Z"];
+    documents(&Run::offline(render).args(QUICKLY).stdin(&parent.to_string()).ok())[0]["status"].take()
+}
+
+#[test]
+fn the_snapshot_freezes_neither_the_clock_nor_randomness_and_is_the_same_anywhere() {
+    let (folder, elsewhere) = (Folder::new(), Folder::new());
+    for folder in [&folder, &elsewhere] {
+        let built = build_sample(folder, "more.go", "package main");
+        assert!(built.stdout.contains("Built") && !built.stderr.contains("afresh"), "{}", built.stderr);
+    }
+    let [one, other] = [&folder, &elsewhere].map(|it| modules::digest(&std::fs::read(it.path("plugin.wasm")).unwrap()));
+    assert_eq!(one, other);
+    let [a, again, b] = ["a", "a", "b"].map(|uid| sample_status(&folder, uid));
+    assert_eq!((&a, &a["time"]), (&again, &json!("2030-07-01T14:00:00+02:00")));
+    assert!(a["secret"] != b["secret"] && a["order"] != b["order"], "{a} {b}");
+
+    folder.write("ids/ids.go", "package ids\nimport \"math/rand\"\nvar First = rand.Int31()");
+    for (imports, statement, cause, early) in [
+        (r#""time""#, "early = time.Now().Year()", "the package main reads the clock", Some(2030)),
+        (r#""crypto/rand""#, "early = rand.Text()", "the package main reads random values", None),
+        (r#""math/rand/v2""#, "early = rand.Int32()", "the package main imports math/rand", None),
+        (r#""sample/ids""#, "early = ids.First", "the package sample/ids imports math/rand", None),
+        (r#""time""#, "early = 2030; go time.Now()", "starts a goroutine", Some(2030)),
+    ] {
+        let built =
+            build_sample(&folder, "more.go", &format!("package main\nimport {imports}\nfunc init() {{ {statement} }}"));
+        assert_mentions(&built.stderr, &["each call will start Go afresh", cause]);
+        let [first, second] = ["a", "b"].map(|uid| sample_status(&folder, uid));
+        match early {
+            // A plugin that is built again keeps its passwords, with a snapshot or without.
+            Some(year) => assert_eq!((&first["early"], &first["secret"]), (&json!(year), &a["secret"])),
+            None => assert_ne!(first["early"], second["early"]),
+        }
+    }
+}
+
+#[test]
+fn a_kubebuilder_marker_is_refused_where_it_would_be_ignored() {
+    let folder = Folder::new();
+    folder.write(
+        "sizes/types.go",
+        "package sizes
+
+// +kubebuilder:validation:Minimum=1
+type Size int
+",
+    );
+    let main = SAMPLE.replace("Spec struct{}", "Spec struct{ Sizes []sizes.Size }");
+    let built = build_sample(
+        &folder,
+        "main.go",
+        &main.replace(
+            "import (",
+            "import (
+\"sample/sizes\"",
+        ),
+    );
+    assert_mentions(&built.fails(), &["types.go:3 has a kubebuilder marker", "controller-gen's CRD"]);
+}
+
+#[test]
+fn a_missing_library_is_named_by_go() {
+    let built = build_sample(
+        &Folder::new(),
+        "more.go",
+        "package main
+import _ \"absent.example/lib\"",
+    );
+    assert_mentions(&built.fails(), &["go get absent.example/lib"]);
 }

@@ -38,6 +38,9 @@ macro_rules! tests_of {
 }
 pub(crate) use tests_of;
 
+/// Shares its compiled code with `rehook build`.
+pub const QUICKLY: &[&str] = if cfg!(target_arch = "x86_64") { &["--compiler=baseline"] } else { &[] };
+
 /// As [`build`], and compiles it too, or tests that run side by side would each do so.
 pub fn compiled(project: &str) -> String {
     let module = build(project);

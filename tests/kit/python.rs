@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use rehook_tests::*;
 
-use crate::language::{self, Language, compiled, tests_of};
+use crate::language::{self, Language, QUICKLY, compiled, tests_of};
 
 static CONFORMANCE: LazyLock<String> = LazyLock::new(|| compiled("tests/conformance/python"));
 
@@ -92,4 +92,21 @@ fn a_swap_from_the_rust_webapp_to_its_twin_writes_to_no_parent_or_child() {
     t.config_map("shop").wait_for("/data/A", "2");
     app.wait_ready();
     assert_ne!(config_hash(), before);
+}
+
+#[test]
+fn common_libraries_work_and_their_errors_are_their_own() {
+    let module = language::build("tests/kit/python-libraries");
+    let render = |template: &str| {
+        let (metadata, spec) = (json!({ "name": "a" }), json!({ "template": template }));
+        let parent = json!({ "apiVersion": "example.com/v1", "kind": "Sample", "metadata": metadata, "spec": spec });
+        Run::offline(["render", &module, "-", "--full"]).args(QUICKLY).stdin(&parent.to_string())
+    };
+    // The key starts as a test vector of RFC 6070 does.
+    let expected = json!({
+        "text": "Hi SHOP", "next": "2030-07-02T03:00:00+02:00", "version": "1.3.0", "fits": true, "hour": 21,
+        "key": "4b007901b765489abead49d926f721d065a429c12e463f6c",
+    });
+    assert_eq!(documents(&render("Hi {{ name | upper }}").ok())[0]["status"], expected);
+    assert_mentions(&render("{{ nope }}").fails(), &["UndefinedError at plugin.py:", "'nope' is undefined"]);
 }

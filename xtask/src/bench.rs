@@ -11,16 +11,22 @@ use crate::{
 
 pub fn run(workspace: &Workspace, arguments: &[&str]) -> Result<()> {
     let [rehook, bench] = workspace.build(Profile::Release, ["rehook", "rehook-bench"])?;
-    let guests = workspace.guests.iter().filter(|guest| ["webapp", "conformance"].contains(&&*guest.package));
+    let guests =
+        workspace.guests.iter().filter(|guest| ["webapp", "webapp-light", "conformance"].contains(&&*guest.package));
     plugins::build(workspace, Profile::Release, &rehook, &guests.collect::<Vec<_>>())?;
     let (modules, out) = (plugins::folder(workspace, Profile::Release), workspace.target.join("bench"));
 
     announce("Building the other languages' guests, and the Go operator");
     let is_given = |word: &str| arguments.iter().any(|argument| argument.contains(word));
-    for language in ["go", "python", "typescript"].into_iter().filter(|_| is_given("hooks") || !is_given("--only")) {
-        let project = workspace.root.join("tests/conformance").join(language);
+    let mut projects = vec![("tests/bench/guest".to_owned(), "webapp-go.wasm".to_owned())];
+    if is_given("hooks") || !is_given("--only") {
+        let twin = |language| (format!("tests/conformance/{language}"), format!("conformance-{language}.wasm"));
+        projects.extend(["go", "python", "typescript"].map(twin));
+    }
+    for (project, file) in projects {
+        let project = workspace.root.join(project);
         workspace::run(Command::new(&rehook).arg("build").arg(&project).arg("--cache-dir").arg(out.join("cache")))?;
-        fs::copy(project.join("plugin.wasm"), modules.join(format!("conformance-{language}.wasm")))?;
+        fs::copy(project.join("plugin.wasm"), modules.join(file))?;
     }
     let operator = out.join("operator");
     workspace::run(Command::new("go").args(["-C", "tests/bench/operator", "build", "-trimpath", "-o"]).arg(&operator))?;

@@ -25,9 +25,9 @@ pub fn folder(workspace: &Workspace, profile: Profile) -> PathBuf {
 
 pub fn build(workspace: &Workspace, profile: Profile, rehook: &Path, guests: &[&Guest]) -> Result<()> {
     let folder = folder(workspace, profile);
-    let profile = match profile {
-        Profile::Dev => "plugin-dev",
-        Profile::Release => "plugin",
+    let (profile, flags) = match profile {
+        Profile::Dev => ("plugin-dev", "[]".to_owned()),
+        Profile::Release => ("plugin", rehook_tools::portable_flags()),
     };
     let toolchain = rehook_tools::guest_toolchain()?;
     announce(&format!("Building {} Wasm modules", guests.len()));
@@ -41,6 +41,7 @@ pub fn build(workspace: &Workspace, profile: Profile, rehook: &Path, guests: &[&
         run(without_package_variables(toolchain.cargo()?)
             .current_dir(folder)
             .env("CARGO_TARGET_DIR", &target)
+            .arg(format!("--config=target.{GUEST_TARGET}.rustflags={flags}"))
             .args(["build", "--profile", profile, "--target", GUEST_TARGET])
             .args(packages.iter().map(|package| format!("--package={package}"))))?;
     }

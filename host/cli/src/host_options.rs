@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Context, Result};
 use clap::value_parser;
 use rehook_controller::Backends;
-use rehook_sandbox::{MemoryLimit, Sandbox};
+use rehook_sandbox::{MemoryLimit, Sandbox, Tier};
 use rehook_sources::{Mirror, Remote};
 use tempfile::TempDir;
 
@@ -23,6 +23,9 @@ pub struct SandboxOptions {
     /// Where compiled and fetched modules are kept [default: rehook in the user's cache folder]
     #[arg(long, env = "REHOOK_CACHE_DIR", value_name = "DIR")]
     cache_dir: Option<PathBuf>,
+    /// The baseline compiler is several times quicker, and its code slower [default: baseline in new, build, test and dev]
+    #[arg(long, env = "REHOOK_COMPILER")]
+    compiler: Option<Compiler>,
     /// How long compiling one module may take, in seconds
     #[arg(long, env = "REHOOK_COMPILE_TIMEOUT", value_name = "SECS", default_value_t = 300)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
@@ -34,6 +37,12 @@ pub struct SandboxOptions {
     /// How much memory all calls and compiles may take together, in MiB, from 16 up [default: 3/4 of the container's limit]
     #[arg(long, env = "REHOOK_MEMORY_BUDGET", value_name = "MIB", value_parser = value_parser!(u32).range(16..=1 << 24))]
     memory_budget: Option<u32>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Compiler {
+    Optimizing,
+    Baseline,
 }
 
 pub enum Cache {
@@ -72,11 +81,16 @@ impl SandboxOptions {
         }
     }
 
-    pub fn open(&self, cache: &Cache, concurrency: usize) -> Result<Sandbox> {
+    pub fn open(&self, cache: &Cache, concurrency: usize, usual: Tier) -> Result<Sandbox> {
         let program = env::current_exe().context("cannot find the rehook binary, which compiles modules")?;
         Sandbox::new(rehook_sandbox::Options {
             cache_dir: cache.folder("compiled"),
             compile_command: vec![program.into(), "compile-module".into()],
+            tier: match self.compiler {
+                Some(Compiler::Optimizing) => Tier::Optimizing,
+                Some(Compiler::Baseline) => Tier::Baseline,
+                None => usual,
+            },
             compile_timeout: Duration::from_secs(self.compile_timeout.into()),
             compile_memory_mib: self.compile_memory,
             memory: self.memory_budget.map_or_else(cgroup::memory_limit, MemoryLimit::Hard),

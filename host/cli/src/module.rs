@@ -18,7 +18,7 @@ use rehook_engine::{
     hooks::{Compiler, Hooks},
     module::{ModuleRequest, ModuleSource},
 };
-use rehook_sandbox::Sandbox;
+use rehook_sandbox::{Sandbox, Tier};
 use rehook_sources::{Pinned, Remote, user_docker_configs};
 use serde_json::{Map, Value};
 
@@ -70,8 +70,17 @@ pub struct LoadedModule {
 
 impl LoaderArgs {
     pub fn open(&self) -> Result<Loader<'_>> {
+        self.open_with(Tier::Optimizing)
+    }
+
+    /// For a module that is edited more often than it is called.
+    pub fn open_for_author(&self) -> Result<Loader<'_>> {
+        self.open_with(Tier::quickest())
+    }
+
+    fn open_with(&self, tier: Tier) -> Result<Loader<'_>> {
         let cache = self.sandbox.cache()?;
-        Ok(Loader { sandbox: self.sandbox.open(&cache, CALLS_AT_ONCE)?.into(), cache, sources: &self.sources })
+        Ok(Loader { sandbox: self.sandbox.open(&cache, CALLS_AT_ONCE, tier)?.into(), cache, sources: &self.sources })
     }
 }
 

@@ -29,7 +29,9 @@ pub fn unpack_sdk(language: &str, folder: &Path) -> Result<()> {
         fs::remove_dir_all(folder).with_context(|| format!("cannot remove {}", folder.display()))?;
     }
     replace_file(&folder.join(".files"), listing.as_bytes())?;
-    files.iter().try_for_each(|(path, text)| replace_file(&folder.join(path), text.as_bytes()))
+    // In a project, the language's own SDK is in the folder `sdk`.
+    let placed = |text: &str| text.replace(r#"{ path = "../rust" }"#, r#"{ path = "../sdk" }"#);
+    files.iter().try_for_each(|(path, text)| replace_file(&folder.join(path), placed(text).as_bytes()))
 }
 
 /// Writes a file whole or not at all, unless it has this content already.

@@ -1,16 +1,13 @@
 //! A Go project that wraps a Helm chart. All that knows Helm is in its SDK, `plugins/sdk/helm`.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::{carried, languages::GO};
-
-const MODULE: &str = "rehook.dev/helm";
-
-pub fn is_wrapped_by(project: &Path) -> bool {
-    fs::read_to_string(project.join("go.mod")).is_ok_and(|text| text.contains(MODULE))
-}
+use crate::{
+    carried,
+    languages::{GO, HELM_SDK},
+};
 
 /// Packs the project's chart for embedding, after copying it from `source` if there is one. Gives the config that the
 /// chart's defaults need then.
@@ -19,7 +16,7 @@ pub fn pack(project: &Path, source: Option<&Path>) -> Result<String> {
     let packer = std::path::absolute(project)?.join(".rehook/pack");
     let mut go = GO.command();
     go.current_dir(project).env_remove("GOOS").env_remove("GOARCH");
-    GO.run(go.args(["build", "-trimpath", "-buildvcs=false", "-o"]).arg(&packer).arg(format!("{MODULE}/cmd/pack")))?;
+    GO.run(go.args(["build", "-trimpath", "-buildvcs=false", "-o"]).arg(&packer).arg(format!("{HELM_SDK}/cmd/pack")))?;
     let source = source.map(std::path::absolute).transpose()?;
     let output = std::process::Command::new(&packer).current_dir(project).args(source).output();
     let output = output.with_context(|| format!("cannot run {}", packer.display()))?;

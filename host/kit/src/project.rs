@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 
-use crate::{Language, carried, chart, replace_file, template::Names};
+use crate::{Language, carried, chart, languages::wraps_chart, replace_file, template::Names};
 
 pub struct Project {
     folder: PathBuf,
@@ -79,7 +79,7 @@ impl Project {
     pub fn build(&self) -> Result<PathBuf> {
         self.unpack_sdk()?;
         let folder = self.folder.canonicalize().with_context(|| format!("cannot read {}", self.folder.display()))?;
-        if chart::is_wrapped_by(&folder) {
+        if wraps_chart(&folder) {
             chart::pack(&folder, None)?;
         }
         let component = self.folder.join("plugin.wasm");

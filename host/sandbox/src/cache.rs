@@ -13,7 +13,10 @@ use std::{
 use rehook_core::Digest;
 use sha2::{Digest as _, Sha256};
 
+use crate::code::Code;
+
 const MAX_BYTES: u64 = 1 << 30;
+const PIECE_BYTES: usize = 32 << 10;
 const SUFFIX: &str = ".compiled";
 
 pub struct Cache {
@@ -29,9 +32,10 @@ impl Cache {
         Ok(cache)
     }
 
-    pub fn read(&self, digest: &Digest) -> Option<Vec<u8>> {
+    pub fn read(&self, digest: &Digest) -> Option<Code> {
         let name = self.name(digest);
-        let code = self.read_checked(&name);
+        // SAFETY: only the worker's output is cached, and the entry's owner and checksum are checked.
+        let code = unsafe { Code::new(self.nameless_file().ok(), |to| self.copy_checked(&name, to)) };
         code.inspect_err(|error| {
             if error.kind() != io::ErrorKind::NotFound {
                 tracing::warn!("ignoring {}: {error}", self.folder.join(&name).display());
@@ -50,7 +54,7 @@ impl Cache {
         // With this suffix, a file that a crash leaves behind is evicted like any entry.
         let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(&self.folder)?;
         file.write_all(code)?;
-        file.write_all(&checksum(&name, code))?;
+        file.write_all(&checksum(&name).chain_update(code).finalize())?;
         file.persist(self.folder.join(name))?.set_modified(SystemTime::now())?;
         self.evict()
     }
@@ -64,18 +68,25 @@ impl Cache {
         ensure_private(&fs::metadata(&self.folder)?)
     }
 
-    fn read_checked(&self, name: &str) -> io::Result<Vec<u8>> {
+    /// In pieces, since a large module's code would otherwise set the host's peak memory.
+    fn copy_checked(&self, name: &str, to: &mut dyn Write) -> io::Result<()> {
         let mut file = File::open(self.folder.join(name))?;
-        ensure_private(&file.metadata()?)?;
-        let mut code = Vec::new();
-        file.read_to_end(&mut code)?;
-        let recorded = code.split_off(code.len().saturating_sub(Sha256::output_size()));
-        if recorded != checksum(name, &code) {
+        let metadata = file.metadata()?;
+        ensure_private(&metadata)?;
+        let (mut checksum, mut recorded, mut piece) = (checksum(name), [0; 32], vec![0; PIECE_BYTES]);
+        let size = (metadata.len() as usize).saturating_sub(recorded.len());
+        for start in (0..size).step_by(PIECE_BYTES) {
+            let piece = &mut piece[..PIECE_BYTES.min(size - start)];
+            file.read_exact(piece)?;
+            checksum.update(&piece);
+            to.write_all(piece)?;
+        }
+        if file.read_exact(&mut recorded).is_err() || recorded != checksum.finalize()[..] {
             return Err(io::Error::other("it is damaged"));
         }
         // Marks it as used. A read-only cache still serves.
         file.set_modified(SystemTime::now()).ok();
-        Ok(code)
+        Ok(())
     }
 
     /// Removes the least recently used entries. Another process may be doing the same, so files can vanish.
@@ -108,8 +119,8 @@ fn ensure_private(metadata: &Metadata) -> io::Result<()> {
     Ok(())
 }
 
-fn checksum(name: &str, code: &[u8]) -> [u8; 32] {
-    Sha256::new().chain_update(name).chain_update(code).finalize().into()
+fn checksum(name: &str) -> Sha256 {
+    Sha256::new().chain_update(name)
 }
 
 #[cfg(test)]
@@ -139,6 +150,6 @@ mod tests {
         let [real, other] = [b"1", b"2"].map(|wasm| Digest::of(wasm));
         cache.write(&real, b"code").unwrap();
         fs::rename(cache.folder.join(cache.name(&real)), cache.folder.join(cache.name(&other))).unwrap();
-        assert_eq!(cache.read(&other), None);
+        assert!(cache.read(&other).is_none());
     }
 }

@@ -1,41 +1,56 @@
 //! Compiled code on its way into an engine.
 
-use std::{fs::File, io::Write, os::fd::AsRawFd, sync::Arc};
+use std::{
+    fs::File,
+    io::{self, Write},
+    os::{fd::AsRawFd, unix::fs::FileExt},
+    sync::Arc,
+};
 
 use rehook_core::Problem;
 use wasmtime::{Engine, Result, component::Component};
 
-use crate::{cache::Cache, runtime::Runtime};
+use crate::runtime::Runtime;
 
-pub struct Code {
-    bytes: Vec<u8>,
+pub struct Code(Place);
+
+enum Place {
     /// Mapped code costs no private memory, and the kernel can drop the pages of a module that is idle. It is a copy
-    /// with no name, so the bytes that were checked are the ones that run, whatever befalls
-    /// the cache.
-    file: Option<File>,
+    /// with no name, so the bytes that were checked are the ones that run, whatever befalls the cache.
+    File(File),
+    Memory(Vec<u8>),
 }
 
 impl Code {
     /// # Safety
-    /// `bytes` are run as they are, so they must be wasmtime's own output, unaltered.
-    pub unsafe fn new(bytes: Vec<u8>, cache: Option<&Cache>) -> Self {
-        let file = cache.and_then(|cache| cache.nameless_file().ok());
-        Self { file: file.filter(|mut file| file.write_all(&bytes).is_ok()), bytes }
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+    /// What `write` gives is run as it is, so it must be wasmtime's own output, unaltered. Nobody else may be
+    /// able to open `nameless`.
+    pub unsafe fn new(nameless: Option<File>, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<Self> {
+        if let Some(mut file) = nameless
+            && write(&mut file).is_ok()
+        {
+            return Ok(Self(Place::File(file)));
+        }
+        let mut bytes = Vec::new();
+        write(&mut bytes).map(|()| Self(Place::Memory(bytes)))
     }
 
     pub fn load(&self, engine: &Engine) -> Result<Component> {
         // SAFETY: the maker vouched for the bytes, and nobody else can open the file.
         unsafe {
-            // A volume that is mounted `noexec` refuses the mapping.
-            let path = self.file.as_ref().map(|file| format!("/proc/self/fd/{}", file.as_raw_fd()));
-            let mapped = path.and_then(|path| Component::deserialize_file(engine, path).ok());
-            mapped.map_or_else(|| Component::deserialize(engine, &self.bytes), Ok)
+            match &self.0 {
+                Place::Memory(bytes) => Component::deserialize(engine, bytes),
+                // A volume that is mounted `noexec` refuses the mapping.
+                Place::File(file) => Component::deserialize_file(engine, format!("/proc/self/fd/{}", file.as_raw_fd()))
+                    .or_else(|_| Component::deserialize(engine, read_whole(file)?)),
+            }
         }
     }
+}
+
+fn read_whole(file: &File) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; file.metadata()?.len() as usize];
+    file.read_exact_at(&mut bytes, 0).map(|()| bytes)
 }
 
 /// What compiled code can be loaded as.

@@ -78,7 +78,7 @@ async fn run_worker(options: &Options, layout: Layout, memory_mib: u32, wasm: &[
         .kill_on_drop(true)
         .spawn()?;
     let wasm_bytes = wasm.len().try_into().map_err(io::Error::other)?;
-    let job = Job { layout, memory_mib, wasm_bytes };
+    let job = Job { layout, tier: options.tier, memory_mib, wasm_bytes };
     // Stays open until the worker has ended, which takes its closing as the parent's death.
     let mut stdin = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
     let send = async {

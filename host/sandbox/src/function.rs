@@ -63,7 +63,8 @@ impl TextFunction {
     /// Blocks the thread. Each run has a fresh instance.
     pub fn run(&self, resource_list: &str, seed: &Arc<[u8]>, limits: &Limits) -> Result<Exit, Problem> {
         let (outcome, state) = self.runtime.run(|share| {
-            let mut store = new_store(self.pre.engine(), Task::Function { seed: seed.clone() }, limits, share);
+            let mut store =
+                new_store(self.pre.engine(), self.runtime.tier, Task::Function { seed: seed.clone() }, limits, share);
             let outcome = self.pre.instantiate(&mut store).and_then(|instance| {
                 let run = instance.get_typed_func::<(&str,), (Result<String, String>,)>(&mut store, EXPORT);
                 let run = run

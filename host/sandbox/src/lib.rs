@@ -25,7 +25,7 @@ mod worker;
 pub use function::{Exit, TextFunction};
 pub use host::{Answer, State};
 pub use memory::MemoryLimit;
-pub use options::Options;
+pub use options::{Options, Tier};
 pub use positions::{ActionPosition, ChildPosition, EffectPosition};
 pub use sandbox::Sandbox;
 pub use wasm::componentize;

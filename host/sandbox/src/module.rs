@@ -34,6 +34,7 @@ use crate::{
     fault,
     host::{State, Task},
     memory::Share,
+    options::Tier,
     runtime::Runtime,
     wasm::invalid,
 };
@@ -85,12 +86,12 @@ impl Module {
                 // What an attempt that found no room has read.
                 reader.take_log();
             }
-            let mut store = new_store(self.usual.pre.engine(), task.clone(), limits, share);
+            let mut store = new_store(self.usual.pre.engine(), self.runtime.tier, task.clone(), limits, share);
             let outcome = match self.usual.pre.instantiate(&mut store) {
                 Ok(instance) => export(&self.usual, &instance, &mut store),
                 Err(error) if error.is::<PoolConcurrencyLimitError>() => self.overflow().and_then(|linked| {
                     let share = store.data_mut().budget.give_up_share();
-                    store = new_store(linked.pre.engine(), task.clone(), limits, share);
+                    store = new_store(linked.pre.engine(), self.runtime.tier, task.clone(), limits, share);
                     export(linked, &linked.pre.instantiate(&mut store)?, &mut store)
                 }),
                 Err(error) => Err(error),
@@ -101,13 +102,13 @@ impl Module {
 }
 
 /// Every limit is in place before instantiation, which can run guest code.
-pub fn new_store(engine: &Engine, task: Task, limits: &Limits, share: Share) -> Store<State> {
+pub fn new_store(engine: &Engine, tier: Tier, task: Task, limits: &Limits, share: Share) -> Store<State> {
     let mut store = Store::new(engine, State::new(task, limits, share));
     store.limiter(|state| &mut state.budget);
     store.set_hostcall_fuel(mib(limits.output_mib));
     store.set_max_component_handles(store.data().max_handles());
     let millis = limits.time_millis;
-    let deadline = Instant::now() + Duration::from_millis(millis.into());
+    let deadline = Instant::now() + Duration::from_millis(millis.into()) * tier.slowness();
     store.set_epoch_deadline(1);
     store.epoch_deadline_callback(move |_| {
         if Instant::now() < deadline {

@@ -9,8 +9,9 @@ use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Result, compone
 
 use crate::{
     budget::MAX_TABLE_ELEMENTS,
-    host::{self, LinkCapabilities, State},
-    memory::{MemoryBudget, MemoryLimit, NoRoom, Share},
+    host::{self, State},
+    memory::{MemoryBudget, NoRoom, Share},
+    options::{Options, Tier},
     ticker::Ticker,
 };
 
@@ -18,8 +19,9 @@ use crate::{
 const SPARE_SLOTS: usize = 32;
 
 /// What a slot resets in place after a call. To hand pages back, and fault them in again, costs more than a small hook.
-const KEPT_MEMORY_BYTES: usize = 512 << 10;
-const KEPT_TABLE_BYTES: usize = 16 << 10;
+/// These hold what an interpreter writes to. Only pages that a call has written count.
+const KEPT_MEMORY_BYTES: usize = 3 << 20;
+const KEPT_TABLE_BYTES: usize = 128 << 10;
 
 /// How linear memory is laid out. Compiled code is tied to one layout.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,9 +33,8 @@ pub enum Layout {
 }
 
 impl Layout {
-    pub fn config(self) -> Config {
-        let mut config = Config::new();
-        config.epoch_interruption(true).generate_address_map(false).wasm_backtrace_max_frames(32.try_into().ok());
+    pub fn config(self, tier: Tier) -> Config {
+        let mut config = tier.config();
         if self == Self::Compact {
             config.memory_reservation(0).memory_reservation_for_growth(32 << 20).memory_guard_size(64 << 10);
         }
@@ -44,6 +45,7 @@ impl Layout {
 /// Each linker carries its engine. Both engines run the same compiled code.
 pub struct Runtime {
     pub layout: Layout,
+    pub tier: Tier,
     pub pooled: Option<Linker<State>>,
     pub on_demand: Linker<State>,
     pub ticker: Ticker,
@@ -51,16 +53,17 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    pub fn new(concurrency: usize, memory: MemoryLimit, capabilities: LinkCapabilities) -> Result<Self> {
-        let reserve = |slots| Engine::new(Layout::Reserved.config().allocation_strategy(pool(slots)));
+    pub fn new(&Options { concurrency, memory, capabilities, tier, .. }: &Options) -> Result<Self> {
+        let reserve = |slots| Engine::new(Layout::Reserved.config(tier).allocation_strategy(pool(slots)));
         // A pool that only just fits would leave no room for the calls that run outside it.
         let pooled = (reserve(concurrency + SPARE_SLOTS).map(drop).and_then(|()| reserve(concurrency)))
             .inspect_err(|error| tracing::info!("no room for an instance pool, so calls will be slower: {error:#}"))
             .ok();
         let layout = if pooled.is_some() { Layout::Reserved } else { Layout::Compact };
-        let on_demand = Engine::new(&layout.config())?;
+        let on_demand = Engine::new(&layout.config(tier))?;
         Ok(Self {
             layout,
+            tier,
             memory: MemoryBudget::new(memory),
             pooled: pooled.as_ref().map(|engine| host::linker(engine, capabilities)).transpose()?,
             on_demand: host::linker(&on_demand, capabilities)?,

@@ -49,8 +49,7 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new(options: Options) -> anyhow::Result<Self> {
         ensure!(!options.compile_command.is_empty(), "the compile command is empty");
-        let runtime =
-            Runtime::new(options.concurrency, options.memory, options.capabilities).map_err(anyhow::Error::from);
+        let runtime = Runtime::new(&options).map_err(anyhow::Error::from);
         let runtime = Arc::new(runtime.context("cannot start the Wasm engine")?);
         let cache = Cache::open(&options.cache_dir, runtime.compatibility())
             .inspect_err(|error| {
@@ -86,29 +85,30 @@ impl Sandbox {
     async fn load_cached<T: Loadable>(&self, digest: &Digest) -> Result<Option<T>, Problem> {
         let (runtime, cache, digest) = (self.runtime.clone(), self.cache.clone(), digest.clone());
         blocking(move || {
-            let Some(bytes) = cache.as_ref().and_then(|cache| cache.read(&digest)) else { return Ok(None) };
-            // SAFETY: only the worker's output is cached, and the cache checked its owner and checksum.
-            let code = unsafe { Code::new(bytes, cache.as_deref()) };
+            let Some(code) = cache.and_then(|cache| cache.read(&digest)) else { return Ok(None) };
             T::from_compiled(&runtime, &code).ok().transpose()
         })
         .await
     }
 
     async fn load_afresh<T: Loadable>(&self, digest: Digest, wasm: Vec<u8>, queue: &Semaphore) -> Result<T, Problem> {
-        let code = {
+        let bytes = {
             let _permit = queue.acquire().await;
             tracing::debug!(%digest, "compiling");
             compile(&self.options, &self.runtime, &wasm).await?
         };
         let (runtime, cache) = (self.runtime.clone(), self.cache.clone());
         blocking(move || {
+            let file = cache.as_ref().and_then(|cache| cache.nameless_file().ok());
             // SAFETY: the code comes straight from the worker.
-            let code = unsafe { Code::new(code, cache.as_deref()) };
-            let module = T::from_compiled(&runtime, &code).map_err(|error| {
-                let message = format!("cannot load the compiled module: {error:#}; if rehook was upgraded, restart it");
-                Problem::new(reason::MODULE_UNAVAILABLE, message)
-            })?;
-            if let Some(Err(error)) = cache.map(|cache| cache.write(&digest, code.bytes())) {
+            let code = unsafe { Code::new(file, |to| to.write_all(&bytes)) };
+            let module =
+                code.map_err(Into::into).and_then(|code| T::from_compiled(&runtime, &code)).map_err(|error| {
+                    let message =
+                        format!("cannot load the compiled module: {error:#}; if rehook was upgraded, restart it");
+                    Problem::new(reason::MODULE_UNAVAILABLE, message)
+                })?;
+            if let Some(Err(error)) = cache.map(|cache| cache.write(&digest, &bytes)) {
                 tracing::warn!(%digest, "cannot cache the compiled module: {error}");
             }
             module

@@ -13,6 +13,7 @@ use wasmtime::{Engine, OutOfMemory};
 
 use crate::{
     budget::mib,
+    options::Tier,
     runtime::Layout,
     wasm::{componentize, invalid, quote},
 };
@@ -21,13 +22,14 @@ pub const REFUSED: u8 = 65;
 
 pub struct Job {
     pub layout: Layout,
+    pub tier: Tier,
     pub memory_mib: u32,
     pub wasm_bytes: u32,
 }
 
 impl Job {
     pub fn encode(&self) -> Vec<u8> {
-        [self.layout as u32, self.memory_mib, self.wasm_bytes].map(u32::to_le_bytes).concat()
+        [self.layout as u32, self.tier as u32, self.memory_mib, self.wasm_bytes].map(u32::to_le_bytes).concat()
     }
 
     fn read(input: &mut impl Read) -> io::Result<Self> {
@@ -36,7 +38,8 @@ impl Job {
             input.read_exact(&mut bytes).map(|()| u32::from_le_bytes(bytes))
         };
         let layout = if number()? == Layout::Compact as u32 { Layout::Compact } else { Layout::Reserved };
-        Ok(Self { layout, memory_mib: number()?, wasm_bytes: number()? })
+        let tier = if number()? == Tier::Baseline as u32 { Tier::Baseline } else { Tier::Optimizing };
+        Ok(Self { layout, tier, memory_mib: number()?, wasm_bytes: number()? })
     }
 }
 
@@ -57,7 +60,7 @@ fn work() -> anyhow::Result<ExitCode> {
         io::copy(&mut io::stdin(), &mut io::sink()).ok();
         std::process::exit(1)
     })?;
-    let engine = Engine::new(&job.layout.config())?;
+    let engine = Engine::new(&job.layout.config(job.tier))?;
     limit_memory(job.memory_mib)?;
 
     let (answer, code) = match compile(&engine, &wasm)? {

@@ -57,3 +57,9 @@ fn has_guest_target(machine: &Machine) -> bool {
             .is_ok_and(|folder| Path::new(folder.trim()).is_dir())
     })
 }
+
+/// Flags for rustc, as a TOML array. Panics name their libraries' files, and these keep the builder's folder out of that.
+pub fn portable_flags() -> String {
+    let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
+    format!("{:?}", Vec::from_iter(home.map(|home| format!("--remap-path-prefix={}=/cargo", home.display()))))
+}

@@ -21,7 +21,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 pub use catalog::OLDEST_KUBERNETES;
-pub use guest::{GUEST_TARGET, GuestToolchain};
+pub use guest::{GUEST_TARGET, GuestToolchain, portable_flags};
 use machine::Machine;
 pub use node::NodePrograms;
 pub use openssh::OpenSsh;

@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")/../../.."
 root=$PWD
-modules="plugins/postgres plugins/sdk/go plugins/sdk/go/tests plugins/sdk/helm plugins/templates/go tests/conformance/go tests/kit/go-workload"
+modules="plugins/postgres plugins/sdk/go plugins/sdk/go/tests plugins/sdk/helm plugins/templates/go tests/bench/guest tests/conformance/go tests/kit/go-sample tests/kit/go-workload"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 

@@ -1,8 +1,10 @@
 package rehook
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -64,7 +66,39 @@ type hostStatus struct {
 	} `json:"conditions" description:"Synced says whether all children are applied, and Ready whether they work."`
 }
 
+// markedPackages is set by rehook build: PACKAGE=FILE:LINE, with commas, for each package with kubebuilder markers.
+var markedPackages string
+
+// refuseMarkers keeps a CRD from quietly lacking the rules and defaults that its author wrote in comments.
+func refuseMarkers(t reflect.Type, seen map[reflect.Type]bool) error {
+	if t == nil || seen[t] || markedPackages == "" {
+		return nil
+	}
+	seen[t] = true
+	for entry := range strings.SplitSeq(markedPackages, ",") {
+		if place, isMarked := strings.CutPrefix(entry, t.PkgPath()+"="); isMarked {
+			return fmt.Errorf("%s has a kubebuilder marker, which a schema that is derived from %v would lack; "+
+				"write the markers as struct tags, or add controller-gen's CRD to Manifests and call Serves", place, t)
+		}
+	}
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return refuseMarkers(t.Elem(), seen)
+	case reflect.Struct:
+		for f := range t.Fields() {
+			if err := refuseMarkers(f.Type, seen); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (c CRD) versions(isParent, isHub bool) ([]any, error) {
+	seen := map[reflect.Type]bool{}
+	if err := cmp.Or(refuseMarkers(reflect.TypeOf(c.Spec), seen), refuseMarkers(reflect.TypeOf(c.Status), seen)); err != nil {
+		return nil, err
+	}
 	schema, err := c.objectSchema()
 	if err != nil {
 		return nil, err

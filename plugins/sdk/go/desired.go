@@ -140,7 +140,7 @@ func (d *Desired) RunAgainAfter(delay time.Duration) {
 }
 
 func (d *Desired) encode(what string, value any) string {
-	text, err := Marshal(value)
+	text, err := marshalUnsorted(value)
 	if err != nil && d.unwritable == nil {
 		d.unwritable = noJSONForm(what, err)
 	}

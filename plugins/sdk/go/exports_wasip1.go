@@ -2,12 +2,14 @@ package rehook
 
 import (
 	"slices"
+	_ "time/tzdata" // There are no files to read time zones from.
 
 	"rehook.dev/sdk/internal/abi"
 )
 
 //go:wasmexport rehook:plugin/describe@0.1.0#describe
 func exportDescribe(handle uint32) uint32 {
+	resume()
 	defer reportPanic()
 	defer abi.DropDescriptor(handle)
 	if registered.Describe == nil || registered.Reconcile == nil {
@@ -41,6 +43,7 @@ func exportFinalize(seen, wanted uint32) uint32 {
 }
 
 func callHook(hook Hook, seen, wanted uint32) uint32 {
+	resume()
 	defer reportPanic()
 	result, failure := Run(hook, realHost(seen))
 	sendResult(result, wanted)
@@ -52,6 +55,7 @@ func callHook(hook Hook, seen, wanted uint32) uint32 {
 
 //go:wasmexport rehook:plugin/validate@0.1.0#validate
 func exportValidate(seen, request uint32) uint32 {
+	resume()
 	defer reportPanic()
 	failure := RunValidate(registered.Validate, realHost(seen), realReview(request))
 	abi.DropObserved(seen)
@@ -61,6 +65,7 @@ func exportValidate(seen, request uint32) uint32 {
 
 //go:wasmexport rehook:plugin/mutate@0.1.0#mutate
 func exportMutate(seen, request uint32) uint32 {
+	resume()
 	defer reportPanic()
 	object, failure := RunMutate(registered.Mutate, realHost(seen), realReview(request))
 	abi.DropObserved(seen)
@@ -70,6 +75,7 @@ func exportMutate(seen, request uint32) uint32 {
 
 //go:wasmexport rehook:plugin/convert@0.1.0#convert
 func exportConvert(seen, request uint32) uint32 {
+	resume()
 	defer reportPanic()
 	object, failure := RunConvert(registered.Convert, realHost(seen), realConversion(request))
 	abi.DropObserved(seen)

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A field is a struct's field as JSON has it.
@@ -17,8 +18,13 @@ type field struct {
 	quoted   bool
 }
 
+var knownFields sync.Map
+
 // fieldsOf flattens embedded structs, and leaves out what encoding/json does.
 func fieldsOf(t reflect.Type) []field {
+	if known, isKnown := knownFields.Load(t); isKnown {
+		return known.([]field)
+	}
 	var own, promoted []field
 	for f := range t.Fields() {
 		tag := f.Tag.Get("json")
@@ -44,6 +50,7 @@ func fieldsOf(t reflect.Type) []field {
 			own = append(own, inner)
 		}
 	}
+	knownFields.Store(t, own)
 	return own
 }
 

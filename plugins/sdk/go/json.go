@@ -9,7 +9,10 @@ import (
 	"strings"
 )
 
-// Marshal gives a value's JSON as the host gets it: compact, with sorted keys, and with the apiVersion and kind of a
+// Go escapes these two characters, and the other SDKs do not. The first pair steps over a literal backslash.
+var unescape = strings.NewReplacer(`\\`, `\\`, `\u2028`, "\u2028", `\u2029`, "\u2029")
+
+// Marshal gives a value's JSON as [ShortHash] takes it: compact, with sorted keys, and with the apiVersion and kind of a
 // type of k8s.io/api filled in.
 func Marshal(value any) (string, error) {
 	data, err := json.Marshal(value)
@@ -31,9 +34,23 @@ func Marshal(value any) (string, error) {
 	if err := encoder.Encode(tree); err != nil {
 		return "", err
 	}
-	// Go escapes these two characters, and the other SDKs do not. The first pair steps over a literal backslash.
-	unescape := strings.NewReplacer(`\\`, `\\`, `\u2028`, "\u2028", `\u2029`, "\u2029")
 	return unescape.Replace(strings.TrimSuffix(text.String(), "\n")), nil
+}
+
+// marshalUnsorted means the same as [Marshal], for a third of the work.
+func marshalUnsorted(value any) (string, error) {
+	data, err := json.Marshal(value)
+	fields, isObject := strings.CutPrefix(string(data), "{")
+	if !isObject {
+		return string(data), err
+	}
+	switch kind, isBuiltin := builtinKind(reflect.TypeOf(value)); {
+	case !isBuiltin:
+		return string(data), nil
+	case strings.HasPrefix(fields, `"metadata"`):
+		return `{"apiVersion":"` + kind.APIVersion + `","kind":"` + kind.Kind + `",` + fields, nil
+	}
+	return Marshal(value)
 }
 
 // ShortHash gives sixteen hex digits that change when the value does: the start of the SHA-256 of its JSON, with keys

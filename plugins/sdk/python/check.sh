@@ -4,6 +4,8 @@ set -eu
 cd "$(dirname "$0")/../../.."
 sdk=plugins/sdk/python
 projects="plugins/templates/python plugins/webapp-python tests/conformance/python"
+# Its libraries are not installed here, so it is only linted.
+untyped=tests/kit/python-libraries
 work=${CARGO_TARGET_DIR:-$PWD/target}/python-checks
 bin=$work/venv/bin
 # The binary carries the SDK's folder, and would be built again for anything left in it.
@@ -22,8 +24,8 @@ install() {
 case "${1:-}" in
 lint)
     install
-    "$bin/ruff" format --no-cache --config $sdk/ruff.toml --check $sdk $projects
-    "$bin/ruff" check --no-cache --config $sdk/ruff.toml $sdk $projects
+    "$bin/ruff" format --no-cache --config $sdk/ruff.toml --check $sdk $projects $untyped
+    "$bin/ruff" check --no-cache --config $sdk/ruff.toml $sdk $projects $untyped
     rm -rf "$work/bindings"
     "$bin/componentize-py" --quiet --wit-path wit --world plugin bindings "$work/bindings"
     export MYPYPATH="$sdk:$work/bindings"

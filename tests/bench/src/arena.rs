@@ -30,12 +30,14 @@ pub struct Arena<'a> {
     pub admin: Api,
     /// Every contender logs in as the one account whose requests the server logs.
     pub kubeconfig: PathBuf,
+    /// Which build of `webapp` it installs.
+    pub guest: &'static str,
 }
 
 #[derive(Clone, Copy)]
 pub struct Requests {
     pub all: usize,
-    /// To parents, children and events.
+    /// To parents, children and their events.
     pub writes: usize,
 }
 
@@ -44,7 +46,7 @@ impl<'a> Arena<'a> {
     pub async fn start(options: &'a Options) -> Result<Self> {
         let cluster = LocalCluster::without_controllers().await?;
         let admin = Api::new(cluster.kubeconfig()).await?;
-        let mut arena = Self { options, cluster, admin, kubeconfig: PathBuf::new() };
+        let mut arena = Self { options, cluster, admin, kubeconfig: PathBuf::new(), guest: "webapp.wasm" };
         let crds = arena.cluster.folder().join("crds.yaml");
         fs::write(&crds, arena.rehook(&["crds"])?)?;
         arena.kubectl(&["apply", "--server-side", "-f", "deploy/rbac.yaml", "-f", &crds.display().to_string()])?;
@@ -70,7 +72,7 @@ impl<'a> Arena<'a> {
 
     /// The `webapp` plugin under the fleet's group. `mark` changes its digest and nothing else.
     pub fn module(&self, fleet: &Fleet, mark: u8) -> Result<String> {
-        let mut wasm = fs::read(self.options.modules.join("webapp.wasm"))?;
+        let mut wasm = fs::read(self.options.modules.join(self.guest))?;
         let (from, to) = (format!("{}/v1", Fleet::main().group()), format!("{}/v1", fleet.group()));
         let places: Vec<usize> = (0..wasm.len()).filter(|&at| wasm[at..].starts_with(from.as_bytes())).collect();
         places.into_iter().for_each(|at| wasm[at..at + from.len()].copy_from_slice(to.as_bytes()));
@@ -137,9 +139,10 @@ impl<'a> Arena<'a> {
             }
             let is_write =
                 !matches!(verb, "get" | "list" | "watch") && !text_at(&event, "/requestURI").contains("dryRun=");
+            // A Plugin has no namespace, so the Events of its rollouts go to `default`, which no fleet uses.
+            let is_in_fleet = !["", "default", HOST_NAMESPACE].contains(&text_at(&event, "/objectRef/namespace"));
             requests.all += 1;
-            requests.writes +=
-                usize::from(is_write && !["", HOST_NAMESPACE].contains(&text_at(&event, "/objectRef/namespace")));
+            requests.writes += usize::from(is_write && is_in_fleet);
         }
         Ok(requests)
     }

@@ -27,7 +27,7 @@ pub fn draw(figures: &Figures, parents: u32) -> String {
         for (contender, spread) in rows {
             y += ROW;
             let [least, median, most] = spread.map(|value| LEFT + value / longest * LONGEST_BAR);
-            let colour = if contender == Contender::Rehook { "#d9662b" } else { "#9aa5b1" };
+            let colour = if contender.is_rehook() { "#d9662b" } else { "#9aa5b1" };
             shapes.extend([
                 format!(r#"<text x="10" y="{y}">{}</text>"#, contender.name()),
                 format!(

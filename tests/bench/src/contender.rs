@@ -13,10 +13,16 @@ pub enum Contender {
     /// The operator, making new children with plain creates.
     CreatingOperator,
     Rehook,
+    /// rehook, with the plugin written in Go.
+    GoGuest,
 }
 
 impl Contender {
-    pub const ALL: [Self; 4] = [Self::Floor, Self::Operator, Self::CreatingOperator, Self::Rehook];
+    pub const ALL: [Self; 5] = [Self::Floor, Self::Operator, Self::CreatingOperator, Self::Rehook, Self::GoGuest];
+
+    pub fn is_rehook(self) -> bool {
+        matches!(self, Self::Rehook | Self::GoGuest)
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -24,6 +30,7 @@ impl Contender {
             Self::Operator => "controller-runtime",
             Self::CreatingOperator => "controller-runtime, creates",
             Self::Rehook => "rehook",
+            Self::GoGuest => "rehook, Go guest",
         }
     }
 
@@ -32,13 +39,13 @@ impl Contender {
         let host = Self::Rehook.start(arena, &Fleet::main())?;
         for fleet in fleets {
             arena.rehook(&["install", &arena.module(fleet, 0)?, "--name", &fleet.name, "--yes"])?;
-            if self != Self::Rehook {
+            if !self.is_rehook() {
                 // The CRD outlives its plugin.
                 arena.rehook(&["uninstall", &fleet.name, "--yes"])?;
             }
         }
         host.stop()?;
-        if self == Self::Rehook {
+        if self.is_rehook() {
             return Ok(());
         }
         let binding = ["--clusterrole=cluster-admin", "--serviceaccount=rehook-system:rehook"];
@@ -55,13 +62,15 @@ impl Contender {
         let mut command = Command::new(match self {
             Self::Floor => env::current_exe()?,
             Self::Operator | Self::CreatingOperator => options.operator.clone(),
-            Self::Rehook => options.rehook.clone(),
+            Self::Rehook | Self::GoGuest => options.rehook.clone(),
         });
         match self {
             Self::Floor => command.arg("floor"),
             Self::Operator => command.args([workers, format!("--group={}", fleet.group())]),
             Self::CreatingOperator => command.args([workers, format!("--group={}", fleet.group()), "--create".into()]),
-            Self::Rehook => command.args(["run", &workers, "--cache-dir"]).arg(options.out.join("cache")),
+            Self::Rehook | Self::GoGuest => {
+                command.args(["run", &workers, "--cache-dir"]).arg(options.out.join("cache"))
+            }
         };
         command.args(more_flags).env_clear().env("KUBECONFIG", &arena.kubeconfig);
         Process::start(&mut command, &options.out.join(format!("{}.log", self.name().replace(", ", "-"))))

@@ -25,9 +25,16 @@ pub enum Measure {
     DenseResidentMib,
     WebAppCallMicros,
     TenChildrenCallMicros,
+    SaveSeconds,
+    SaveCpuSeconds,
     TenfoldSeconds,
     TenfoldCpuSeconds,
     TenfoldPeakMib,
+    HugeSeconds,
+    HugeCpuSeconds,
+    HugePeakMib,
+    HugeResumeSeconds,
+    HugeRehearsalSeconds,
 }
 
 #[derive(Default)]

@@ -25,6 +25,7 @@ pub async fn measure(options: &Options, figures: &mut Figures) -> Result<()> {
     let sandbox = Sandbox::new(rehook_sandbox::Options {
         cache_dir: options.out.join("cache/compiled"),
         compile_command: vec![options.rehook.clone().into(), "compile-module".into()],
+        tier: rehook_sandbox::Tier::Optimizing,
         compile_timeout: Duration::from_secs(600),
         compile_memory_mib: 4096,
         memory: rehook_sandbox::MemoryLimit::Soft(1024),

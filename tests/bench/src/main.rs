@@ -10,6 +10,7 @@ mod figures;
 mod floor;
 mod hooks;
 mod process;
+mod saves;
 mod targets;
 mod trials;
 #[path = "../../../plugins/webapp/src/plugin.rs"]
@@ -82,6 +83,10 @@ enum Part {
     Hooks,
     /// Ten times as many parents
     Scale,
+    /// Saves in `rehook dev`
+    Saves,
+    /// Fifty times as many parents, with one child each. It runs once
+    Huge,
 }
 
 #[tokio::main]
@@ -91,7 +96,7 @@ async fn main() -> Result<()> {
         Command::Run(options) => options,
     };
     let mut figures = Figures::default();
-    let all = [Part::Fleet, Part::Admission, Part::Density, Part::Hooks, Part::Scale];
+    let all = [Part::Fleet, Part::Admission, Part::Density, Part::Hooks, Part::Saves, Part::Scale, Part::Huge];
     for repeat in 0..options.repeats {
         for &part in if options.only.is_empty() { &all[..] } else { &options.only } {
             match part {
@@ -99,6 +104,9 @@ async fn main() -> Result<()> {
                 Part::Admission => admission::measure(&options, &mut figures).await?,
                 Part::Density => trials::density(&options, &mut figures).await?,
                 Part::Hooks => hooks::measure(&options, &mut figures).await?,
+                Part::Saves => saves::measure(&options, &mut figures).await?,
+                Part::Huge if repeat > 0 => {}
+                Part::Huge => trials::huge(&options, &mut figures).await?,
                 Part::Scale if repeat >= options.scale_repeats => {}
                 Part::Scale => trials::scale(&options, &mut figures).await?,
             }

@@ -1,5 +1,6 @@
 //! What rehook aims for, as ratios of medians within one run.
 
+use Divisor::*;
 use serde::Serialize;
 
 use crate::figures::{
@@ -8,26 +9,46 @@ use crate::figures::{
 };
 
 const GO: &str = "controller-runtime";
+const OURS: &str = "rehook";
+const GO_GUEST: &str = "rehook, Go guest";
 
-/// A measure of rehook, what it is divided by, and the most that it may then be.
-type Target = (&'static str, Measure, Option<(Measure, &'static str, f64)>, f64);
+/// A measure and whose it is, what it is divided by, and the most that it may then be.
+type Target = (&'static str, (Measure, &'static str), Divisor, f64);
 
-const TARGETS: [Target; 15] = [
-    ("Time to converge, to the floor's", ConvergeSeconds, Some((ConvergeSeconds, "floor", 1.0)), 1.15),
-    ("Time to converge, to controller-runtime's", ConvergeSeconds, Some((ConvergeSeconds, GO, 1.0)), 1.0),
-    ("Requests for each new parent", RequestsEach, None, 4.1),
-    ("Writes at rest and on a restart", WritesAtRestAndRestart, None, 0.0),
-    ("Writes on a same-output swap", WritesOnSwap, None, 0.0),
-    ("CPU, to controller-runtime's", CpuSeconds, Some((CpuSeconds, GO, 1.0)), 0.6),
-    ("Peak memory, to controller-runtime's", PeakMib, Some((PeakMib, GO, 1.0)), 0.5),
-    ("Private memory of many plugins, to as many operators'", DensePrivateMib, Some((DensePrivateMib, GO, 1.0)), 0.1),
-    ("p99 of an edit, to controller-runtime's", EditP99Millis, Some((EditP99Millis, GO, 1.0)), 1.0),
-    ("p99 of an edit beside a backlog, to its quiet one", BusyEditP99Millis, Some((EditP99Millis, "rehook", 1.0)), 3.0),
-    ("p99 of an admission, to controller-runtime's", AdmissionP99Millis, Some((AdmissionP99Millis, GO, 1.0)), 1.0),
-    ("A fresh call, to native code", WebAppCallMicros, Some((WebAppCallMicros, "native", 1.0)), 2.5),
-    ("Rehearsing a same-output swap, to converging", RehearsalSeconds, Some((ConvergeSeconds, "rehook", 1.0)), 0.1),
-    ("CPU for each parent, with ten times as many", TenfoldCpuSeconds, Some((CpuSeconds, "rehook", 10.0)), 1.2),
-    ("Memory for each parent, with ten times as many", TenfoldPeakMib, Some((PeakMib, "rehook", 10.0)), 1.2),
+enum Divisor {
+    One,
+    /// The same measure, of this contender or language.
+    ThatOf(&'static str),
+    /// Another measure of rehook, times this.
+    Own(Measure, f64),
+}
+
+#[rustfmt::skip]
+const TARGETS: [Target; 24] = [
+    ("Time to converge, to the floor's", (ConvergeSeconds, OURS), ThatOf("floor"), 1.15),
+    ("Time to converge, to controller-runtime's", (ConvergeSeconds, OURS), ThatOf(GO), 1.0),
+    ("Time to converge, to that with plain creates", (ConvergeSeconds, OURS), ThatOf("controller-runtime, creates"), 1.0),
+    ("Requests for each new parent", (RequestsEach, OURS), One, 4.1),
+    ("Writes at rest and on a restart", (WritesAtRestAndRestart, OURS), One, 0.0),
+    ("Writes on a same-output swap", (WritesOnSwap, OURS), One, 0.0),
+    ("CPU, to controller-runtime's", (CpuSeconds, OURS), ThatOf(GO), 0.45),
+    ("Peak memory, to controller-runtime's", (PeakMib, OURS), ThatOf(GO), 0.45),
+    ("CPU with a Go guest, to controller-runtime's", (CpuSeconds, GO_GUEST), ThatOf(GO), 1.0),
+    ("Peak memory with a Go guest, to controller-runtime's", (PeakMib, GO_GUEST), ThatOf(GO), 1.0),
+    ("Private memory of many plugins, to as many operators'", (DensePrivateMib, OURS), ThatOf(GO), 0.1),
+    ("p99 of an edit, to controller-runtime's", (EditP99Millis, OURS), ThatOf(GO), 1.0),
+    ("p99 of an edit beside a backlog, to its quiet one", (BusyEditP99Millis, OURS), Own(EditP99Millis, 1.0), 3.0),
+    ("p99 of an admission, to controller-runtime's", (AdmissionP99Millis, OURS), ThatOf(GO), 1.0),
+    ("A fresh call, to native code", (WebAppCallMicros, OURS), ThatOf("native"), 2.5),
+    ("A fresh call in Go, to Rust's", (TenChildrenCallMicros, "Go"), ThatOf("Rust"), 8.0),
+    ("A fresh call in TypeScript, to Rust's", (TenChildrenCallMicros, "TypeScript"), ThatOf("Rust"), 20.0),
+    ("A fresh call in Python, to Rust's", (TenChildrenCallMicros, "Python"), ThatOf("Rust"), 40.0),
+    ("CPU of a save in Go, to Rust's", (SaveCpuSeconds, "Go"), ThatOf("Rust"), 3.0),
+    ("CPU of a save in TypeScript, to Rust's", (SaveCpuSeconds, "TypeScript"), ThatOf("Rust"), 3.0),
+    ("CPU of a save in Python, to Rust's", (SaveCpuSeconds, "Python"), ThatOf("Rust"), 3.0),
+    ("Rehearsing a same-output swap, to converging", (RehearsalSeconds, OURS), Own(ConvergeSeconds, 1.0), 0.1),
+    ("CPU for each parent, with ten times as many", (TenfoldCpuSeconds, OURS), Own(CpuSeconds, 10.0), 1.1),
+    ("Memory for each parent, with ten times as many", (TenfoldPeakMib, OURS), Own(PeakMib, 10.0), 1.2),
 ];
 
 #[derive(Serialize)]
@@ -42,9 +63,13 @@ pub struct Verdict {
 /// Leaves out the targets whose parts did not run.
 pub fn judge(figures: &Figures) -> Vec<Verdict> {
     let median = |measure, subject| figures.spread(measure, subject).map(|[_, median, _]| median);
-    let verdict = |(target, measure, base, at_most): Target| {
-        let divisor = base.map_or(Some(1.0), |(measure, subject, times)| Some(median(measure, subject)? * times))?;
-        let value = median(measure, "rehook")? / divisor;
+    let verdict = |(target, (measure, subject), divisor, at_most): Target| {
+        let divisor = match divisor {
+            One => 1.0,
+            ThatOf(other) => median(measure, other)?,
+            Own(other, times) => median(other, OURS)? * times,
+        };
+        let value = median(measure, subject)? / divisor;
         Some(Verdict { target, value, at_most, met: value <= at_most })
     };
     TARGETS.into_iter().filter_map(verdict).collect()

@@ -28,9 +28,14 @@ struct Converged<'a> {
 }
 
 /// From the start of the process, with all parents waiting.
-async fn converge(options: &Options, contender: Contender, parents: u32) -> Result<Converged<'_>> {
+async fn converge<'a>(
+    options: &'a Options,
+    contender: Contender,
+    guest: &'static str,
+    parents: u32,
+) -> Result<Converged<'a>> {
     eprintln!("{}: {parents} parents", contender.name());
-    let (arena, fleet) = (Arena::start(options).await?, Fleet::main());
+    let (arena, fleet) = (Arena { guest, ..Arena::start(options).await? }, Fleet::main());
     contender.install(&arena, std::slice::from_ref(&fleet))?;
     arena.add_parents(&fleet, parents).await?;
     let (mark, changes) = (arena.rest().await?, arena.admin.changes(&fleet.parents()).await?);
@@ -49,8 +54,9 @@ pub async fn fleet(options: &Options, part: Part, repeat: usize, figures: &mut F
     // Each repeat starts with another, so that a drift in the machine's speed favours none.
     let order = Contender::ALL.into_iter().cycle().skip(repeat).take(Contender::ALL.len());
     for contender in order.filter(|it| options.includes(*it)) {
+        let guest = if contender == Contender::GoGuest { "webapp-go.wasm" } else { "webapp.wasm" };
         let Converged { arena, process, seconds, cpu_seconds, peak_mib, requests } =
-            converge(options, contender, options.parents).await?;
+            converge(options, contender, guest, options.parents).await?;
         let mut note = |measure, value| figures.add(measure, contender.name(), value);
         note(Measure::ConvergeSeconds, seconds);
         note(Measure::CpuSeconds, cpu_seconds);
@@ -76,7 +82,7 @@ pub async fn fleet(options: &Options, part: Part, repeat: usize, figures: &mut F
         note(Measure::EditP99Millis, quantile(&quiet, 0.99));
 
         if contender == Contender::Rehook {
-            let (rehearsal, seconds, writes) = swap(&arena).await?;
+            let (rehearsal, seconds, writes) = swap(&arena, options.parents).await?;
             note(Measure::RehearsalSeconds, rehearsal);
             note(Measure::SwapSeconds, seconds);
             note(Measure::WritesOnSwap, writes as f64);
@@ -117,7 +123,7 @@ async fn time_edits_beside_backlog(arena: &Arena<'_>) -> Result<Vec<f64>> {
 }
 
 /// From naming a compiled module with the same output to the end of its rehearsal and to its promotion, and the writes that it costs.
-async fn swap(arena: &Arena<'_>) -> Result<(f64, f64, usize)> {
+async fn swap(arena: &Arena<'_>, parents: u32) -> Result<(f64, f64, usize)> {
     const PLUGINS: &str = "/apis/rehook.dev/v1alpha1/plugins";
     let (fleet, mark) = (Fleet::main(), arena.rest().await?);
     let plugin = format!("{PLUGINS}/{}", fleet.name);
@@ -133,7 +139,7 @@ async fn swap(arena: &Arena<'_>) -> Result<(f64, f64, usize)> {
         let status = arena.admin.get(&plugin).await?["status"].take();
         let rollout = &status["rollout"];
         if rollout["candidate"]["module"]["digest"] == digest && rollout["rehearsal"].is_object() {
-            ensure!(rollout["rehearsal"]["unchanged"] == arena.options.parents, "it found {}", rollout["rehearsal"]);
+            ensure!(rollout["rehearsal"]["unchanged"] == parents, "it found {}", rollout["rehearsal"]);
             rehearsed.get_or_insert(began.elapsed().as_secs_f64());
         }
         if status["activeDigest"] == digest {
@@ -172,10 +178,30 @@ pub async fn density(options: &Options, figures: &mut Figures) -> Result<()> {
 
 pub async fn scale(options: &Options, figures: &mut Figures) -> Result<()> {
     let Converged { seconds, cpu_seconds, peak_mib, .. } =
-        converge(options, Contender::Rehook, options.parents * 10).await?;
+        converge(options, Contender::Rehook, "webapp.wasm", options.parents * 10).await?;
     let mut note = |measure, value| figures.add(measure, Contender::Rehook.name(), value);
     note(Measure::TenfoldSeconds, seconds);
     note(Measure::TenfoldCpuSeconds, cpu_seconds);
     note(Measure::TenfoldPeakMib, peak_mib);
+    Ok(())
+}
+
+pub async fn huge(options: &Options, figures: &mut Figures) -> Result<()> {
+    let (fleet, parents) = (Fleet::main(), options.parents * 50);
+    let Converged { arena, process, seconds, cpu_seconds, peak_mib, .. } =
+        converge(options, Contender::Rehook, "webapp-light.wasm", parents).await?;
+    let mut note = |measure, value| figures.add(measure, Contender::Rehook.name(), value);
+    note(Measure::HugeSeconds, seconds);
+    note(Measure::HugeCpuSeconds, cpu_seconds);
+    note(Measure::HugePeakMib, peak_mib);
+
+    process.stop()?;
+    let last = format!("{}/app-{}", fleet.parents(), parents - 1);
+    arena.admin.patch(&last, &json!({ "spec": { "config": { "EDITED": "yes" } } })).await?;
+    let (changes, began) = (arena.admin.changes(&fleet.parents()).await?, Instant::now());
+    let _process = Contender::Rehook.start(&arena, &fleet)?;
+    converged(changes, 1).await?;
+    note(Measure::HugeResumeSeconds, began.elapsed().as_secs_f64());
+    note(Measure::HugeRehearsalSeconds, swap(&arena, parents).await?.0);
     Ok(())
 }

@@ -27,7 +27,7 @@ impl Build {
         let building = (!project.shows_progress()).then(|| Spinner::start("Building"));
         let file = project.build()?;
         drop(building);
-        let module = self.loading.open()?.file(&file).await?;
+        let module = self.loading.open_for_author()?.file(&file).await?;
         let description = module.describe(&self.config.over(&Map::new())?, &Limits::default())?;
         let (name, version, file) = (&description.name, &description.version, file.display().to_string());
         let built = json!({ "name": name, "version": version, "file": file, "digest": module.reference.digest });

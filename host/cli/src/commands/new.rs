@@ -50,7 +50,7 @@ impl New {
             Project::create_for_chart(&self.folder, pulled.as_ref().map_or(Path::new(source), |it| it.path()))?;
         let file = project.build()?;
         drop(building);
-        let module = self.loading.open()?.file(&file).await?;
+        let module = self.loading.open_for_author()?.file(&file).await?;
         module.describe(&Default::default(), &Default::default())?;
         let case = Case::all_at(&self.folder.join("tests"))?.pop().context("the template has no case")?;
         let result = case.play(&module.hooks, None)?.result();

@@ -1,5 +1,6 @@
 //! `rehook run`
 
+use rehook_sandbox::Tier;
 use std::{
     env,
     hash::{BuildHasher, RandomState},
@@ -70,7 +71,11 @@ impl Run {
         let host = Host {
             webhooks: self.webhooks.listen(shard.as_deref())?,
             config,
-            backends: self.sources.backends(&cache, &self.policy, self.sandbox.open(&cache, workers)?.into())?,
+            backends: self.sources.backends(
+                &cache,
+                &self.policy,
+                self.sandbox.open(&cache, workers, Tier::Optimizing)?.into(),
+            )?,
             shard,
             workers,
             candidacy: Candidacy {

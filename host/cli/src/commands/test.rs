@@ -49,7 +49,7 @@ impl Test {
             Some(file) => file.clone(),
             None => Project::open(Path::new("."))?.build()?,
         };
-        let (module, console) = (self.loading.open()?.file(&file).await?, global.console());
+        let (module, console) = (self.loading.open_for_author()?.file(&file).await?, global.console());
 
         let (mut entries, mut failed) = (Vec::new(), 0);
         for case in &cases {

@@ -47,7 +47,7 @@ impl Lookups {
     }
 
     pub(super) fn is_read(&self, object: &Live) -> bool {
-        !self.waker.tracker.readers_of(object).is_empty()
+        self.waker.tracker.is_read(object)
     }
 
     /// Drops a Secret's values before they are kept, unless the grants reveal them.

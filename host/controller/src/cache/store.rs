@@ -9,7 +9,10 @@ use std::{
     sync::Arc,
 };
 
-use rehook_core::object::{Name, ObjectId, live::Live};
+use rehook_core::object::{Name, ObjectId, labels::Selector, live::Live};
+
+/// Tenants choose the keys, and each costs memory for every object that has it.
+const MOST_INDEXED_KEYS: usize = 16;
 
 #[derive(Default)]
 pub struct Store {
@@ -17,6 +20,8 @@ pub struct Store {
     /// By the hash of each group that an object is in, and then by its address. Keys of text would outweigh it.
     grouped: BTreeMap<(u64, usize), Arc<Live>>,
     hasher: RandomState,
+    /// The keys of the labels that lists have asked for, whose values are groups too.
+    indexed_keys: Vec<String>,
     /// The UIDs that the host removed, and of whose removal the watch has yet to tell, with the last version
     /// that each had.
     tombstones: HashMap<String, Option<u64>>,
@@ -52,10 +57,17 @@ pub enum Group<'a> {
     /// A parent's UID.
     ClaimedBy(&'a str),
     InPool(&'a str),
+    Labelled(&'a str, &'a str),
 }
 
-fn groups_of(object: &Live) -> impl Iterator<Item = Group<'_>> {
-    object.claims.iter().map(|claim| Group::ClaimedBy(&claim.uid)).chain(object.pools().map(Group::InPool))
+fn groups_of<'a>(object: &'a Live, keys: &'a [String]) -> impl Iterator<Item = Group<'a>> {
+    let labelled = keys.iter().filter_map(|key| Some(Group::Labelled(key, object.labels.get(key)?)));
+    object
+        .claims
+        .iter()
+        .map(|claim| Group::ClaimedBy(&claim.uid))
+        .chain(object.pools().map(Group::InPool))
+        .chain(labelled)
 }
 
 /// An object whose version is no number is taken at its word.
@@ -68,7 +80,7 @@ impl Store {
         self.by_namespace.get(&id.namespace)?.get(id).map(|held| &held.0)
     }
 
-    pub fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = &Arc<Live>> {
+    fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = &Arc<Live>> {
         self.by_namespace.get(namespace).into_iter().flatten().map(|held| &held.0)
     }
 
@@ -79,7 +91,38 @@ impl Store {
     pub fn members(&self, group: Group<'_>) -> impl Iterator<Item = &Arc<Live>> {
         let hash = self.hasher.hash_one(group);
         let likely = self.grouped.range((hash, 0)..=(hash, usize::MAX)).map(|(_, object)| object);
-        likely.filter(move |object| groups_of(object).any(|own| own == group))
+        likely.filter(move |object| groups_of(object, &self.indexed_keys).any(|own| own == group))
+    }
+
+    /// A few objects, among which are all that match. Without this, parents that each list their own would each go
+    /// through everyone's. No namespace means all.
+    pub fn candidates(&mut self, namespace: &str, selector: &Selector) -> Vec<&Arc<Live>> {
+        selector.required().for_each(|(key, _)| self.index(key));
+        let indexed = selector.required().filter(|(key, _)| self.indexed_keys.iter().any(|it| it == key));
+        let mut ways: Vec<Box<dyn Iterator<Item = &Arc<Live>>>> =
+            vec![if namespace.is_empty() { Box::new(self.all()) } else { Box::new(self.in_namespace(namespace)) }];
+        ways.extend(indexed.map(|(key, value)| Box::new(self.members(Group::Labelled(key, value))) as _));
+        // They advance in step, so that the cost is that of the shortest.
+        let mut found = vec![Vec::new(); ways.len()];
+        loop {
+            for (way, found) in ways.iter_mut().zip(&mut found) {
+                let Some(object) = way.next() else { return std::mem::take(found) };
+                found.push(object);
+            }
+        }
+    }
+
+    fn index(&mut self, key: &str) {
+        if self.indexed_keys.len() >= MOST_INDEXED_KEYS || self.indexed_keys.iter().any(|it| it == key) {
+            return;
+        }
+        self.indexed_keys.push(key.to_owned());
+        for ById(object) in self.by_namespace.values().flatten() {
+            if let Some(value) = object.labels.get(key) {
+                let hash = self.hasher.hash_one(Group::Labelled(key, value));
+                self.grouped.insert((hash, Arc::as_ptr(object).addr()), object.clone());
+            }
+        }
     }
 
     pub fn watched(&mut self, object: Arc<Live>) -> Vec<Arc<Live>> {
@@ -177,7 +220,7 @@ impl Store {
 
     fn insert(&mut self, object: Arc<Live>) -> Vec<Arc<Live>> {
         let mut changed = self.take(&object.id);
-        for group in groups_of(&object) {
+        for group in groups_of(&object, &self.indexed_keys) {
             self.grouped.insert((self.hasher.hash_one(group), Arc::as_ptr(&object).addr()), object.clone());
         }
         self.by_namespace.entry(object.id.namespace.clone()).or_default().insert(ById(object.clone()));
@@ -191,7 +234,7 @@ impl Store {
         if neighbours.is_empty() {
             self.by_namespace.remove(&id.namespace);
         }
-        for group in groups_of(&old) {
+        for group in groups_of(&old, &self.indexed_keys) {
             self.grouped.remove(&(self.hasher.hash_one(group), Arc::as_ptr(&old).addr()));
         }
         vec![old]
@@ -207,6 +250,21 @@ mod tests {
     fn object(name: &str, revision: u64) -> Arc<Live> {
         let metadata = json!({"name": name, "uid": name, "resourceVersion": revision.to_string()});
         Arc::new(Live::new(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})))
+    }
+
+    #[test]
+    fn a_list_looks_only_at_the_objects_with_its_rarest_label() {
+        let labelled = |name: usize, owner: usize, revision: u64| {
+            let mut manifest = object(&name.to_string(), revision).value();
+            manifest["metadata"]["labels"] = json!({ "app": "web", "owner": owner.to_string() });
+            Arc::new(Live::new(manifest))
+        };
+        let mut store = Store::default();
+        store.listed((0..1000).map(|name| labelled(name, name, 1)).collect(), Some(1));
+        let count = |store: &mut Store, selector: &str| store.candidates("", &selector.parse().unwrap()).len();
+        assert_eq!(["app=web,owner=7", "app=web", "owner!=7"].map(|it| count(&mut store, it)), [1, 1000, 1000]);
+        store.watched(labelled(8, 7, 2));
+        assert_eq!(["owner=7", "owner=8"].map(|it| count(&mut store, it)), [2, 0]);
     }
 
     fn revision_of(store: &Store, name: &str) -> Option<u64> {

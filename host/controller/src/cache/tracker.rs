@@ -34,7 +34,14 @@ pub struct Tracker(Mutex<Index>);
 struct Index {
     by_parent: HashMap<ObjectId, HashSet<Interest>>,
     parents: HashMap<Interest, HashSet<ObjectId>>,
-    selectors: HashMap<ObjectId, HashSet<Selector>>,
+    /// Each is under one label that it requires, if it has any, so that a change is not tried against them all.
+    selectors: HashMap<ObjectId, HashMap<Label, HashSet<Selector>>>,
+}
+
+type Label = Option<(String, String)>;
+
+fn labels<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> impl Iterator<Item = Label> {
+    pairs.map(|(key, value)| Some((key.to_owned(), value.to_owned()))).chain([None])
 }
 
 impl Index {
@@ -44,10 +51,37 @@ impl Index {
         }
         self.parents.remove(interest);
         if let Interest::List(place, selector) = interest
-            && self.selectors.get_mut(place).is_some_and(|all| all.remove(selector) && all.is_empty())
+            && let Some(by_label) = self.selectors.get_mut(place)
         {
-            self.selectors.remove(place);
+            for label in labels(selector.required()) {
+                if by_label.get_mut(&label).is_some_and(|all| all.remove(selector) && all.is_empty()) {
+                    by_label.remove(&label);
+                }
+            }
+            if by_label.is_empty() {
+                self.selectors.remove(place);
+            }
         }
+    }
+
+    /// The lists that may have this object.
+    fn likely_lists(&self, object: &Live) -> Vec<(&ObjectId, &Selector)> {
+        let mut lists = Vec::new();
+        for namespace in [object.id.namespace.clone(), Default::default()] {
+            let place = ObjectId { namespace, name: Default::default(), ..object.id.clone() };
+            if let Some((place, by_label)) = self.selectors.get_key_value(&place) {
+                let selectors = labels(object.labels.iter()).filter_map(|label| by_label.get(&label)).flatten();
+                lists.extend(selectors.map(|selector| (place, selector)));
+            }
+        }
+        lists
+    }
+
+    fn readers(&self, object: &Live) -> impl Iterator<Item = &ObjectId> {
+        let lists = self.likely_lists(object).into_iter().filter(|(_, selector)| selector.matches(&object.labels));
+        let lists = lists.map(|(place, selector)| Interest::List(place.clone(), selector.clone()));
+        let interests = [Interest::Object(object.id.clone())].into_iter().chain(lists);
+        interests.filter_map(|interest| self.parents.get(&interest)).flatten()
     }
 }
 
@@ -58,8 +92,13 @@ impl Tracker {
         if !index.by_parent.entry(parent.clone()).or_default().insert(interest.clone()) {
             return;
         }
-        if let Interest::List(place, selector) = &interest {
-            index.selectors.entry(place.clone()).or_default().insert(selector.clone());
+        if let Interest::List(place, selector) = &interest
+            && !index.parents.contains_key(&interest)
+        {
+            let by_label = index.selectors.entry(place.clone()).or_default();
+            let rarest =
+                labels(selector.required()).flatten().map(Some).min_by_key(|it| by_label.get(it).map(HashSet::len));
+            by_label.entry(rarest.flatten()).or_default().insert(selector.clone());
         }
         index.parents.entry(interest).or_default().insert(parent.clone());
     }
@@ -97,14 +136,33 @@ impl Tracker {
 
     /// The parents that looked up this object, or a list that has it.
     pub fn readers_of(&self, object: &Live) -> Vec<ObjectId> {
-        let index = self.0.lock();
-        let mut interests = vec![Interest::Object(object.id.clone())];
-        for namespace in [object.id.namespace.clone(), Default::default()] {
-            let place = ObjectId { namespace, name: Default::default(), ..object.id.clone() };
-            let matching =
-                index.selectors.get(&place).into_iter().flatten().filter(|selector| selector.matches(&object.labels));
-            interests.extend(matching.map(|selector| Interest::List(place.clone(), selector.clone())));
+        self.0.lock().readers(object).cloned().collect()
+    }
+
+    pub fn is_read(&self, object: &Live) -> bool {
+        self.0.lock().readers(object).next().is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_change_is_tried_against_few_of_many_selectors() {
+        let (tracker, place) = (Tracker::default(), ObjectId::new("", "Pod", "shop", ""));
+        let parent = |name: &str| ObjectId::new("example.com", "App", "shop", name);
+        let selectors = (0..1000).map(|owner| format!("app=web,owner={owner}")).chain(["!absent".to_owned()]);
+        for selector in selectors.clone() {
+            tracker.add(&parent(&selector), Interest::List(place.clone(), selector.parse().unwrap()));
         }
-        interests.iter().filter_map(|interest| index.parents.get(interest)).flatten().cloned().collect()
+        let metadata = json!({ "name": "a", "namespace": "shop", "labels": { "app": "web", "owner": "7" } });
+        let pod = Live::new(json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata }));
+        assert_eq!(tracker.readers_of(&pod), ["app=web,owner=7", "!absent"].map(parent));
+        assert_eq!(tracker.0.lock().likely_lists(&pod).len(), 3);
+        selectors.for_each(|selector| tracker.clear(&parent(&selector)));
+        assert!(!tracker.is_read(&pod) && tracker.0.lock().selectors.is_empty());
     }
 }

@@ -18,10 +18,16 @@ use crate::{
     runtime::Verdict,
 };
 
-/// How often the parents in a canary are looked at. That costs no request.
-pub const POLL: Duration = Duration::from_millis(100);
+const POLL: Duration = Duration::from_millis(100);
+const POLL_FOR_EACH_PARENT: Duration = Duration::from_micros(50);
 
 impl Plugin {
+    /// How often the parents in a canary are looked at. That costs no request, and the same share of a core at any size.
+    pub(super) fn poll_time(&self) -> Duration {
+        let parents = self.runtime.as_ref().map_or(0, |runtime| runtime.parents().len());
+        POLL.max(POLL_FOR_EACH_PARENT * parents as u32)
+    }
+
     /// Makes one move, and gives the next task.
     pub(super) fn advance(&mut self, news: Option<News>) -> Task {
         let now = Now { instant: Instant::now(), time: whole_second() };

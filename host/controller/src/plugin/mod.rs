@@ -25,7 +25,6 @@ use serde::Deserialize;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use self::driver::POLL;
 use crate::{
     LoadedRevision,
     api::plugins,
@@ -184,14 +183,16 @@ impl Plugin {
             return Ok(Duration::ZERO);
         }
         let news = self.perform(task).await;
-        let Some(news) = news else { return Ok(if task == Task::Survey { POLL } else { self.idle_time() }) };
+        let Some(news) = news else {
+            return Ok(if task == Task::Survey { self.poll_time() } else { self.idle_time() });
+        };
         let obstacle = if let News::Rehearsed(Err(problem)) = &news { Err(problem.clone()) } else { Ok(()) };
         let next = self.advance(Some(news));
         obstacle?;
         Ok(match next {
             _ if self.state.status != self.published => Duration::ZERO,
             Task::Idle => IDLE,
-            Task::Survey => POLL,
+            Task::Survey => self.poll_time(),
             _ => Duration::ZERO,
         })
     }

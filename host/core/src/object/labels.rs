@@ -71,6 +71,10 @@ impl Labels {
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))
     }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.lines().filter_map(|line| line.split_once('='))
+    }
 }
 
 impl<'a> FromIterator<(&'a str, &'a str)> for Labels {
@@ -100,6 +104,14 @@ impl Requirement {
 impl Selector {
     pub fn matches(&self, labels: &Labels) -> bool {
         self.0.iter().all(|requirement| requirement.accepts(labels.get(&requirement.key)))
+    }
+
+    /// The labels that every match has, as keys and values.
+    pub fn required(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().filter_map(|Requirement { key, values, negated }| match &values[..] {
+            [value] if !negated => Some((key.as_str(), value.as_str())),
+            _ => None,
+        })
     }
 
     /// As a LabelSelector has them.

@@ -1,6 +1,6 @@
 //! Decides what becomes of the children that a parent no longer wants.
 
-use std::{cmp::Reverse, collections::HashSet, sync::Arc};
+use std::{cmp::Reverse, collections::HashMap, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -68,18 +68,26 @@ pub fn leaving(
     occasion: Occasion,
 ) -> Result<Vec<Removal>, Problem> {
     let namespace = &claimant.parent.namespace;
-    let wanted = result.ids();
+    let offered: Vec<ObjectId> = result.offers.iter().flat_map(|offer| offer.candidates(namespace)).collect();
+    let mut named = result.ids();
+    named.extend(&offered);
+    let disposals: HashMap<ObjectId, Disposal> =
+        result.disposals.iter().flat_map(|(target, how)| target.candidates(namespace).map(|id| (id, *how))).collect();
 
     let mut removals = Vec::new();
     for child in children {
         let Some(claim) = child.claim_of(claimant) else { continue };
-        if (occasion == Occasion::Prune || result.wait.is_some()) && !is_left_out(result, &wanted, child, namespace)? {
-            continue;
+        let asked = disposals.get(&child.id).copied();
+        if occasion == Occasion::Prune || result.wait.is_some() {
+            if named.contains(&child.id) {
+                continue;
+            } else if asked.is_none() {
+                check_is_meant(result, child)?;
+            }
         }
         if occasion == Occasion::Finalize && claim.unconfirmed && is_left_to_the_collector(child, claim) {
             continue;
         }
-        let asked = asked_disposal(result, &child.id, namespace);
         let disposal = match (occasion, asked) {
             (Occasion::Orphan, _) => Disposal::Retain,
             _ if claim.unconfirmed || awaited_by(child).is_some() => Disposal::Retain,
@@ -127,20 +135,15 @@ pub fn redispose(Removal { child, disposal, .. }: &Removal, claimant: &Claimant)
     })
 }
 
-/// Whether a complete result gives a child up. `wanted` is [`Valid::ids`], and `namespace` is the parent's.
-fn is_left_out(result: &Valid, wanted: &HashSet<&ObjectId>, child: &Live, namespace: &str) -> Result<bool, Problem> {
-    let says_nothing = result.children.is_empty() && result.offers.is_empty() && !result.allow_empty;
-    if says_nothing && asked_disposal(result, &child.id, namespace).is_none() && !child.deleting {
+/// A result that names nothing at all is more often a bug than a wish to remove everything.
+fn check_is_meant(result: &Valid, child: &Live) -> Result<(), Problem> {
+    if result.children.is_empty() && result.offers.is_empty() && !result.allow_empty && !child.deleting {
         return Err(invalid(format!(
             "the hook returned no children, which would remove {}; if that is meant, call `allow-empty`",
             child.id
         )));
     }
-    Ok(!wanted.contains(&child.id) && !result.offers.iter().any(|offer| offer.names(&child.id, namespace)))
-}
-
-fn asked_disposal(result: &Valid, child: &ObjectId, namespace: &str) -> Option<Disposal> {
-    result.disposals.iter().rfind(|(target, _)| target.names(child, namespace)).map(|(_, how)| *how)
+    Ok(())
 }
 
 /// Whether the child itself is deleted, and not merely this parent's claim on it.

@@ -8,7 +8,7 @@ mod typescript;
 use std::path::Path;
 
 use anyhow::Result;
-pub(crate) use go::GO;
+pub(crate) use go::{GO, HELM_SDK, wraps_chart};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Language {

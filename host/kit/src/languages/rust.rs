@@ -5,13 +5,20 @@ use rehook_core::object::list_at;
 use rehook_tools::GUEST_TARGET;
 use serde_json::Value;
 
-use crate::tool::Tool;
+use crate::{carried, tool::Tool};
 
 const CARGO: Tool = Tool { name: "cargo", install: "curl --proto '=https' -sSf https://sh.rustup.rs | sh" };
 
+/// Where a project finds `rehook-sdk-packages`, if it asks for that.
+const PACKAGES: &str = ".rehook/packages";
+
 pub fn build(project: &Path) -> Result<Vec<u8>> {
     CARGO.output(CARGO.command().arg("--version"))?;
+    if fs::read_to_string(project.join("Cargo.toml")).is_ok_and(|manifest| manifest.contains(PACKAGES)) {
+        carried::unpack_sdk("rust-packages", &project.join(PACKAGES))?;
+    }
     let mut cargo = rehook_tools::guest_toolchain()?.cargo()?;
+    cargo.args(["--config", &format!("build.rustflags={}", rehook_tools::portable_flags())]);
     cargo.current_dir(project).args(["build", "--release", "--lib", "--target", GUEST_TARGET]);
     let messages = CARGO.output(cargo.arg("--message-format=json-render-diagnostics"))?;
     let module_in = |line: &str| {

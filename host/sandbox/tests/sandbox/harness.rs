@@ -31,6 +31,7 @@ impl Harness {
         let options = Options {
             cache_dir: root.path().join("cache"),
             compile_command: vec![WORKER.into()],
+            tier: rehook_sandbox::Tier::Optimizing,
             compile_timeout: Duration::from_secs(300),
             compile_memory_mib: 1024,
             memory: rehook_sandbox::MemoryLimit::Soft(1024),

@@ -2,6 +2,7 @@
 
 use rehook_core::{policy::limits::Limits, reason::LIMIT_EXCEEDED};
 use rehook_engine::hooks::Ending;
+use rehook_sandbox::Tier;
 
 use crate::{
     guest::Guest,
@@ -21,6 +22,17 @@ fn a_loop_in_the_hook() {
         let problem = fault(reconcile(&hooks, Limits { time_millis: 50, ..limits() }));
         assert_says(&problem, LIMIT_EXCEEDED, &["timeMillis is 50"]);
     }
+}
+
+#[test]
+fn a_loop_is_stopped_in_either_compilers_code_and_neither_takes_the_others_from_the_cache() {
+    let mut harness = Harness::new();
+    for tier in [Tier::Optimizing, Tier::quickest()] {
+        harness.options.tier = tier;
+        let hooks = harness.load(Guest::reconciling("(loop (br 0))").build()).unwrap();
+        assert_says(&fault(reconcile(&hooks, Limits { time_millis: 50, ..limits() })), LIMIT_EXCEEDED, &["is 50"]);
+    }
+    assert_eq!(harness.cached().len(), if Tier::quickest() == Tier::Baseline { 2 } else { 1 });
 }
 
 #[test]

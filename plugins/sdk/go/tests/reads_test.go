@@ -109,3 +109,24 @@ func TestAFunctionIsKnownByItsImage(t *testing.T) {
 	equal(t, must(seen.RunFunction("upper", "a")).ResourceList, "A")
 	equal(t, reason(seen.RunFunction("lower", "a")), "UnknownImage")
 }
+
+func TestALabelSelectorIsPutInKubectlsSyntaxOrRefused(t *testing.T) {
+	text, err := rehook.FormatSelector(&metav1.LabelSelector{
+		MatchLabels: map[string]string{"b": "", "a": "1"},
+		MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: "c", Operator: "NotIn", Values: []string{"x", "y"}}, {Key: "d", Operator: "DoesNotExist"},
+		},
+	})
+	if text != "a=1,b=,c notin (x,y),!d" || err != nil {
+		t.Errorf("%q, %v", text, err)
+	}
+	for _, bad := range []any{
+		(*metav1.LabelSelector)(nil), object{"app": "web"}, object{"matchLabels": object{"a": "1,b"}},
+		object{"matchExpressions": []any{object{"key": "a", "operator": "In"}}},
+		object{"matchExpressions": []any{object{"key": "", "operator": "Exists"}}},
+	} {
+		if got := reason(rehook.FormatSelector(bad)); got != "InvalidSelector" {
+			t.Errorf("%v gave %q", bad, got)
+		}
+	}
+}

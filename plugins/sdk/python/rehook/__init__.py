@@ -26,6 +26,7 @@ from ._objects import ApiKind, Object, ObjectRef, Readiness, ServedKind
 from ._observed import Observed, ObservedChild
 from ._options import Certificate, ChildOptions, Condition, Event, Fill, KeyPair, Password, Piece, SecretValue
 from ._remotes import Artifact, Authorship, Commit, FunctionOutput, Repository, TreeEntry
+from ._selector import LabelRequirement, LabelSelector
 
 __all__ = [
     "Access",
@@ -56,6 +57,8 @@ __all__ = [
     "HttpRequest",
     "JsonObject",
     "KeyPair",
+    "LabelRequirement",
+    "LabelSelector",
     "Login",
     "NewCommit",
     "Object",

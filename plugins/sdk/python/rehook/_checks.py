@@ -6,7 +6,8 @@ The bindings abort on a value of the wrong type, long after the line that gave i
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterable
 from types import UnionType
 from typing import Any, Literal, ParamSpec, TypeVar, Union, Unpack, get_args, get_origin, get_type_hints
 
@@ -15,7 +16,14 @@ R = TypeVar("R")
 
 MAX_COUNT = 2**32 - 1
 
-_hints_of = functools.cache(get_type_hints)
+Check = Callable[[Any], None]
+
+
+class _MisfitError(Exception):
+    """Its place grows on the way out, so that a value that fits costs no text."""
+
+    def __init__(self, kind: type[Exception], complaint: str) -> None:
+        self.kind, self.complaint = kind, f" {complaint}"
 
 
 def is_union(hint: Any) -> bool:
@@ -24,58 +32,97 @@ def is_union(hint: Any) -> bool:
 
 def checked(function: Callable[P, R]) -> Callable[P, R]:
     hints = get_type_hints(function)
-    positions = list(inspect.signature(function).parameters)
     del hints["return"]
     for name, hint in list(hints.items()):
         if get_origin(hint) is Unpack:
             del hints[name]
             hints |= get_type_hints(get_args(hint)[0])
+    checks = {name: _checker(hint) for name, hint in hints.items()}
+    positions = [(at, name) for at, name in enumerate(inspect.signature(function).parameters) if name in checks]
 
     @functools.wraps(function)
     def checking(*args: P.args, **kwargs: P.kwargs) -> R:
-        if unknown := kwargs.keys() - hints.keys():
-            raise TypeError(f"{function.__name__}() has no argument {min(unknown)!r}; it takes {', '.join(hints)}")
-        for name, value in (*zip(positions, args, strict=False), *kwargs.items()):
-            if name in hints:
-                _check(value, hints[name], f"{function.__name__}(): {name}")
+        name = ""
+        try:
+            for at, name in positions:
+                if at < len(args):
+                    checks[name](args[at])
+            for name, value in kwargs.items():
+                if name not in checks:
+                    raise TypeError(f"{function.__name__}() has no argument {name!r}; it takes {', '.join(hints)}")
+                checks[name](value)
+        except _MisfitError as misfit:
+            raise misfit.kind(f"{function.__name__}(): {name}{misfit.complaint}") from None
         return function(*args, **kwargs)
 
     return checking
 
 
-def _check(value: Any, hint: Any, place: str) -> None:
-    origin, inner = get_origin(hint), get_args(hint)
-    if not _has_shape(value, hint):
-        given = repr(value) if origin is Literal else type(value).__name__
-        raise TypeError(f"{place} must be {_spell(hint)}, not {given}")
-    if is_union(hint):
-        _check(value, next(option for option in inner if _has_shape(value, option)), place)
-    elif hint is int and not 0 <= value <= MAX_COUNT:
-        raise ValueError(f"{place} must be from 0 to {MAX_COUNT}, not {value}")
-    elif origin is list:
-        for index, item in enumerate(value):
-            _check(item, inner[0], f"{place}[{index}]")
-    elif origin is tuple:
-        for index, item in enumerate(value):
-            _check(item, inner[index], f"{place}[{index}]")
-    elif origin is dict:
-        for key, item in value.items():
-            _check(key, inner[0], f"{place}: a key")
-            _check(item, inner[1], f"{place}[{key!r}]")
-    elif isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        for field in dataclasses.fields(hint):
-            _check(getattr(value, field.name), _hints_of(hint)[field.name], f"{place}.{field.name}")
+@functools.cache
+def _checker(hint: Any) -> Check:
+    """Studies the annotation once, which is at build time."""
+    has_shape, check_parts = _shape_test(hint), _parts_checker(hint)
+
+    def check(value: Any) -> None:
+        if not has_shape(value):
+            given = repr(value) if get_origin(hint) is Literal else type(value).__name__
+            raise _MisfitError(TypeError, f"must be {_spell(hint)}, not {given}")
+        if check_parts:
+            check_parts(value)
+
+    return check
 
 
-def _has_shape(value: object, hint: Any) -> bool:
+def _shape_test(hint: Any) -> Callable[[object], bool]:
     origin, inner = get_origin(hint), get_args(hint)
     if is_union(hint):
-        return any(_has_shape(value, option) for option in inner)
+        tests = [_shape_test(option) for option in inner]
+        return lambda value: any(test(value) for test in tests)
     if origin is Literal:
-        return value in inner
+        return inner.__contains__
     if origin is tuple:
-        return isinstance(value, tuple) and len(value) == len(inner)
-    return hint is Any or isinstance(value, origin or hint)
+        return lambda value: isinstance(value, tuple) and len(value) == len(inner)
+    kind = object if hint is Any else origin or hint
+    return lambda value: isinstance(value, kind)
+
+
+def _parts_checker(hint: Any) -> Check | None:
+    origin, inner = get_origin(hint), get_args(hint)
+    if is_union(hint):
+        options = [(_shape_test(option), _checker(option)) for option in inner]
+        return lambda value: next(check for fits, check in options if fits(value))(value)
+    if hint is int:
+        return _check_count
+    if origin in (list, tuple):
+        checks = [_checker(item) for item in inner]
+        return lambda value: _check_each("[{}]", zip(itertools.count(), itertools.cycle(checks), value))
+    if origin is dict:
+        keys, items = (itertools.repeat(_checker(part)) for part in inner)
+
+        def check_entries(value: Any) -> None:
+            _check_each(": a key", zip(value, keys, value, strict=False))
+            _check_each("[{!r}]", zip(value, items, value.values(), strict=False))
+
+        return check_entries
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+        names, hints = [field.name for field in dataclasses.fields(hint)], get_type_hints(hint)
+        checks = [_checker(hints[name]) for name in names]
+        return lambda value: _check_each(".{}", zip(names, checks, map(value.__getattribute__, names), strict=True))
+    return None
+
+
+def _check_count(value: int) -> None:
+    if not 0 <= value <= MAX_COUNT:
+        raise _MisfitError(ValueError, f"must be from 0 to {MAX_COUNT}, not {value}")
+
+
+def _check_each(place: str, parts: Iterable[tuple[object, Check, object]]) -> None:
+    for key, check, value in parts:
+        try:
+            check(value)
+        except _MisfitError as misfit:
+            misfit.complaint = place.format(key) + misfit.complaint
+            raise
 
 
 def _spell(hint: Any) -> str:

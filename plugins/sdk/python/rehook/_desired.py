@@ -4,14 +4,14 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Literal, Unpack, cast
+from typing import Any, Literal, Unpack
 
 from ._actions import Action, ActionOptions, Evict, Exec, PodActionOptions, Send
 from ._checks import checked
 from ._errors import HookError
 from ._http import HttpRequest
 from ._json import JsonObject, dump
-from ._objects import ObjectRef
+from ._objects import ObjectRef, Readiness
 from ._observed import Observed
 from ._options import AnyOptions, ChildOptions, Condition, ContributionOptions, Disposal, Event, OrderOptions, Piece
 from ._remotes import Authorship, Repository
@@ -197,15 +197,17 @@ class Desired:
         self.delay = delay if self.delay is None else min(delay, self.delay)
 
     def _act(self, key: str, task: Send | Exec | Evict, options: ActionOptions) -> None:
-        self.actions.append(Action(key, task, cast(PodActionOptions, deepcopy(options))))
+        self.actions.append(Action(key, task, _copy(options)))
 
     def _add(self, action: Literal["apply", "keep", "contribute"], manifest: object, options: OrderOptions) -> None:
         if len(options.keys() & {"ready_when_applied", "ready_when_condition", "readiness"}) > 1:
             raise TypeError("give only one of ready_when_applied, ready_when_condition and readiness")
-        self.children.append(Child(action, _dump_object(manifest, "a manifest"), cast(AnyOptions, deepcopy(options))))
+        self.children.append(Child(action, _dump_object(manifest, "a manifest"), _copy(options)))
 
 
 Hook = Callable[[Observed, Desired], None]
+
+_FROZEN = frozenset([str, int, bool, tuple, ObjectRef, Readiness, Event])
 
 
 def run_hook(hook: Hook, seen: Observed, wanted: Desired) -> HookError | None:
@@ -227,6 +229,15 @@ def expect_no_result(hook: Callable[..., object], *arguments: object) -> None:
         raise TypeError(
             f"{name} returned a {type(result).__name__}; a hook calls its arguments' methods, and returns None"
         )
+
+
+def _copy(option: Any) -> Any:
+    """The hook may go on to change what it gave. `deepcopy` is slow, so it gets only what may need it."""
+    if type(option) is dict:
+        return {key: _copy(item) for key, item in option.items()}
+    if type(option) is list:
+        return [_copy(item) for item in option]
+    return option if type(option) in _FROZEN else deepcopy(option)
 
 
 def _pieces(text: str | list[Piece]) -> list[Piece]:

@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 JsonObject = dict[str, Any]
 
+_PLAIN = frozenset([str, int, bool, type(None)])
 _NOUNS = {
     bool: "a boolean",
     int: "an integer",
@@ -74,15 +75,25 @@ def _canonical(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _dump(value: object, path: str) -> Any:
+def _dump(value: Any, path: str) -> Any:
+    # Most of a manifest is dicts and strings, so those come first.
+    if type(value) is dict:
+        return {
+            key if type(key) is str else _dump_key(key, path): (
+                item if type(item) in _PLAIN else _dump(item, f"{path}.{key}")
+            )
+            for key, item in value.items()
+        }
+    if type(value) is list:
+        return [item if type(item) in _PLAIN else _dump(item, f"{path}[{index}]") for index, item in enumerate(value)]
     if isinstance(value, Enum):
         return _dump(value.value, path)
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     if isinstance(value, Mapping):
-        return {_dump_key(key, path): _dump(item, f"{path}.{key}") for key, item in value.items()}
+        return _dump(dict(value), path)
     if isinstance(value, list | tuple):
-        return [_dump(item, f"{path}[{index}]") for index, item in enumerate(value)]
+        return _dump(list(value), path)
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     if isinstance(value, datetime):

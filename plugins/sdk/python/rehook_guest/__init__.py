@@ -1,9 +1,12 @@
 """The component's exports. componentize-py imports this once, at build time, and each call starts from that state."""
 
+import gc
 import importlib
 import json
 import random
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import is_dataclass
 from typing import TypeVar
 
 from componentize_py_types import Err
@@ -11,10 +14,11 @@ from rehook import Conversion, Descriptor, Desired, HookError, PermanentError
 from rehook._admission import run_mutate
 from rehook._conversion import run_convert
 from rehook._desired import Hook, expect_no_result, run_hook
+from rehook._fields import members
 from wit_world import exports
 from wit_world.imports import description, input, output, review, types
 
-from . import logs
+from . import imports, logs, pbkdf2, time_zones
 from .describing import send_description
 from .reading import HostObserved
 from .reviewing import HostReview
@@ -22,19 +26,22 @@ from .writing import send_result
 
 T = TypeVar("T")
 
-# No file can be read at run time, and the standard library imports these only on first use.
-_LATE_IMPORTS = """_strptime ast difflib encodings.ascii encodings.idna encodings.latin_1 encodings.unicode_escape
-    encodings.utf_16 encodings.utf_16_be encodings.utf_16_le encodings.utf_8_sig heapq tokenize unicodedata"""
-
-for _name in _LATE_IMPORTS.split():
-    importlib.import_module(_name)
-
+pbkdf2.install()
 _plugin = importlib.import_module("plugin")
 for _name in ("describe", "reconcile"):
     if not callable(getattr(_plugin, _name, None)):
         raise ImportError(f"the module `plugin` has no function `{_name}`; define it there, or import it there")
 
+time_zones.keep_if_used()
+imports.keep_late_imports()
 logs.prepare()
+for _value in gc.get_objects():
+    # Else each call would study the annotations of its spec again.
+    if isinstance(_value, type) and is_dataclass(_value):
+        with suppress(Exception):
+            members(_value)
+# A collection would write to every page that has an old object, and the host would have to restore them all.
+gc.freeze()
 
 
 def _call(work: Callable[[], T]) -> T:

@@ -10,6 +10,7 @@ from .outside import host_pieces, host_request, send_action
 from .values import case, host_ref, whole_seconds
 
 _TRUTHS = {True: wit.Truth.YES, False: wit.Truth.NO, None: wit.Truth.UNKNOWN}
+_text = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def send_result(wanted: Desired, to: wit.Desired) -> None:
@@ -48,6 +49,8 @@ def _send_child(child: Child, to: wit.Desired) -> None:
         sent = to.keep(host_ref(child.ref))
     else:
         sent = (to.apply if child.action == "apply" else to.contribute)(_text(child.manifest))
+    if not child.options:
+        return
     _send_order(child.options, sent)
     _send_life_cycle(child.options, sent)
     for request in child.options.get("generate", []):
@@ -139,7 +142,3 @@ def _readiness(readiness: Readiness) -> types.Readiness:
 
 def _event(event: Event) -> wit.Event:
     return wit.Event(event.warning, event.reason, event.message, host_ref(event.about) if event.about else None)
-
-
-def _text(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"))

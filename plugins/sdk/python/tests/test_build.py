@@ -12,7 +12,7 @@ def _in_project(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
 def test_dependencies_and_the_dev_group_are_installed() -> None:
     groups = 'dev = ["b", {include-group = "lint"}]\nlint = ["c"]\ndocs = ["d"]'
     Path("pyproject.toml").write_text(f'\ufeff[project]\ndependencies = ["a"]\n[dependency-groups]\n{groups}')
-    assert rehook_build.requirements()[1:] == ["a", "b", "c"]
+    assert rehook_build.requirements()[-3:] == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ mod push;
 mod report;
 mod schema;
 mod secret;
+mod selector;
 mod served;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
@@ -56,6 +57,7 @@ pub use push::{NewCommit, Push, RefUpdate};
 pub use report::{Condition, Event, Truth};
 pub use schemars;
 pub use secret::{Certificate, CertificateUsage, Generated, KeyAlgorithm};
+pub use selector::format_selector;
 pub use serde_json::{self, json};
 pub use served::{ApiCall, ServedApi};
 

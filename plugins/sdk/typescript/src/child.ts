@@ -84,11 +84,14 @@ export interface ChildOptions {
 
 /** Checks while the hook's own line is still in the trace, and copies, since the hook may reuse the options. */
 export function settled(options: ChildOptions): ChildOptions {
-  count("stage", options.stage ?? 0);
-  count("slot.limit", options.slot?.limit ?? 0);
-  count("validSeconds", options.generate?.certificate?.validSeconds ?? 0, Number.MAX_SAFE_INTEGER);
-  for (const length of Object.values(options.generate?.passwords ?? {})) count("a password's length", length);
-  count("rollWith.atOnce", options.rollWith?.atOnce ?? 0);
-  Object.values(options.compose ?? {}).forEach(checkPieces);
+  const { stage, slot, generate, rollWith, compose } = options;
+  count("stage", stage ?? 0);
+  if (slot) count("slot.limit", slot.limit);
+  if (generate) {
+    count("validSeconds", generate.certificate?.validSeconds ?? 0, Number.MAX_SAFE_INTEGER);
+    for (const length of Object.values(generate.passwords ?? {})) count("a password's length", length);
+  }
+  if (rollWith) count("rollWith.atOnce", rollWith.atOnce);
+  if (compose) Object.values(compose).forEach(checkPieces);
   return JSON.parse(JSON.stringify(options)) as ChildOptions;
 }

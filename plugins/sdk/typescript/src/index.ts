@@ -19,4 +19,5 @@ export type { Piece, SecretValue } from "./pieces.js";
 export { definePlugin, type Hook, type Plugin } from "./plugin.js";
 export type * from "./remotes.js";
 export type { Condition, Event } from "./reports.js";
+export { formatSelector, type LabelSelector } from "./selector.js";
 export type { Schema, Shape } from "./shape.js";

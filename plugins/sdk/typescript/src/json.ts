@@ -5,11 +5,24 @@ import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 
 /** Refuses what `JSON.stringify` would silently turn into `null` or `{}`. */
 export function encode(value: unknown): string {
+  if (isPlain(value, 0)) return JSON.stringify(value);
   return JSON.stringify(value ?? null, (key, field: unknown) => {
     const unfit = unfitForJson(field);
     if (unfit) throw new TypeError(`${key ? `the field "${key}"` : "the value"} is ${unfit}, which has no JSON form`);
     return field;
   });
+}
+
+/** Several times quicker than a replacer. The limit on depth leaves cycles to `JSON.stringify`. */
+function isPlain(value: unknown, depth: number): boolean {
+  if (typeof value !== "object") return typeof value === "boolean" || Number.isFinite(value);
+  if (value === null) return true;
+  if (depth > 50 || (value.constructor !== Object && value.constructor !== Array)) return false;
+  for (const key in value) {
+    const field = (value as Record<string, unknown>)[key];
+    if (typeof field !== "string" && field !== undefined && !isPlain(field, depth + 1)) return false;
+  }
+  return true;
 }
 
 function unfitForJson(value: unknown): string | undefined {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Failure, kinds, type Observed, ref } from "../src/index.js";
+import { Failure, formatSelector, kinds, type Observed, ref } from "../src/index.js";
 import { runHook, type Scenario } from "../src/testing/index.js";
 import { object, parent } from "./fixtures.js";
 
@@ -83,4 +83,20 @@ test("a repository has refs, trees and the history of a path", async () => {
     );
     assert.throws(() => repository.resolve("absent"), { reason: "NotFound" });
   });
+});
+
+test("a label selector is put in kubectl's syntax, or refused", () => {
+  const matchExpressions = [
+    { key: "c", operator: "NotIn", values: ["x", "y"] },
+    { key: "d", operator: "DoesNotExist" },
+  ];
+  assert.equal(formatSelector({ matchLabels: { b: "", a: "1" }, matchExpressions }), "a=1,b=,c notin (x,y),!d");
+  for (const bad of [
+    { matchLabels: {}, app: "web" },
+    { matchLabels: { a: "1,b" } },
+    { matchExpressions: [{ key: "a", operator: "In" }] },
+    { matchExpressions: [{ key: "", operator: "Exists" }] },
+  ]) {
+    assert.throws(() => formatSelector(bad), { reason: "InvalidSelector" });
+  }
 });

@@ -55,7 +55,7 @@ impl Dev {
              get a local cluster"
         );
         let mut signals = Signals::listen()?;
-        let (workshop, loader) = (Workshop::open(&self.folder)?, self.loading.open()?);
+        let (workshop, loader) = (Workshop::open(&self.folder)?, self.loading.open_for_author()?);
         let dev_cluster = tokio::select! {
             dev_cluster = DevCluster::open(global, &workshop) => dev_cluster?,
             () = signals.next() => return Ok(()),

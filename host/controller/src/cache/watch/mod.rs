@@ -158,11 +158,11 @@ impl Watch {
 
     /// The objects in a namespace, or everywhere if that is empty, sorted by id.
     pub fn list(&self, namespace: &str, selector: &Selector) -> Vec<Arc<Live>> {
-        let matches = |object: &&Arc<Live>| selector.matches(&object.labels);
-        let mut found: Vec<Arc<Live>> = match namespace {
-            "" => self.store().all().filter(matches).cloned().collect(),
-            _ => self.store().in_namespace(namespace).filter(matches).cloned().collect(),
+        let matches = |object: &&Arc<Live>| {
+            (namespace.is_empty() || &*object.id.namespace == namespace) && selector.matches(&object.labels)
         };
+        let mut found: Vec<Arc<Live>> =
+            self.store().candidates(namespace, selector).into_iter().filter(matches).cloned().collect();
         found.sort_unstable_by(|a, b| (&a.id.namespace, &a.id.name).cmp(&(&b.id.namespace, &b.id.name)));
         found
     }

@@ -31,6 +31,17 @@ func realloc(old unsafe.Pointer, oldSize, align, newSize uintptr) unsafe.Pointer
 	return fresh
 }
 
+// Reserve sets aside what the adapter and a small call need, since growing the memory is a system call.
+func Reserve() {
+	used, size = 0, 4*page
+	chunk = sbrk(size)
+}
+
+// StartAdapter makes the adapter allocate now, and not in the middle of the runtime's work.
+func StartAdapter() {
+	pauseClock(false)
+}
+
 //go:wasmimport wasi_snapshot_preview1 adapter_monotonic_clock_set_paused
 func pauseClock(paused bool)
 

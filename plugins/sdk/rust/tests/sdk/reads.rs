@@ -60,3 +60,19 @@ fn artifacts_are_read_by_tag_or_digest() {
     assert_eq!(outcome.failure, None);
     assert_eq!(outcome.reads.artifacts[0].logins, [(None, "pull".to_owned())]);
 }
+
+#[test]
+fn a_label_selector_is_put_in_kubectls_syntax_or_refused() {
+    let format = |selector| rehook_sdk::format_selector(&serde_json::from_value(selector).unwrap());
+    let rules =
+        json!([{ "key": "c", "operator": "NotIn", "values": ["x", "y"] }, { "key": "d", "operator": "DoesNotExist" }]);
+    let text = format(json!({ "matchLabels": { "b": "", "a": "1" }, "matchExpressions": rules }));
+    assert_eq!(text.unwrap(), "a=1,b=,c notin (x,y),!d");
+    for bad in [
+        json!({ "matchLabels": { "a": "1,b" } }),
+        json!({ "matchExpressions": [{ "key": "a", "operator": "In" }] }),
+        json!({ "matchExpressions": [{ "key": "", "operator": "Exists" }] }),
+    ] {
+        assert!(matches!(format(bad), Err(Failure::Permanent(problem)) if problem.reason == "InvalidSelector"));
+    }
+}

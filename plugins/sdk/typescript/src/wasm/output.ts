@@ -57,22 +57,21 @@ function sendOptions(options: ChildOptions, to: wit.Child): void {
   if (options.disposal) to.setDisposal(options.disposal);
   if (options.shared) to.share();
   if (options.ownedBy) to.ownedBy(options.ownedBy);
-  for (const owner of options.alsoOwnedBy ?? []) to.alsoOwnedBy(owner);
+  if (options.alsoOwnedBy) for (const owner of options.alsoOwnedBy) to.alsoOwnedBy(owner);
   if (options.adopt) to.adopt();
   if (options.recreate) to.recreate();
   if (options.recreateKeepingDependents) to.recreateKeepingDependents();
   if (options.rollWith) to.rollWith(options.rollWith.group, options.rollWith.atOnce);
   if (options.withStatus) to.withStatus();
   if (options.keepNulls) to.keepNulls();
-  for (const pointer of options.initialOnly ?? []) to.initialOnly(pointer);
+  if (options.initialOnly) for (const pointer of options.initialOnly) to.initialOnly(pointer);
   if (options.slot) to.takeSlot(options.slot.pool, options.slot.limit);
-  for (const [name, outcome] of OUTCOMES) {
-    const value = options.events?.[name];
-    if (value) to.emitOn(outcome, event(value));
-  }
-  if (options.generate) sendGenerated(options.generate, to);
-  for (const [key, { from, pointer }] of Object.entries(options.fill ?? {})) hostRequest(from).fill(to, key, pointer);
-  for (const [key, pieces] of Object.entries(options.compose ?? {})) to.compose(key, hostPieces(pieces));
+  // Even an empty loop is dear in the interpreter.
+  const { events, generate, fill, compose } = options;
+  if (events) for (const [name, outcome] of OUTCOMES) if (events[name]) to.emitOn(outcome, event(events[name]));
+  if (generate) sendGenerated(generate, to);
+  if (fill) for (const [key, { from, pointer }] of Object.entries(fill)) hostRequest(from).fill(to, key, pointer);
+  if (compose) for (const [key, pieces] of Object.entries(compose)) to.compose(key, hostPieces(pieces));
 }
 
 function sendGenerated({ passwords = {}, keyPairs = [], certificate, rotateOn }: Generated, to: wit.Child): void {

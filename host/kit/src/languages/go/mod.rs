@@ -1,6 +1,10 @@
+mod image;
+mod snapshot;
+mod sources;
+
 use std::{fs, path::Path};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
 };
@@ -14,8 +18,16 @@ pub const GO: Tool =
 /// The `go` line of the SDK's go.mod.
 const OLDEST: (u32, u32) = (1, 26);
 /// The module holds nothing of the machine or the commit, so the same source gives the same digest. The SDK links to
-/// the runtime's `sbrk`, which the linker allows only when told.
-const FLAGS: [&str; 4] = ["-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-ldflags=-s -checklinkname=0"];
+/// the runtime's internals, which the linker allows only when told.
+const FLAGS: [&str; 3] = ["-buildmode=c-shared", "-trimpath", "-buildvcs=false"];
+const LINK_FLAGS: &str = "-ldflags=-s -checklinkname=0";
+const TARGET: [(&str, &str); 2] = [("GOOS", "wasip1"), ("GOARCH", "wasm")];
+
+pub const HELM_SDK: &str = "rehook.dev/helm";
+
+pub fn wraps_chart(project: &Path) -> bool {
+    fs::read_to_string(project.join("go.mod")).is_ok_and(|text| text.contains(HELM_SDK))
+}
 
 pub fn build(project: &Path) -> Result<Vec<u8>> {
     let version = GO.output(GO.command().current_dir(project).args(["env", "GOVERSION"]))?;
@@ -24,9 +36,20 @@ pub fn build(project: &Path) -> Result<Vec<u8>> {
     // Go links again only if an input is newer than what this file was made from.
     let module = project.join(".rehook/module.wasm");
     let mut go = GO.command();
-    go.current_dir(project).envs([("GOOS", "wasip1"), ("GOARCH", "wasm")]);
-    GO.run(go.arg("build").args(FLAGS).arg("-o").arg(&module))?;
+    let survey = sources::survey(project)?;
+    let link_flags = format!("{LINK_FLAGS} -X 'rehook.dev/sdk.markedPackages={}'", survey.marked.join(","));
+    GO.run(go.current_dir(project).envs(TARGET).arg("build").args(FLAGS).arg(link_flags).arg("-o").arg(&module))?;
     let module = fs::read(&module).with_context(|| format!("cannot read {}", module.display()))?;
+    let started = match survey.draws {
+        // Sprig reads the clock while it starts, and a render takes far longer than that start anyway.
+        _ if wraps_chart(project) => Ok(module.clone()),
+        Some(package) => Err(anyhow!("the package {package} imports math/rand")),
+        None => snapshot::take(&module),
+    };
+    let module = started.unwrap_or_else(|why| {
+        eprintln!("note: each call will start Go afresh, which takes longer: {why}");
+        module
+    });
     componentize(module, &project.join(".rehook/sdk/wit")).context(
         "what go built is no plugin; the project's folder must hold a package main that calls rehook.Register in `init`",
     )
