@@ -76,7 +76,7 @@ fn both(t: &Test, kubeconfig: &str) -> [Run; 2] {
 /// Other tests' Plugins would make `status` fail, so it has a cluster to itself.
 fn with_crds() -> OwnCluster {
     let own = OwnCluster::start();
-    own.kubectl(&["apply", "--server-side", "-f", "-"]).stdin(&Run::offline(["crds"]).ok()).ok();
+    own.add_crds();
     own
 }
 

@@ -168,7 +168,7 @@ fn a_lost_key_is_reported_and_a_new_one_changes_a_password_only_once_approved() 
     const KEY: [&str; 4] = ["-n", "rehook-system", "secret", "rehook-key"];
     let c = OwnCluster::start();
     let apply = |text: &str| c.kubectl(&["apply", "--server-side", "-f", "-"]).stdin(text).ok();
-    apply(&Run::offline(["crds"]).ok());
+    c.add_crds();
     apply(&std::fs::read_to_string(workspace().join("deploy/rbac.yaml")).unwrap());
     let kubeconfig = block_on(c.local.service_account_kubeconfig("rehook-system", "rehook")).unwrap();
     let start = || c.run_container(&json!({ "args": ["run", "--identity=host", "--cache-dir=shared"] }), &kubeconfig);

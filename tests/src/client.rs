@@ -85,7 +85,7 @@ impl Client {
     }
 
     /// The path of a kind's objects, and whether the namespace is part of it. Waits for a new CRD to be served.
-    pub(crate) fn collection(&self, api_version: &str, kind: &str, namespace: &str) -> (String, bool) {
+    pub fn collection(&self, api_version: &str, kind: &str, namespace: &str) -> (String, bool) {
         let root = format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" });
         let key = (api_version.to_owned(), kind.to_owned());
         let known = self.kinds.lock().get(&key).cloned();

@@ -37,6 +37,10 @@ fn start() -> Cluster {
         let reply = as_host.get("/apis/rehook.dev/v1alpha1/plugins");
         ensure(reply.code == 200, reply.text)
     });
+    eventually("discovery tells of Plugins", || {
+        let listed = Run::new(local.kubectl(), local.kubeconfig()).args(["get", "plugins"]).output();
+        ensure(listed.code == Some(0), listed.stderr)
+    });
     Cluster { admin: Client::new(local.kubeconfig()), as_host, host_kubeconfig, local }
 }
 

@@ -12,7 +12,7 @@ use crate::{
     Client, Run,
     cluster::{caches, start_local},
     command::{Process, read, rehook_binary},
-    eventually, helm, webhook_flags,
+    ensure, eventually, helm, webhook_flags,
 };
 
 /// It starts with nothing installed. `Object` and `Test` do not reach it.
@@ -25,6 +25,15 @@ impl OwnCluster {
     pub fn start() -> Self {
         let local = start_local();
         Self { admin: Client::new(local.kubeconfig()), local }
+    }
+
+    /// Returns once kubectl finds the kind, which discovery tells of a little after it is stored.
+    pub fn add_crds(&self) {
+        self.kubectl(&["apply", "--server-side", "-f", "-"]).stdin(&Run::offline(["crds"]).ok()).ok();
+        eventually("Plugins are served", || {
+            let listed = self.kubectl(&["get", "plugins"]).output();
+            ensure(listed.code == Some(0), listed.stderr)
+        });
     }
 
     pub fn rehook(&self, args: &[&str]) -> Run {
