@@ -43,3 +43,19 @@ fn parents_and_children_are_reached_only_as_the_plugins_account() {
     assert!(in_namespace.iter().any(|request| request.resource == "configmaps" && request.is_write()));
     assert!(in_namespace.iter().all(|request| request.acting_as == account), "{in_namespace:#?}");
 }
+
+#[test]
+fn an_edit_made_while_no_host_ran_does_not_wait_for_the_parents_that_are_as_they_were() {
+    let t = Test::start_with(&["--workers", "1"]);
+    t.install_scripted(json!({}));
+    let script = |name: &str| t.script(name, json!({ "children": [{ "apply": config_map(name, "1") }] }));
+    let parents: Vec<Object> = (0..10).map(|number| script(&format!("p{number}"))).collect();
+    parents.iter().for_each(|parent| drop(parent.wait_ready()));
+    t.host.stop();
+    parents[9].set("/spec/children/0/apply/data/value", json!("2"));
+    t.host.start();
+    parents.iter().for_each(|parent| t.host.wait_passes(parent, 1));
+    let log = t.host.log();
+    let place = log.lines().filter(|line| line.contains("reconciled")).position(|line| line.contains("/p9"));
+    assert!(place.is_some_and(|place| place < 3), "{log}");
+}

@@ -38,7 +38,9 @@ impl PluginWatch {
         let subject =
             Subject { kind: plugins(), scope: Scope::default(), selector: selector.to_owned(), lookups: None };
         let watch = Watch::start(api.clone(), subject, stop.clone(), move |change| match change {
-            Change::Objects(objects) => objects.iter().for_each(|plugin| queue.add(&plugin.id)),
+            Change::FirstList(objects) | Change::Objects(objects) => {
+                objects.iter().for_each(|plugin| queue.add(&plugin.id))
+            }
             Change::Availability { kind_gone: true } => gone.cancel(),
             Change::Availability { .. } => {}
         });

@@ -6,7 +6,10 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use rehook_core::{fair::FairQueue, object::ObjectId};
+use rehook_core::{
+    fair::{FairQueue, Urgency},
+    object::ObjectId,
+};
 use tokio::sync::Notify;
 
 pub struct Queue {
@@ -15,7 +18,7 @@ pub struct Queue {
 }
 
 struct State {
-    /// With when each came.
+    /// With when each came. One that became urgent is in here twice, and its second turn is skipped.
     order: FairQueue<(ObjectId, Instant)>,
     places: HashMap<ObjectId, Place>,
     /// When `places` was last empty.
@@ -24,7 +27,7 @@ struct State {
 
 #[derive(PartialEq)]
 enum Place {
-    Waiting,
+    Waiting(Urgency),
     Running,
     RunningAndWanted,
 }
@@ -36,17 +39,21 @@ impl Queue {
     }
 
     pub fn add(&self, key: &ObjectId) {
+        self.add_as(Urgency::Prompt, key);
+    }
+
+    pub fn add_as(&self, urgency: Urgency, key: &ObjectId) {
         let mut state = self.state.lock();
         match state.places.get_mut(key) {
-            Some(Place::Waiting) => {}
-            Some(place) => *place = Place::RunningAndWanted,
-            None => {
+            Some(Place::Waiting(before)) if *before == urgency || urgency == Urgency::Routine => {}
+            Some(place @ (Place::Running | Place::RunningAndWanted)) => *place = Place::RunningAndWanted,
+            Some(Place::Waiting(_)) | None => {
                 let now = Instant::now();
                 if state.places.is_empty() {
                     state.idle_at = now;
                 }
-                state.places.insert(key.clone(), Place::Waiting);
-                state.order.push(&key.namespace, (key.clone(), now));
+                state.places.insert(key.clone(), Place::Waiting(urgency));
+                state.order.push(&key.namespace, (key.clone(), now), urgency);
                 self.changed.notify_one();
             }
         }
@@ -58,7 +65,11 @@ impl Queue {
         loop {
             {
                 let mut state = self.state.lock();
-                if let Some((_, (key, came))) = state.order.pop(workers) {
+                while let Some((namespace, (key, came))) = state.order.pop(workers) {
+                    if !matches!(state.places.get(&key), Some(Place::Waiting(_))) {
+                        state.order.finish(&namespace);
+                        continue;
+                    }
                     state.places.insert(key.clone(), Place::Running);
                     // A backlog's room is given back as it goes.
                     if state.places.capacity() > 4 * state.places.len().max(16) {
@@ -72,7 +83,8 @@ impl Queue {
     }
 
     pub fn depth(&self) -> usize {
-        self.state.lock().order.waiting()
+        let state = self.state.lock();
+        state.places.len() - state.order.running()
     }
 
     pub fn is_idle(&self) -> bool {
@@ -82,7 +94,7 @@ impl Queue {
     /// How long some pass has been under way or due, if any has begun. A queue that nobody serves is not busy.
     pub fn busy_for(&self) -> Option<Duration> {
         let state = self.state.lock();
-        (state.places.len() > state.order.waiting()).then(|| state.idle_at.elapsed())
+        (state.order.running() > 0).then(|| state.idle_at.elapsed())
     }
 
     pub fn done(&self, key: &ObjectId) {
@@ -116,6 +128,22 @@ mod tests {
         assert_eq!((next(), next()), (Some(id("b")), None));
         queue.done(&id("a"));
         assert_eq!((next(), next()), (Some(id("a")), None));
+    }
+
+    #[test]
+    fn news_passes_routine_work_in_turns_with_it_and_each_key_runs_once() {
+        let queue = Queue::new();
+        let id = |name: char| ObjectId::new("", "Kind", "n", &name.to_string());
+        "abcdef".chars().for_each(|name| queue.add_as(Urgency::Routine, &id(name)));
+        "fxd".chars().for_each(|name| queue.add(&id(name)));
+        queue.add_as(Urgency::Routine, &id('x'));
+        assert_eq!(queue.depth(), 7);
+        let mut order = String::new();
+        while let Some((key, _)) = queue.next(1).now_or_never() {
+            order += &key.name;
+            queue.done(&key);
+        }
+        assert_eq!((&*order, queue.depth(), queue.is_idle()), ("faxbdce", 0, true));
     }
 
     #[test]

@@ -9,28 +9,59 @@ pub struct FairQueue<T> {
     /// The namespaces that have something waiting, in the order of their turns.
     turns: VecDeque<Name>,
     running: usize,
-    waiting: usize,
 }
 
 struct Lane<T> {
-    waiting: VecDeque<T>,
+    prompt: VecDeque<T>,
+    routine: VecDeque<T>,
+    is_routines_turn: bool,
     running: usize,
+}
+
+/// Within a namespace the two take turns, so that an edit passes a backlog of routine work, and never starves it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Urgency {
+    Prompt,
+    Routine,
+}
+
+impl<T> Lane<T> {
+    fn new() -> Self {
+        Self { prompt: VecDeque::new(), routine: VecDeque::new(), is_routines_turn: false, running: 0 }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.prompt.is_empty() && self.routine.is_empty()
+    }
+
+    fn pop(&mut self) -> Option<T> {
+        let is_routine = self.prompt.is_empty() || (self.is_routines_turn && !self.routine.is_empty());
+        self.is_routines_turn = !is_routine;
+        let line = if is_routine { &mut self.routine } else { &mut self.prompt };
+        // A backlog's room is given back as it goes.
+        if line.capacity() > 4 * line.len().max(16) {
+            line.shrink_to_fit();
+        }
+        line.pop_front()
+    }
 }
 
 impl<T> Default for FairQueue<T> {
     fn default() -> Self {
-        Self { lanes: HashMap::new(), turns: VecDeque::new(), running: 0, waiting: 0 }
+        Self { lanes: HashMap::new(), turns: VecDeque::new(), running: 0 }
     }
 }
 
 impl<T> FairQueue<T> {
-    pub fn push(&mut self, namespace: &Name, item: T) {
-        let lane = self.lanes.entry(namespace.clone()).or_insert_with(|| Lane { waiting: VecDeque::new(), running: 0 });
-        if lane.waiting.is_empty() {
+    pub fn push(&mut self, namespace: &Name, item: T, urgency: Urgency) {
+        let lane = self.lanes.entry(namespace.clone()).or_insert_with(Lane::new);
+        if lane.is_empty() {
             self.turns.push_back(namespace.clone());
         }
-        lane.waiting.push_back(item);
-        self.waiting += 1;
+        match urgency {
+            Urgency::Prompt => lane.prompt.push_back(item),
+            Urgency::Routine => lane.routine.push_back(item),
+        }
     }
 
     /// The next item to run, until [`Self::finish`]. Beyond `capacity`, half as many again may run, each for a
@@ -42,14 +73,10 @@ impl<T> FairQueue<T> {
         let idle = self.turns.iter().position(|namespace| self.lanes[namespace].running == 0);
         let namespace = self.turns.remove(idle.or((self.running < capacity).then_some(0))?)?;
         let lane = self.lanes.get_mut(&namespace)?;
-        let item = lane.waiting.pop_front()?;
-        // A backlog's room is given back as it goes.
-        if lane.waiting.capacity() > 4 * lane.waiting.len().max(16) {
-            lane.waiting.shrink_to_fit();
-        }
-        self.turns.extend((!lane.waiting.is_empty()).then(|| namespace.clone()));
+        let item = lane.pop()?;
+        self.turns.extend((!lane.is_empty()).then(|| namespace.clone()));
         lane.running += 1;
-        (self.running, self.waiting) = (self.running + 1, self.waiting - 1);
+        self.running += 1;
         Some((namespace, item))
     }
 
@@ -57,13 +84,13 @@ impl<T> FairQueue<T> {
         let Some(lane) = self.lanes.get_mut(namespace) else { return };
         lane.running -= 1;
         self.running -= 1;
-        if lane.running == 0 && lane.waiting.is_empty() {
+        if lane.running == 0 && lane.is_empty() {
             self.lanes.remove(namespace);
         }
     }
 
-    pub fn waiting(&self) -> usize {
-        self.waiting
+    pub fn running(&self) -> usize {
+        self.running
     }
 }
 
@@ -73,7 +100,7 @@ mod tests {
 
     fn queue_of(namespaces: &str) -> FairQueue<()> {
         let mut queue = FairQueue::default();
-        namespaces.chars().for_each(|it| queue.push(&it.to_string().into(), ()));
+        namespaces.chars().for_each(|it| queue.push(&it.to_string().into(), (), Urgency::Prompt));
         queue
     }
 
@@ -96,7 +123,7 @@ mod tests {
     fn a_namespace_with_nothing_running_starts_at_once_while_there_is_a_spare_place() {
         let mut queue = queue_of("aaaaaaaa");
         assert_eq!(start_all(&mut queue, 4), "aaaa");
-        "bbcd".chars().for_each(|it| queue.push(&it.to_string().into(), ()));
+        "bbcd".chars().for_each(|it| queue.push(&it.to_string().into(), (), Urgency::Prompt));
         assert_eq!(start_all(&mut queue, 4), "bc");
         queue.finish(&"a".into());
         assert_eq!(start_all(&mut queue, 4), "d");

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rehook_core::{fair::FairQueue, object::Name};
+use rehook_core::{
+    fair::{FairQueue, Urgency},
+    object::Name,
+};
 use tokio::sync::oneshot;
 
 #[derive(Clone)]
@@ -25,7 +28,7 @@ impl FairSemaphore {
 
     pub async fn acquire(&self, namespace: &Name) -> Permit {
         let (sender, receiver) = oneshot::channel();
-        self.queue.lock().push(namespace, sender);
+        self.queue.lock().push(namespace, sender, Urgency::Prompt);
         self.hand_out();
         receiver.await.expect("the queue keeps each sender until it has sent")
     }

@@ -14,6 +14,7 @@ pub use discovery::{Discovery, in_any_version};
 use lookups::Lookups;
 use parking_lot::Mutex;
 use rehook_core::{
+    fair::Urgency,
     names,
     object::{ApiKind, ObjectId, claim::FOREGROUND_FINALIZER, live::Live},
     ownership::removal::is_orphaning,
@@ -59,6 +60,11 @@ impl Waker {
         parents.into_iter().for_each(|parent| self.queue.add(&parent));
     }
 
+    /// For parents to which nothing is known to have happened.
+    pub fn wake_routinely(&self, parents: impl IntoIterator<Item = ObjectId>) {
+        parents.into_iter().for_each(|parent| self.queue.add_as(Urgency::Routine, &parent));
+    }
+
     pub fn saw_orphaning(&self, parent: &Live) -> bool {
         is_orphaning(parent) || self.orphaning.lock().get(&parent.id) == Some(&parent.uid)
     }
@@ -73,8 +79,24 @@ impl Waker {
         self.foreground.lock().remove(parent);
     }
 
+    /// After a restart, the parents that have changed meanwhile go before the many that have not.
+    fn notice_first_list(&self, purpose: Purpose, objects: &[Arc<Live>]) {
+        let is_news = |object: &Arc<Live>| match purpose {
+            Purpose::Parents => object.deleting || object.value()["status"]["observedGeneration"] != object.generation,
+            Purpose::Children => false,
+            Purpose::Lookups => true,
+        };
+        let (news, rest): (Vec<_>, Vec<_>) = objects.iter().cloned().partition(is_news);
+        self.notice(purpose, &news, None);
+        self.notice_as(Urgency::Routine, purpose, &rest, None);
+    }
+
     /// `writer` made the change itself, and need not hear of it.
     fn notice(&self, purpose: Purpose, objects: &[Arc<Live>], writer: Option<&ObjectId>) {
+        self.notice_as(Urgency::Prompt, purpose, objects, writer);
+    }
+
+    fn notice_as(&self, urgency: Urgency, purpose: Purpose, objects: &[Arc<Live>], writer: Option<&ObjectId>) {
         for object in objects {
             if purpose == Purpose::Parents && is_orphaning(object) {
                 self.orphaning.lock().insert(object.id.clone(), object.uid.clone());
@@ -98,7 +120,7 @@ impl Waker {
                 }
             };
             let is_told = |parent: &ObjectId| Some(parent) != writer && !self.own_writes.holds(parent, purpose, object);
-            self.wake(parents.into_iter().filter(is_told));
+            parents.into_iter().filter(is_told).for_each(|parent| self.queue.add_as(urgency, &parent));
         }
     }
 }
@@ -142,6 +164,7 @@ impl Cache {
         };
         let (waker, discovery, kind) = (self.waker.clone(), self.discovery.clone(), kind.clone());
         let watch = Watch::start(self.api.clone(), subject, self.stop.child_token(), move |change| match change {
+            Change::FirstList(objects) => waker.notice_first_list(purpose, objects),
             Change::Objects(objects) => waker.notice(purpose, objects, None),
             Change::Availability { kind_gone } => {
                 if kind_gone {

@@ -165,7 +165,7 @@ impl Runtime {
     }
 
     pub fn wake_all(&self) {
-        self.cache.waker().wake(self.watched_parents().map(|parent| parent.id.clone()));
+        self.cache.waker().wake_routinely(self.watched_parents().map(|parent| parent.id.clone()));
     }
 
     /// Starts any parent watch that is not running, and waits for them all.
@@ -287,7 +287,7 @@ impl Runtime {
             let count = parents.len() as f64;
             for (place, parent) in parents.into_iter().enumerate() {
                 tokio::time::sleep_until(began + period.mul_f64(place as f64 / count)).await;
-                self.cache.waker().wake([parent]);
+                self.cache.waker().wake_routinely([parent]);
             }
             tokio::time::sleep_until(began + period).await;
         }

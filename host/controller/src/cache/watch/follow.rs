@@ -91,9 +91,9 @@ impl Watch {
             None => api.list(self.kind(), self.namespace(), &selectors, |object| self.pack(object)).await?,
         };
         let changed = self.store.lock().listed(objects, version.parse().ok());
-        self.has_listed.store(true, Ordering::Release);
+        let is_first = !self.has_listed.swap(true, Ordering::AcqRel);
         self.note_activity();
-        tell(Change::Objects(&changed));
+        tell(if is_first { Change::FirstList(&changed) } else { Change::Objects(&changed) });
         self.enter(State::Synced, tell);
         Ok(version)
     }

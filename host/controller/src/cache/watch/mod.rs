@@ -40,6 +40,8 @@ pub struct Subject {
 }
 
 pub enum Change<'a> {
+    /// What the watch began with.
+    FirstList(&'a [Arc<Live>]),
     /// Old and new versions alike.
     Objects(&'a [Arc<Live>]),
     /// The watch failed, recovered or ended.
