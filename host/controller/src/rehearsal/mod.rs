@@ -59,8 +59,8 @@ pub(crate) async fn rehearse_all(rehearsal: &Rehearsal<'_>, mut found: impl FnMu
         Some(rehearsal.run(parent.clone()).await.unwrap_or_else(|it| Finding::new(&parent, Impact::Unknown(it))))
     };
     for retry in RETRIES.map(Some).into_iter().chain([None]) {
-        let rehearsals: Vec<_> = due.drain(..).map(run).collect();
-        let mut findings = stream::iter(rehearsals).buffered(PARENTS_AT_ONCE);
+        // Each future is made when its turn comes, since it takes kilobytes.
+        let mut findings = stream::iter(std::mem::take(&mut due)).map(run).buffered(PARENTS_AT_ONCE);
         while let Some(finding) = findings.next().await {
             match finding {
                 Some(Finding { parent, impact: Impact::Unknown(_), .. }) if retry.is_some() => due.push(parent),
