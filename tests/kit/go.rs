@@ -153,3 +153,10 @@ import _ \"absent.example/lib\"",
     );
     assert_mentions(&built.fails(), &["go get absent.example/lib"]);
 }
+
+#[test]
+fn a_project_may_have_the_name_of_one_of_gos_own_packages() {
+    let folder = Folder::new();
+    Run::offline(["new", &folder.path("log"), "--lang=go"]).ok();
+    assert_mentions(&Run::offline(["build"]).in_project(folder.path("log")).ok(), &["Built log"]);
+}
