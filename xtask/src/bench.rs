@@ -11,8 +11,10 @@ use crate::{
 
 pub fn run(workspace: &Workspace, arguments: &[&str]) -> Result<()> {
     let [rehook, bench] = workspace.build(Profile::Release, ["rehook", "rehook-bench"])?;
-    let guests =
-        workspace.guests.iter().filter(|guest| ["webapp", "webapp-light", "conformance"].contains(&&*guest.package));
+    let guests = workspace
+        .guests
+        .iter()
+        .filter(|guest| ["webapp", "webapp-light", "conformance", "scripted"].contains(&&*guest.package));
     plugins::build(workspace, Profile::Release, &rehook, &guests.collect::<Vec<_>>())?;
     let (modules, out) = (plugins::folder(workspace, Profile::Release), workspace.target.join("bench"));
 

@@ -34,7 +34,14 @@ pub enum Measure {
     HugeCpuSeconds,
     HugePeakMib,
     HugeResumeSeconds,
+    HugeRecheckSeconds,
     HugeRehearsalSeconds,
+    HugeSwapSeconds,
+    HugeSwapPeakMib,
+    OffersCpuSeconds,
+    DisposalsCpuSeconds,
+    ListsCpuSeconds,
+    CanaryCpuSeconds,
 }
 
 #[derive(Default)]

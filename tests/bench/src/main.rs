@@ -8,6 +8,7 @@ mod contender;
 mod end_state;
 mod figures;
 mod floor;
+mod growth;
 mod hooks;
 mod process;
 mod saves;
@@ -87,6 +88,8 @@ enum Part {
     Saves,
     /// Fifty times as many parents, with one child each. It runs once
     Huge,
+    /// Offers, disposals, lists and a canary, at two sizes. It runs once
+    Growth,
 }
 
 #[tokio::main]
@@ -96,7 +99,8 @@ async fn main() -> Result<()> {
         Command::Run(options) => options,
     };
     let mut figures = Figures::default();
-    let all = [Part::Fleet, Part::Admission, Part::Density, Part::Hooks, Part::Saves, Part::Scale, Part::Huge];
+    let all =
+        [Part::Fleet, Part::Admission, Part::Density, Part::Hooks, Part::Saves, Part::Scale, Part::Huge, Part::Growth];
     for repeat in 0..options.repeats {
         for &part in if options.only.is_empty() { &all[..] } else { &options.only } {
             match part {
@@ -105,7 +109,8 @@ async fn main() -> Result<()> {
                 Part::Density => trials::density(&options, &mut figures).await?,
                 Part::Hooks => hooks::measure(&options, &mut figures).await?,
                 Part::Saves => saves::measure(&options, &mut figures).await?,
-                Part::Huge if repeat > 0 => {}
+                Part::Huge | Part::Growth if repeat > 0 => {}
+                Part::Growth => growth::measure(&options, &mut figures).await?,
                 Part::Huge => trials::huge(&options, &mut figures).await?,
                 Part::Scale if repeat >= options.scale_repeats => {}
                 Part::Scale => trials::scale(&options, &mut figures).await?,

@@ -5,10 +5,14 @@ use std::{
     path::Path,
     process::{Child, Command},
     thread,
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
 use rehook_tools::ProcessGroup;
+
+/// Of a core. Renewing a Lease takes less.
+const IDLE_SHARE: f64 = 0.025;
 
 pub struct Process {
     child: Child,
@@ -36,6 +40,17 @@ impl Process {
         let ticks = fields.skip(11).take(4).map(str::parse::<f64>).sum::<Result<f64, _>>()?;
         // SAFETY: it takes no pointer.
         Ok(ticks / unsafe { libc::sysconf(libc::_SC_CLK_TCK) } as f64)
+    }
+
+    /// For work that makes no request, and so shows in no audit log.
+    pub async fn cpu_seconds_once_idle(&self) -> Result<f64> {
+        loop {
+            let before = self.cpu_seconds()?;
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            if self.cpu_seconds()? - before < IDLE_SHARE {
+                return Ok(before);
+            }
+        }
     }
 
     pub fn peak_mib(&self) -> Result<f64> {

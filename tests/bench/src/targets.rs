@@ -3,9 +3,12 @@
 use Divisor::*;
 use serde::Serialize;
 
-use crate::figures::{
-    Figures,
-    Measure::{self, *},
+use crate::{
+    figures::{
+        Figures,
+        Measure::{self, *},
+    },
+    growth::{TENFOLD, USUAL},
 };
 
 const GO: &str = "controller-runtime";
@@ -24,7 +27,7 @@ enum Divisor {
 }
 
 #[rustfmt::skip]
-const TARGETS: [Target; 24] = [
+const TARGETS: [Target; 28] = [
     ("Time to converge, to the floor's", (ConvergeSeconds, OURS), ThatOf("floor"), 1.15),
     ("Time to converge, to controller-runtime's", (ConvergeSeconds, OURS), ThatOf(GO), 1.0),
     ("Time to converge, to that with plain creates", (ConvergeSeconds, OURS), ThatOf("controller-runtime, creates"), 1.0),
@@ -49,6 +52,11 @@ const TARGETS: [Target; 24] = [
     ("Rehearsing a same-output swap, to converging", (RehearsalSeconds, OURS), Own(ConvergeSeconds, 1.0), 0.1),
     ("CPU for each parent, with ten times as many", (TenfoldCpuSeconds, OURS), Own(CpuSeconds, 10.0), 1.1),
     ("Memory for each parent, with ten times as many", (TenfoldPeakMib, OURS), Own(PeakMib, 10.0), 1.2),
+    // A quadratic cost would give 100.
+    ("CPU of ten times the offers", (OffersCpuSeconds, TENFOLD), ThatOf(USUAL), 15.0),
+    ("CPU of ten times the disposals", (DisposalsCpuSeconds, TENFOLD), ThatOf(USUAL), 15.0),
+    ("CPU of ten times the parents that list one kind", (ListsCpuSeconds, TENFOLD), ThatOf(USUAL), 15.0),
+    ("CPU of a canary over ten times the parents", (CanaryCpuSeconds, TENFOLD), ThatOf(USUAL), 15.0),
 ];
 
 #[derive(Serialize)]

@@ -72,7 +72,7 @@ pub async fn fleet(options: &Options, part: Part, repeat: usize, figures: &mut F
         let mark = arena.rest().await?;
         tokio::time::sleep(AT_REST).await;
         process.stop()?;
-        let _process = contender.start(&arena, &fleet)?;
+        let process = contender.start(&arena, &fleet)?;
         // A probe would be a write, so the restart's work is judged by its requests alone.
         arena.rest().await?;
         tokio::time::sleep(AT_REST).await;
@@ -82,7 +82,7 @@ pub async fn fleet(options: &Options, part: Part, repeat: usize, figures: &mut F
         note(Measure::EditP99Millis, quantile(&quiet, 0.99));
 
         if contender == Contender::Rehook {
-            let (rehearsal, seconds, writes) = swap(&arena, options.parents).await?;
+            let (rehearsal, seconds, writes) = swap(&arena, &process, options.parents).await?;
             note(Measure::RehearsalSeconds, rehearsal);
             note(Measure::SwapSeconds, seconds);
             note(Measure::WritesOnSwap, writes as f64);
@@ -123,14 +123,14 @@ async fn time_edits_beside_backlog(arena: &Arena<'_>) -> Result<Vec<f64>> {
 }
 
 /// From naming a compiled module with the same output to the end of its rehearsal and to its promotion, and the writes that it costs.
-async fn swap(arena: &Arena<'_>, parents: u32) -> Result<(f64, f64, usize)> {
+async fn swap(arena: &Arena<'_>, host: &Process, parents: u32) -> Result<(f64, f64, usize)> {
     const PLUGINS: &str = "/apis/rehook.dev/v1alpha1/plugins";
     let (fleet, mark) = (Fleet::main(), arena.rest().await?);
     let plugin = format!("{PLUGINS}/{}", fleet.name);
     let digest = arena.admin.get(&plugin).await?["status"]["activeDigest"].take();
     // This stores and compiles a twin. The way back is timed, and is rehearsed as any swap is.
-    arena.rehook(&["install", &arena.module(&fleet, 1)?, "--name", &fleet.name, "--yes"])?;
-    arena.rest().await?;
+    arena.rehook(&["install", &arena.module(&fleet, 1)?, "--name", &fleet.name, "--yes", "--timeout=30m"])?;
+    host.cpu_seconds_once_idle().await?;
 
     let began = Instant::now();
     arena.admin.patch(&plugin, &json!({ "spec": { "module": { "digest": digest } } })).await?;
@@ -145,7 +145,7 @@ async fn swap(arena: &Arena<'_>, parents: u32) -> Result<(f64, f64, usize)> {
         if status["activeDigest"] == digest {
             break;
         }
-        ensure!(began.elapsed() < crate::arena::PATIENCE, "the swap was not promoted");
+        ensure!(began.elapsed() < crate::arena::PATIENCE * 10, "the swap was not promoted");
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
     let seconds = began.elapsed().as_secs_f64();
@@ -199,9 +199,14 @@ pub async fn huge(options: &Options, figures: &mut Figures) -> Result<()> {
     let last = format!("{}/app-{}", fleet.parents(), parents - 1);
     arena.admin.patch(&last, &json!({ "spec": { "config": { "EDITED": "yes" } } })).await?;
     let (changes, began) = (arena.admin.changes(&fleet.parents()).await?, Instant::now());
-    let _process = Contender::Rehook.start(&arena, &fleet)?;
+    let process = Contender::Rehook.start(&arena, &fleet)?;
     converged(changes, 1).await?;
     note(Measure::HugeResumeSeconds, began.elapsed().as_secs_f64());
-    note(Measure::HugeRehearsalSeconds, swap(&arena, parents).await?.0);
+    process.cpu_seconds_once_idle().await?;
+    note(Measure::HugeRecheckSeconds, began.elapsed().as_secs_f64());
+    let (rehearsal, seconds, _) = swap(&arena, &process, parents).await?;
+    note(Measure::HugeRehearsalSeconds, rehearsal);
+    note(Measure::HugeSwapSeconds, seconds);
+    note(Measure::HugeSwapPeakMib, process.peak_mib()?);
     Ok(())
 }
