@@ -1,4 +1,4 @@
-//! What release 0.1.0 built and stored, under today's code. `tests/released` holds it, and is never edited.
+//! What each release built and stored, under today's code. `tests/released` holds it, and is never edited.
 
 use std::{collections::BTreeSet, fs};
 
@@ -7,38 +7,48 @@ use rehook_tests::*;
 
 const NAME: &str = "release-0-1-0";
 
-fn fixture(file: &str) -> String {
-    workspace().join("tests/released/0.1.0").join(file).display().to_string()
+/// Each with its guest's package.
+const RELEASES: [(&str, &str); 2] = [("0.1.0", "keepsake"), ("0.2.0", "memento")];
+
+fn fixture(release: &str, file: &str) -> String {
+    workspace().join("tests/released").join(release).join(file).display().to_string()
 }
 
-fn stored_objects() -> Vec<Value> {
-    let text = fs::read_to_string(fixture("cluster.json")).unwrap();
+fn stored_objects(release: &str) -> Vec<Value> {
+    let text = fs::read_to_string(fixture(release, "cluster.json")).unwrap();
     let printed = serde_json::Deserializer::from_str(&text).into_iter::<Value>().map(Result::unwrap);
     printed.flat_map(|printed| printed["items"].as_array().cloned().unwrap_or(vec![printed])).collect()
 }
 
-/// Straight into etcd, since the API server would give it another UID and other field managers.
-fn plant(stored: &Value) -> Object {
-    let (object, mut stored) = (Object::of(stored, NAME), stored.clone());
+/// Straight into etcd, since the API server would give it another UID and other field managers. Gives its path.
+fn plant(admin: &Client, etcd: &str, stored: &Value) -> String {
+    let mut stored = stored.clone();
     stored["metadata"].as_object_mut().unwrap().remove("resourceVersion");
-    let path = object.path();
-    let plural = path.rsplit('/').nth(1).unwrap();
-    let group = stored["apiVersion"].as_str().unwrap().split_once('/').map(|(group, _)| group);
+    let text = |pointer| stored.pointer(pointer).and_then(Value::as_str);
+    let (api_version, name, namespace) =
+        (text("/apiVersion").unwrap(), text("/metadata/name").unwrap(), text("/metadata/namespace"));
+    let (collection, _) = admin.collection(api_version, text("/kind").unwrap(), namespace.unwrap_or_default());
+    let group = api_version.split_once('/').map(|(group, _)| group);
     let group = group.filter(|group| *group != "rbac.authorization.k8s.io");
-    let key = [Some("/registry"), group, Some(plural), stored["metadata"]["namespace"].as_str(), Some(&object.name)];
+    let key = [Some("/registry"), group, collection.rsplit('/').next(), namespace, Some(name)];
     let key = key.into_iter().flatten().collect::<Vec<_>>().join("/");
     let put = json!({ "key": encode(key), "value": encode(stored.to_string()) });
-    let (code, reply) = http_post(&cluster().local.etcd_address(), "/v3/kv/put", &put.to_string());
+    let (code, reply) = http_post(etcd, "/v3/kv/put", &put.to_string());
     assert_eq!(code, 200, "{reply}");
-    object.wait_for("/metadata/uid", stored["metadata"]["uid"].clone());
-    object
+    let path = format!("{collection}/{name}");
+    eventually(&format!("{path} is served"), || {
+        let reply = admin.get(&path);
+        ensure(reply.text.contains(text("/metadata/uid").unwrap()), reply.text)
+    });
+    path
 }
 
 #[test]
 fn a_stored_plugin_module_and_children_are_taken_over_with_no_change_but_to_the_hosts_own_marks() {
     let t = Test::named(NAME);
-    let stored = stored_objects();
-    let planted: Vec<Object> = stored.iter().map(plant).collect();
+    let stored = stored_objects("0.1.0");
+    stored.iter().for_each(|object| drop(plant(&cluster().admin, &cluster().local.etcd_address(), object)));
+    let planted: Vec<Object> = stored.iter().map(|object| Object::of(object, NAME)).collect();
     let position = |kind: &str| stored.iter().position(|object| object["kind"] == kind).unwrap();
     let (parent, plugin) = (&planted[position("Keepsake")], &stored[position("Plugin")]);
 
@@ -108,18 +118,61 @@ fn a_stored_plugin_module_and_children_are_taken_over_with_no_change_but_to_the_
     planted.iter().zip(&stored).filter(installed).for_each(|(object, _)| object.wait_gone());
 }
 
+/// It brings its own key and `kube-system`, so it has a cluster to itself.
+#[test]
+fn signed_claims_a_drawn_value_and_the_records_of_a_job_and_an_action_are_taken_over_with_no_change() {
+    const NAME: &str = "release-0-2-0";
+    let (c, stored) = (OwnCluster::start(), stored_objects("0.2.0"));
+    c.add_crds();
+    c.kubectl(&["apply", "--server-side", "-f", &workspace().join("deploy/rbac.yaml").display().to_string()]).ok();
+    stored.iter().for_each(|object| drop(plant(&c.admin, &c.local.etcd_address(), object)));
+    let plugin = stored.iter().find(|object| object["kind"] == "Plugin").unwrap();
+    let served = c.admin.get(&format!("/apis/rehook.dev/v1alpha1/plugins/{NAME}")).ok();
+    assert_eq!([&served["spec"], &served["status"]], [&plugin["spec"], &plugin["status"]]);
+
+    let kubectl = |args: &[&str]| c.kubectl(&[&["--namespace", NAME], args].concat()).ok();
+    let kept = || {
+        let children =
+            ["cm/shared", "cm/retained", "cm/member-0", "cm/member-1", "secret/generated", "secret/composed"];
+        let versions = "-o=jsonpath={.items[*].metadata.resourceVersion}";
+        let records = kubectl(&["get", "keepsake/heirloom", "-o=jsonpath={.metadata.annotations}"]);
+        (kubectl(&[&["get", versions, "sa/contributed"], &children[..]].concat()), records)
+    };
+    let before = kept();
+    assert_mentions(&before.1, &["rehook.dev/actions", "rehook.dev/finished-jobs"]);
+
+    // It is in the last stage, so it is back only once all else is found to be done.
+    kubectl(&["delete", "cm/owned"]);
+    let kubeconfig = block_on(c.local.service_account_kubeconfig("rehook-system", "rehook")).unwrap();
+    let _host = c.run_container(&json!({ "args": ["run", "--shard", NAME, "--cache-dir=shared"] }), &kubeconfig);
+    let data = json!({ "spec": "from the spec", "config": "from the config", "lookedUp": "from a look-up" });
+    c.wait(&format!("/api/v1/namespaces/{NAME}/configmaps/owned"), "is back", |owned| owned["data"] == data);
+    assert_eq!(kept(), before);
+
+    c.rehook(&["install", &modules::path("memento"), "--name", NAME, "--yes"]).ok();
+    assert_eq!(kept(), before, "a swap to the same source, built today, touches no child");
+    assert!(!kubectl(&["get", "events", "-o=jsonpath={.items[*].involvedObject.kind}"]).contains("Job"));
+
+    kubectl(&["delete", "keepsake/heirloom", "--timeout=120s"]);
+    let left = kubectl(&["get", "configmaps,secrets", "-o=name"]);
+    let left: Vec<&str> = left.lines().filter(|name| !name.contains("kube-root-ca")).collect();
+    assert_eq!(left, ["configmap/looked-up", "configmap/retained"]);
+}
+
 #[test]
 fn a_recording_replays_on_the_module_of_then_and_on_todays_build() {
-    for module in [fixture("guest.wasm"), modules::path("keepsake")] {
-        let replayed = Run::offline(["replay", &module, &fixture("recording.yaml")]).output();
-        assert_mentions(&replayed.stderr, &["The result is the recorded one"]);
-        assert_mentions(&replayed.ok(), &["from a look-up"]);
+    for (release, package) in RELEASES {
+        for module in [fixture(release, "guest.wasm"), modules::path(package)] {
+            let replayed = Run::offline(["replay", &module, &fixture(release, "recording.yaml")]).output();
+            assert_mentions(&replayed.stderr, &["The result is the recorded one"]);
+            assert_mentions(&replayed.ok(), &["from a look-up"]);
+        }
     }
 }
 
 #[test]
 fn every_command_and_flag_is_still_there() {
-    let text = fs::read_to_string(fixture("flags.txt")).unwrap();
+    let text = RELEASES.map(|(release, _)| fs::read_to_string(fixture(release, "flags.txt")).unwrap()).concat();
     let released: Vec<(&str, &str)> =
         text.lines().map(|line| line.split_once(" --").unwrap_or((line, "help"))).collect();
     assert!(released.len() > 100);

@@ -15,7 +15,8 @@ target=../../../target/freeze
 libraries=$(printf ' --remap-path-prefix=%s=libraries' "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*)
 RUSTFLAGS=$libraries CARGO_PROFILE_PLUGIN_OPT_LEVEL=z CARGO_PROFILE_PLUGIN_STRIP=true \
     cargo build --manifest-path guest/Cargo.toml --profile plugin --target wasm32-unknown-unknown --target-dir $target
-rehook componentize $target/wasm32-unknown-unknown/plugin/keepsake.wasm guest.wasm
+package=$(sed -n 's/^name = "\(.*\)"$/\1/p' guest/Cargo.toml)
+rehook componentize "$target/wasm32-unknown-unknown/plugin/$package.wasm" guest.wasm
 
 # One line for each command, and one for each of its flags.
 flags() {
@@ -25,7 +26,7 @@ flags() {
 for command in $(rehook completions fish | sed -n 's/.*needs_command" -f -a "\([a-z]*\)".*/\1/p' | grep -vx help); do
     flags "$command"
 done >flags.txt
-for command in status history approve abort undo; do
+for command in status history approve abort resume undo; do
     flags rollout $command
 done >>flags.txt
 
@@ -41,13 +42,16 @@ kubectl wait --namespace "$name" --for condition=Ready keepsake/heirloom
 kubectl patch plugin "$name" --type merge --patch '{"spec": {"limits": {"timeMillis": 60000}}}'
 # A swap, so that the Plugin has a rehearsal, a canary and a history.
 install --set 'text=from the config' --steps 50,100
-
+kubectl wait --namespace "$name" --for delete job/once
 rehook record keepsake/heirloom --namespace "$name" --file recording.yaml
 # Owners come before what they own.
 get() {
     kubectl get --show-managed-fields --output json "$@"
 }
 {
+    # Children name the first as an owner, and their claims are signed with the key. It is that of a cluster long gone.
+    get namespaces kube-system "$name"
+    get secret rehook-key --namespace rehook-system
     get crds,clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts,configmaps --all-namespaces \
         --selector "rehook.dev/installed-for=$name"
     get plugin "$name"

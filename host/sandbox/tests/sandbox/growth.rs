@@ -27,7 +27,12 @@ struct Contract {
 
 impl Contract {
     fn released(version: &str, edits: &[(&str, &str)]) -> Self {
-        let mut text = format!("package rehook:plugin@{version};\n{}", contract("tests/released/0.1.0/wit"));
+        Self::of_release("0.1.0", version, edits)
+    }
+
+    fn of_release(release: &str, version: &str, edits: &[(&str, &str)]) -> Self {
+        let mut text =
+            format!("package rehook:plugin@{version};\n{}", contract(&format!("tests/released/{release}/wit")));
         for (from, to) in edits {
             assert!(text.contains(from), "{from}");
             text = text.replace(from, to);
@@ -124,9 +129,11 @@ impl Contract {
 }
 
 #[test]
-fn this_host_serves_every_function_of_the_release() {
-    let guest = Contract::released("0.1.0", &[]).guest_of_everything();
-    assert_eq!(Harness::new().load(guest).unwrap().contract_version(), "0.1.0");
+fn this_host_serves_every_function_of_each_release() {
+    for release in ["0.1.0", "0.2.0"] {
+        let guest = Contract::of_release(release, "0.1.0", &[]).guest_of_everything();
+        assert_eq!(Harness::new().load(guest).unwrap().contract_version(), "0.1.0");
+    }
 }
 
 #[test]
