@@ -108,5 +108,8 @@ fn common_libraries_work_and_their_errors_are_their_own() {
         "key": "4b007901b765489abead49d926f721d065a429c12e463f6c",
     });
     assert_eq!(documents(&render("Hi {{ name | upper }}").ok())[0]["status"], expected);
+    // These import `pprint`, `html` and a codec on first use.
+    let late = render("{{ 1 | pprint }} {{ '<b>&eacute;</b>' | striptags }} {{ 'é'.encode('cp1252').hex() }}").ok();
+    assert_eq!(documents(&late)[0]["status"]["text"], "1 é e9");
     assert_mentions(&render("{{ nope }}").fails(), &["UndefinedError at plugin.py:", "'nope' is undefined"]);
 }
