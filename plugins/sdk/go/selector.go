@@ -28,29 +28,47 @@ func FormatSelector(selector any) (string, error) {
 	if err != nil || reader.Decode(&parsed) != nil || parsed == nil {
 		return "", Permanent("InvalidSelector", "a label selector has matchLabels and matchExpressions, and nothing else")
 	}
-	var terms, words []string
+	var terms, keys, values []string
 	for _, key := range slices.Sorted(maps.Keys(parsed.MatchLabels)) {
-		terms, words = append(terms, key+"="+parsed.MatchLabels[key]), append(words, key, parsed.MatchLabels[key])
+		value := parsed.MatchLabels[key]
+		terms, keys, values = append(terms, key+"="+value), append(keys, key), append(values, value)
 	}
 	for _, rule := range parsed.MatchExpressions {
 		switch hasValues := len(rule.Values) > 0; {
-		case rule.Key != "" && hasValues && (rule.Operator == "In" || rule.Operator == "NotIn"):
+		case hasValues && (rule.Operator == "In" || rule.Operator == "NotIn"):
 			terms = append(terms, rule.Key+" "+strings.ToLower(rule.Operator)+" ("+strings.Join(rule.Values, ",")+")")
-		case rule.Key != "" && !hasValues && rule.Operator == "Exists":
+		case !hasValues && rule.Operator == "Exists":
 			terms = append(terms, rule.Key)
-		case rule.Key != "" && !hasValues && rule.Operator == "DoesNotExist":
+		case !hasValues && rule.Operator == "DoesNotExist":
 			terms = append(terms, "!"+rule.Key)
 		default:
-			return "", Permanent("InvalidSelector", "correct the selector on %q: In and NotIn need values, and Exists and DoesNotExist take none", rule.Key)
+			return "", Permanent("InvalidSelector", "correct the selector's %q on %q: "+
+				"the operator must be In or NotIn with values, or Exists or DoesNotExist with none", rule.Operator, rule.Key)
 		}
-		words = append(append(words, rule.Key), rule.Values...)
+		keys, values = append(keys, rule.Key), append(values, rule.Values...)
 	}
-	for _, word := range words {
-		if strings.ContainsFunc(word, func(r rune) bool { return !strings.ContainsRune(labelCharacters, r) }) {
-			return "", Permanent("InvalidSelector", "correct the selector: %q is no label's key or value", word)
+	for _, key := range keys {
+		if !isLabelKey(key) {
+			return "", Permanent("InvalidSelector", "correct the selector: %q is no label's key", key)
+		}
+	}
+	for _, value := range values {
+		if value != "" && !isWord(value, 63, "-_.") {
+			return "", Permanent("InvalidSelector", "correct the selector: %q is no label's value", value)
 		}
 	}
 	return strings.Join(terms, ","), nil
 }
 
-const labelCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./"
+func isLabelKey(text string) bool {
+	if prefix, name, hasPrefix := strings.Cut(text, "/"); hasPrefix {
+		return isWord(prefix, 253, "-.") && prefix == strings.ToLower(prefix) && isWord(name, 63, "-_.")
+	}
+	return isWord(text, 63, "-_.")
+}
+
+// isWord tells whether text is letters and digits, with the inner characters allowed between them.
+func isWord(text string, longest int, inner string) bool {
+	const alphanumerics = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	return text != "" && len(text) <= longest && strings.Trim(text, inner) == text && strings.Trim(text, alphanumerics+inner) == ""
+}

@@ -114,14 +114,15 @@ func TestALabelSelectorIsPutInKubectlsSyntaxOrRefused(t *testing.T) {
 	text, err := rehook.FormatSelector(&metav1.LabelSelector{
 		MatchLabels: map[string]string{"b": "", "a": "1"},
 		MatchExpressions: []metav1.LabelSelectorRequirement{
-			{Key: "c", Operator: "NotIn", Values: []string{"x", "y"}}, {Key: "d", Operator: "DoesNotExist"},
+			{Key: "c", Operator: "NotIn", Values: []string{"x", "y"}}, {Key: "r.example/D_1", Operator: "DoesNotExist"},
 		},
 	})
-	if text != "a=1,b=,c notin (x,y),!d" || err != nil {
+	if text != "a=1,b=,c notin (x,y),!r.example/D_1" || err != nil {
 		t.Errorf("%q, %v", text, err)
 	}
 	for _, bad := range []any{
 		(*metav1.LabelSelector)(nil), object{"app": "web"}, object{"matchLabels": object{"a": "1,b"}},
+		object{"matchLabels": object{"": "x"}}, object{"matchLabels": object{"a/b/c": "x"}}, object{"matchLabels": object{"a": "-x"}},
 		object{"matchExpressions": []any{object{"key": "a", "operator": "In"}}},
 		object{"matchExpressions": []any{object{"key": "", "operator": "Exists"}}},
 	} {

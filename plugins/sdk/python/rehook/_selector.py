@@ -6,6 +6,9 @@ from typing import Literal
 
 from ._errors import PermanentError
 
+_NAME = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
+_SHAPES = {"key": rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_NAME}", "value": f"({_NAME})?"}
+
 
 @dataclass(frozen=True)
 class LabelRequirement:
@@ -25,21 +28,22 @@ class LabelSelector:
 
     def format(self) -> str:
         """In kubectl's syntax, as `list_objects` takes it."""
-        terms = [f"{_word(key)}={_word(value)}" for key, value in sorted(self.match_labels.items())]
+        labels = sorted(self.match_labels.items())
+        terms = [f"{_word('key', key)}={_word('value', value)}" for key, value in labels]
         return ",".join([*terms, *map(_term, self.match_expressions)])
 
 
 def _term(rule: LabelRequirement) -> str:
-    key, values = _word(rule.key), ",".join(map(_word, rule.values))
-    if key and rule.values and rule.operator in ("In", "NotIn"):
+    key, values = _word("key", rule.key), ",".join(_word("value", value) for value in rule.values)
+    if rule.values and rule.operator in ("In", "NotIn"):
         return f"{key} {rule.operator.lower()} ({values})"
-    if key and not rule.values and rule.operator in ("Exists", "DoesNotExist"):
+    if not rule.values and rule.operator in ("Exists", "DoesNotExist"):
         return key if rule.operator == "Exists" else f"!{key}"
-    remedy = "In and NotIn need values, and Exists and DoesNotExist take none"
-    raise PermanentError("InvalidSelector", f"correct the selector on {key!r}: {remedy}")
+    remedy = "the operator must be In or NotIn with values, or Exists or DoesNotExist with none"
+    raise PermanentError("InvalidSelector", f"correct {rule.operator!r} on {key!r}: {remedy}")
 
 
-def _word(text: str) -> str:
-    if not re.fullmatch(r"[\w./-]*", text, re.ASCII):
-        raise PermanentError("InvalidSelector", f"correct the selector: {text!r} is no label's key or value")
+def _word(role: str, text: str) -> str:
+    if not re.fullmatch(_SHAPES[role], text, re.ASCII):
+        raise PermanentError("InvalidSelector", f"correct the selector: {text!r} is no label's {role}")
     return text

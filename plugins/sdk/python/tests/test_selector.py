@@ -3,15 +3,18 @@ from rehook import LabelSelector, PermanentError, load
 
 
 def test_it_is_put_in_kubectls_syntax() -> None:
-    rules = [{"key": "c", "operator": "NotIn", "values": ["x", "y"]}, {"key": "d", "operator": "DoesNotExist"}]
+    rules = [{"key": "c", "operator": "NotIn", "values": ["x", "y"]}, {"key": "r.io/D", "operator": "DoesNotExist"}]
     selector = load(LabelSelector, {"matchLabels": {"b": "", "a": "1"}, "matchExpressions": rules})
-    assert selector.format() == "a=1,b=,c notin (x,y),!d"
+    assert selector.format() == "a=1,b=,c notin (x,y),!r.io/D"
 
 
 @pytest.mark.parametrize(
     "selector",
     [
         {"matchLabels": {"a": "1,b"}},
+        {"matchLabels": {"": "x"}},
+        {"matchLabels": {"a/b/c": "x"}},
+        {"matchLabels": {"a": "-x"}},
         {"matchExpressions": [{"key": "a", "operator": "In"}]},
         {"matchExpressions": [{"key": "", "operator": "Exists"}]},
     ],

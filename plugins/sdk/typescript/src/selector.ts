@@ -11,19 +11,26 @@ export function formatSelector({ matchLabels, matchExpressions, ...rest }: Label
   if (Object.keys(rest).length > 0) throw invalid(": it may have matchLabels and matchExpressions, and nothing else");
   const labels = Object.entries(matchLabels ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
   const expressions = (matchExpressions ?? []).map(({ key, operator, values }) => {
-    if (key && values?.length && (operator === "In" || operator === "NotIn")) {
-      return `${word(key)} ${operator.toLowerCase()} (${values.map(word).join()})`;
+    if (values?.length && (operator === "In" || operator === "NotIn")) {
+      return `${word("key", key)} ${operator.toLowerCase()} (${values.map((value) => word("value", value)).join()})`;
     }
-    if (key && !values?.length && operator === "Exists") return word(key);
-    if (key && !values?.length && operator === "DoesNotExist") return `!${word(key)}`;
-    throw invalid(` on "${key}": In and NotIn need values, and Exists and DoesNotExist take none`);
+    if (!values?.length && operator === "Exists") return word("key", key);
+    if (!values?.length && operator === "DoesNotExist") return `!${word("key", key)}`;
+    const remedy = "the operator must be In or NotIn with values, or Exists or DoesNotExist with none";
+    throw invalid(`'s ${JSON.stringify(operator)} on ${word("key", key)}: ${remedy}`);
   });
-  return [...labels.map(([key, value]) => `${word(key)}=${word(value)}`), ...expressions].join();
+  return [...labels.map(([key, value]) => `${word("key", key)}=${word("value", value)}`), ...expressions].join();
 }
 
-function word(text: string): string {
-  if (!/^[\w./-]*$/.test(text)) throw invalid(`: "${text}" is no label's key or value`);
-  return text;
+const NAME = "[A-Za-z0-9]([-\\w.]{0,61}[A-Za-z0-9])?";
+const SHAPES = {
+  key: new RegExp(`^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?${NAME}$`),
+  value: new RegExp(`^(${NAME})?$`),
+};
+
+function word(role: "key" | "value", text: string): string {
+  if (typeof text === "string" && SHAPES[role].test(text)) return text;
+  throw invalid(`: ${JSON.stringify(text)} is no label's ${role}`);
 }
 
 function invalid(detail: string): Failure {

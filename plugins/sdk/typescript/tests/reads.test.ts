@@ -88,12 +88,15 @@ test("a repository has refs, trees and the history of a path", async () => {
 test("a label selector is put in kubectl's syntax, or refused", () => {
   const matchExpressions = [
     { key: "c", operator: "NotIn", values: ["x", "y"] },
-    { key: "d", operator: "DoesNotExist" },
+    { key: "r.io/D_1", operator: "DoesNotExist" },
   ];
-  assert.equal(formatSelector({ matchLabels: { b: "", a: "1" }, matchExpressions }), "a=1,b=,c notin (x,y),!d");
+  assert.equal(formatSelector({ matchLabels: { b: "", a: "1" }, matchExpressions }), "a=1,b=,c notin (x,y),!r.io/D_1");
   for (const bad of [
     { matchLabels: {}, app: "web" },
     { matchLabels: { a: "1,b" } },
+    { matchLabels: { "": "x" } },
+    { matchLabels: { "a/b/c": "x" } },
+    { matchLabels: { a: "-x" } },
     { matchExpressions: [{ key: "a", operator: "In" }] },
     { matchExpressions: [{ key: "", operator: "Exists" }] },
   ]) {

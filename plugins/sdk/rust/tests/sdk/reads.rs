@@ -64,12 +64,14 @@ fn artifacts_are_read_by_tag_or_digest() {
 #[test]
 fn a_label_selector_is_put_in_kubectls_syntax_or_refused() {
     let format = |selector| rehook_sdk::format_selector(&serde_json::from_value(selector).unwrap());
-    let rules =
-        json!([{ "key": "c", "operator": "NotIn", "values": ["x", "y"] }, { "key": "d", "operator": "DoesNotExist" }]);
+    let rules = json!([{ "key": "c", "operator": "NotIn", "values": ["x", "y"] }, { "key": "r.example/D_1", "operator": "DoesNotExist" }]);
     let text = format(json!({ "matchLabels": { "b": "", "a": "1" }, "matchExpressions": rules }));
-    assert_eq!(text.unwrap(), "a=1,b=,c notin (x,y),!d");
+    assert_eq!(text.unwrap(), "a=1,b=,c notin (x,y),!r.example/D_1");
     for bad in [
         json!({ "matchLabels": { "a": "1,b" } }),
+        json!({ "matchLabels": { "": "x" } }),
+        json!({ "matchLabels": { "a/b/c": "x" } }),
+        json!({ "matchLabels": { "a": "-x" } }),
         json!({ "matchExpressions": [{ "key": "a", "operator": "In" }] }),
         json!({ "matchExpressions": [{ "key": "", "operator": "Exists" }] }),
     ] {
