@@ -103,7 +103,7 @@ fn the_snapshot_freezes_neither_the_clock_nor_randomness_and_is_the_same_anywher
     for (imports, statement, cause, early) in [
         (r#""time""#, "early = time.Now().Year()", "the package main reads the clock", Some(2030)),
         (r#""crypto/rand""#, "early = rand.Text()", "the package main reads random values", None),
-        (r#""math/rand/v2""#, "early = rand.Int32()", "the package main imports math/rand", None),
+        (r#""math/rand/v2""#, "early = rand.Int32()", "the package main imports math/rand/v2", None),
         (r#""sample/ids""#, "early = ids.First", "the package sample/ids imports math/rand", None),
         (r#""time""#, "early = 2030; go time.Now()", "starts a goroutine", Some(2030)),
     ] {

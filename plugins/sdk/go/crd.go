@@ -78,7 +78,7 @@ func refuseMarkers(t reflect.Type, seen map[reflect.Type]bool) error {
 	for entry := range strings.SplitSeq(markedPackages, ",") {
 		if place, isMarked := strings.CutPrefix(entry, t.PkgPath()+"="); isMarked {
 			return fmt.Errorf("%s has a kubebuilder marker, which a schema that is derived from %v would lack; "+
-				"write the markers as struct tags, or add controller-gen's CRD to Manifests and call Serves", place, t)
+				"move the markers into struct tags and the fields of CRD, or add controller-gen's CRD to Manifests and call Serves", place, t)
 		}
 	}
 	switch t.Kind() {

@@ -43,7 +43,7 @@ pub fn build(project: &Path) -> Result<Vec<u8>> {
     let started = match survey.draws {
         // Sprig reads the clock while it starts, and a render takes far longer than that start anyway.
         _ if wraps_chart(project) => Ok(module.clone()),
-        Some(package) => Err(anyhow!("the package {package} imports math/rand")),
+        Some((package, import)) => Err(anyhow!("the package {package} imports {import}")),
         None => snapshot::take(&module),
     };
     let module = started.unwrap_or_else(|why| {
