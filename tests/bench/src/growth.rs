@@ -52,7 +52,7 @@ fn install(arena: &Arena<'_>, variant: &str) -> Result<()> {
     let settings =
         [format!("--set=manages={kinds}"), format!("--set=reads={kinds}"), format!("--set=variant={variant}")];
     let [manages, reads, variant] = settings.each_ref().map(String::as_str);
-    arena.rehook(&["install", &module, "--yes", "--timeout=30m", manages, reads, variant]).map(drop)
+    arena.rehook(&["install", &module, "--yes", "--timeout=1800", manages, reads, variant]).map(drop)
 }
 
 fn script(name: &str, spec: Value) -> Value {

@@ -129,7 +129,7 @@ async fn swap(arena: &Arena<'_>, host: &Process, parents: u32) -> Result<(f64, f
     let plugin = format!("{PLUGINS}/{}", fleet.name);
     let digest = arena.admin.get(&plugin).await?["status"]["activeDigest"].take();
     // This stores and compiles a twin. The way back is timed, and is rehearsed as any swap is.
-    arena.rehook(&["install", &arena.module(&fleet, 1)?, "--name", &fleet.name, "--yes", "--timeout=30m"])?;
+    arena.rehook(&["install", &arena.module(&fleet, 1)?, "--name", &fleet.name, "--yes", "--timeout=1800"])?;
     host.cpu_seconds_once_idle().await?;
 
     let began = Instant::now();
