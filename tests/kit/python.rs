@@ -36,7 +36,7 @@ fn the_snapshot_freezes_neither_the_clock_nor_randomness() {
 #[test]
 fn a_trace_has_source_lines_and_a_late_import_has_a_remedy() {
     let printed = render(&CONFORMANCE, json!({ "name": "late-import" }), json!({})).fails();
-    assert_mentions(&printed, &["plugin.py", ", in reconcile", "    import colorsys"]);
+    assert_mentions(&printed, &["plugin.py", ", in reconcile", "    import unittest"]);
     let remedy = ["ModuleNotFoundError at plugin.py:", "import it at the top of a module; fix the plugin"];
     assert_mentions(printed.lines().last().unwrap(), &remedy);
 }

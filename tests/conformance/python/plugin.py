@@ -83,9 +83,9 @@ def reconcile(seen: Observed, wanted: Desired) -> None:
         case "snapshot":
             reading.snapshot(wanted)
         case "late-import":
-            import colorsys
+            import unittest
 
-            wanted.set_status({"red": colorsys.rgb_to_hsv(1, 0, 0)})
+            wanted.set_status({"found": unittest.__name__})
         case _:
             explode()
 
