@@ -104,6 +104,12 @@ fn the_snapshot_freezes_neither_the_clock_nor_randomness_and_is_the_same_anywher
         (r#""time""#, "early = time.Now().Year()", "the package main reads the clock", Some(2030)),
         (r#""crypto/rand""#, "early = rand.Text()", "the package main reads random values", None),
         (r#""math/rand/v2""#, "early = rand.Int32()", "the package main imports math/rand/v2", None),
+        (
+            r#""hash/maphash""#,
+            r#"early = uint32(maphash.String(maphash.MakeSeed(), ""))"#,
+            "imports hash/maphash",
+            None,
+        ),
         (r#""sample/ids""#, "early = ids.First", "the package sample/ids imports math/rand", None),
         (r#""time""#, "early = 2030; go time.Now()", "starts a goroutine", Some(2030)),
     ] {

@@ -3,7 +3,6 @@ package main
 
 import (
 	"crypto/rand"
-	"hash/maphash"
 	"time"
 
 	rehook "rehook.dev/sdk"
@@ -25,8 +24,15 @@ func reconcile(_ *rehook.Observed, wanted *rehook.Desired) error {
 	if err != nil {
 		return err
 	}
-	// A seed comes from the runtime's generator, as math/rand's numbers and the order of a map do.
-	order := uint32(maphash.String(maphash.MakeSeed(), ""))
+	// The order of a map comes from the runtime's generator, as math/rand's numbers do.
+	numbers := map[int]bool{}
+	for number := range 100 {
+		numbers[number] = true
+	}
+	var order []int
+	for number := range numbers {
+		order = append(order, number)
+	}
 	wanted.Status = map[string]any{"early": early, "secret": rand.Text(), "order": order, "time": time.Now().In(berlin)}
 	wanted.AllowEmpty = true
 	return nil

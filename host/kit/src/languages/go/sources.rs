@@ -12,6 +12,8 @@ const MARKERS: &str = "+kubebuilder:validation: +kubebuilder:default +kubebuilde
     +listMapKey +mapType +structType +k8s:min +k8s:max +k8s:enum +k8s:format";
 /// What makes the SDK take a field as optional.
 const OPTIONAL: [&str; 4] = ["omitempty", "omitzero", "default:\"", " *"];
+/// These draw from the runtime's generator.
+const DRAWING: [&str; 3] = ["math/rand", "math/rand/v2", "hash/maphash"];
 /// What `k8s.io/api` brings along. These use `math/rand` only for fuzzing, sockets and shuffled keys.
 const DRAW_LATER: [&str; 4] = [
     "github.com/fxamacker/cbor/",
@@ -40,7 +42,7 @@ pub fn survey(project: &Path) -> Result<Survey> {
         };
         let package = if name == "main" { name } else { path };
         if !DRAW_LATER.iter().any(|it| path.starts_with(it))
-            && let Some(import) = imports.split(',').find(|import| import.starts_with("math/rand"))
+            && let Some(import) = imports.split(',').find(|import| DRAWING.contains(import))
         {
             survey.draws = Some((package.to_owned(), import.to_owned()));
         }
